@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <bsp/io/shape.hpp>
+
+namespace bsp::io {
+
+/// Which entries of a matrix have been written. Its size follows the number of gaps, not of writes.
+class Coverage {
+ public:
+  explicit Coverage(Shape shape);
+
+  /// Marks `block`, which lies inside the matrix. If part of it is marked already, marks nothing and returns that part.
+  [[nodiscard]] std::optional<Block> add(Block block);
+  /// The unmarked entries, as disjoint blocks in row order.
+  [[nodiscard]] std::vector<Block> missing() const;
+
+ private:
+  /// From a band's first row to the sorted column ranges that all its rows hold. A last, empty band marks the end.
+  using Bands = std::map<std::size_t, std::vector<Range>>;
+
+  Bands::iterator band_starting_at(std::size_t row);
+  void join_equal_bands(Range rows);
+
+  Shape shape_;
+  Bands bands_;
+};
+
+/// Such as "rows 4 to 7, columns 0 to 9".
+std::string describe(Block block);
+
+}  // namespace bsp::io

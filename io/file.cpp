@@ -1,0 +1,91 @@
+#include "io/file.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include <bsp/io/error.hpp>
+
+namespace bsp::io {
+
+void throw_errno(const std::string& action) { throw std::system_error(errno, std::generic_category(), action); }
+
+std::string errno_text() { return std::generic_category().message(errno); }
+
+Descriptor::~Descriptor() {
+  if (fd_ >= 0) ::close(fd_);
+}
+
+std::filesystem::path descriptor_path(pid_t owner, int fd) { return fmt::format("/proc/{}/fd/{}", owner, fd); }
+
+File File::open(const std::filesystem::path& path) {
+  // O_NONBLOCK keeps a named pipe from blocking the open; regular files ignore it.
+  Descriptor descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status {};
+  if (!descriptor || ::fstat(descriptor.get(), &status) != 0) throw InputError(path, "cannot read: " + errno_text());
+  if (S_ISDIR(status.st_mode)) throw InputError(path, "is a directory, not a file");
+  if (!S_ISREG(status.st_mode)) throw InputError(path, "is not a regular file; save a pipe's data to one first");
+  return {std::move(descriptor), path};
+}
+
+File File::scratch(const std::filesystem::path& directory) {
+  std::string name = directory / "bsp-scratch-XXXXXX";
+  Descriptor descriptor(::mkostemp(name.data(), O_CLOEXEC));
+  if (!descriptor) throw InputError(directory, "cannot make a scratch file: " + errno_text());
+  ::unlink(name.c_str());
+  return {std::move(descriptor), "scratch file in " + directory.string()};
+}
+
+std::uint64_t File::size() const {
+  struct stat status {};
+  if (::fstat(fd(), &status) != 0) throw_errno("cannot read " + name_.string());
+  return static_cast<std::uint64_t>(status.st_size);
+}
+
+void File::read_at(std::uint64_t offset, std::span<std::byte> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t moved = ::pread(fd(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (moved < 0 && errno == EINTR) continue;
+    if (moved < 0) throw_errno("cannot read " + name_.string());
+    if (moved == 0) throw InputError(name_, fmt::format("is cut short at byte {}", offset));
+    bytes = bytes.subspan(static_cast<std::size_t>(moved));
+    offset += static_cast<std::uint64_t>(moved);
+  }
+}
+
+void File::write_at(std::uint64_t offset, std::span<const std::byte> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t moved = ::pwrite(fd(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (moved < 0 && errno == EINTR) continue;
+    if (moved < 0) throw_errno("cannot write " + name_.string());
+    bytes = bytes.subspan(static_cast<std::size_t>(moved));
+    offset += static_cast<std::uint64_t>(moved);
+  }
+}
+
+void File::reserve(std::uint64_t size) const {
+  if (size == 0) return;
+  // Asking first spares other programs: a hopeless fallocate fills the disk before it fails.
+  struct statvfs disk {};
+  if (::fstatvfs(fd(), &disk) == 0 && disk.f_blocks > 0 && size / disk.f_frsize > disk.f_bfree) {
+    throw InputError(name_, fmt::format("needs {} bytes, and its disk has {} free", size, disk.f_bavail * disk.f_frsize));
+  }
+  int result = 0;
+  do {
+    result = ::fallocate(fd(), 0, 0, static_cast<off_t>(size));
+  } while (result != 0 && errno == EINTR);
+  if (result != 0 && errno == EOPNOTSUPP) result = ::ftruncate(fd(), static_cast<off_t>(size));
+  if (result != 0) throw InputError(name_, fmt::format("cannot reserve {} bytes: {}", size, errno_text()));
+}
+
+void File::start_write_back(std::uint64_t offset, std::uint64_t size) const {
+  // Only a hint: the fsync that follows reports any error.
+  ::sync_file_range(fd(), static_cast<off_t>(offset), static_cast<off_t>(size), SYNC_FILE_RANGE_WRITE);
+}
+
+}  // namespace bsp::io

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace bsp::io {
+
+/// Throws std::system_error for the current errno.
+[[noreturn]] void throw_errno(const std::string& action);
+
+/// The text of the current errno.
+std::string errno_text();
+
+inline std::span<const std::byte> bytes_of(std::string_view text) { return std::as_bytes(std::span(text)); }
+
+inline std::string_view text_of(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+/// Owns a file descriptor.
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int fd) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor& operator=(Descriptor other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor();
+
+  [[nodiscard]] int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_ = -1;
+};
+
+/// The path by which another process of this user, on this host, opens descriptor `fd` of process `owner`.
+std::filesystem::path descriptor_path(pid_t owner, int fd);
+
+/// A regular file whose errors carry its name. Threads may share it.
+class File {
+ public:
+  File(Descriptor descriptor, std::filesystem::path name)
+      : descriptor_(std::move(descriptor)), name_(std::move(name)) {}
+
+  /// Opens a user's file for reading, or throws InputError.
+  static File open(const std::filesystem::path& path);
+  /// A file in `directory` that has no name, so that it is gone once closed, however the process ends.
+  static File scratch(const std::filesystem::path& directory);
+
+  [[nodiscard]] int fd() const { return descriptor_.get(); }
+  [[nodiscard]] const std::filesystem::path& name() const { return name_; }
+  [[nodiscard]] std::uint64_t size() const;
+
+  void read_at(std::uint64_t offset, std::span<std::byte> bytes) const;
+  void write_at(std::uint64_t offset, std::span<const std::byte> bytes) const;
+  /// Sets the size and claims the space, so that a full disk is an InputError now and not a failure later.
+  void reserve(std::uint64_t size) const;
+  /// Asks the kernel to begin writing a range to disk, so that a later fsync has little left to do.
+  void start_write_back(std::uint64_t offset, std::uint64_t size) const;
+
+ private:
+  Descriptor descriptor_;
+  std::filesystem::path name_;
+};
+
+}  // namespace bsp::io

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include <bsp/io/shape.hpp>
+
+namespace bsp::io {
+
+/// How entries are drawn, row by row, from the sequence of java.util.Random.
+enum class Distribution : std::uint8_t {
+  digits,   ///< nextInt(9) + 1, as in Hama's matrix example.
+  uniform,  ///< 2 * nextDouble() - 1.
+};
+
+/// Writes a random matrix in the format that the extension names. A seed gives the same matrix on every machine.
+void generate_matrix(const std::filesystem::path& path, Shape shape, Distribution distribution, std::int64_t seed);
+
+}  // namespace bsp::io

@@ -1,0 +1,131 @@
+#include <fmt/format.h>
+
+#include <mutex>
+
+#include <bsp/io/matrix_writer.hpp>
+
+#include "io/atomic_file.hpp"
+#include "io/coverage.hpp"
+#include "io/matrix_format.hpp"
+
+namespace bsp::io {
+
+class MatrixWriter::State {
+ public:
+  State(const std::filesystem::path& path, Shape shape)
+      : format_(&matrix_format_for(path)),
+        shape_(shape),
+        data_bytes_(dense_bytes(shape, path)),
+        output_(path),
+        coverage_(shape) {
+    file().reserve(data_bytes_);  // Before anything is sized by the shape.
+    layout_ = format_->lay_out(shape);
+    filled_.resize((data_bytes_ + piece_bytes - 1) / piece_bytes);
+    const std::vector<std::byte> header = layout_->header();
+    data_offset_ = header.size();
+    file().write_at(0, header);
+  }
+
+  void write(Block block, std::span<const double> values) {
+    claim(block, values.size());
+    if (block.size() == 0) return;
+    const std::size_t run = block.cols.size() == shape_.cols ? values.size() : block.cols.size();
+    std::size_t entry = block.rows.begin * shape_.cols + block.cols.begin;
+    for (std::size_t done = 0; done < values.size(); done += run, entry += shape_.cols) {
+      write_run(entry * sizeof(double), std::as_bytes(values.subspan(done, run)));
+    }
+  }
+
+  std::vector<Block> missing() const {
+    const std::lock_guard lock(mutex_);
+    return coverage_.missing();
+  }
+
+  Matrix read() const {
+    require_complete();
+    return Matrix(plain_storage(std::make_shared<MappedFile>(file()), data_offset_, shape_));
+  }
+
+  void publish() {
+    require_complete();
+    file().write_at(data_offset_ + data_bytes_, layout_->footer());
+    output_.publish();
+  }
+
+ private:
+  static constexpr std::size_t piece_bytes = DenseLayout::piece_bytes;
+
+  const File& file() const { return output_.file(); }
+
+  [[noreturn]] void misuse(const std::string& cause) const {
+    throw std::logic_error(file().name().string() + ": " + cause);
+  }
+
+  void claim(Block block, std::size_t value_count) {
+    const auto fits = [](Range range, std::size_t limit) { return range.begin <= range.end && range.end <= limit; };
+    if (!fits(block.rows, shape_.rows) || !fits(block.cols, shape_.cols)) {
+      misuse(fmt::format("{} lie outside its {} x {} entries", describe(block), shape_.rows, shape_.cols));
+    }
+    if (value_count != block.size()) {
+      misuse(fmt::format("{} take {} values, not {}", describe(block), block.size(), value_count));
+    }
+    const std::lock_guard lock(mutex_);
+    if (const auto overlap = coverage_.add(block)) misuse("written twice: " + describe(*overlap));
+  }
+
+  void require_complete() const {
+    const std::vector<Block> gaps = missing();
+    if (gaps.empty()) return;
+    misuse(fmt::format("never written: {}{}", describe(gaps.front()),
+                       gaps.size() > 1 ? fmt::format(", and {} more parts", gaps.size() - 1) : ""));
+  }
+
+  /// Goes piece by piece, so that each is still in cache for its checksum and the disk starts on it at once.
+  void write_run(std::uint64_t offset, std::span<const std::byte> bytes) {
+    while (!bytes.empty()) {
+      const auto part = bytes.first(std::min(bytes.size(), piece_bytes - offset % piece_bytes));
+      file().write_at(data_offset_ + offset, part);
+      note_written(offset / piece_bytes, part);
+      offset += part.size();
+      bytes = bytes.subspan(part.size());
+    }
+  }
+
+  void note_written(std::size_t piece, std::span<const std::byte> part) {
+    const std::size_t size = std::min(piece_bytes, data_bytes_ - piece * piece_bytes);
+    {
+      const std::lock_guard lock(mutex_);
+      filled_[piece] += static_cast<std::uint32_t>(part.size());
+      if (filled_[piece] < size) return;
+    }
+    const std::uint64_t offset = data_offset_ + piece * piece_bytes;
+    if (layout_->wants_pieces()) {
+      std::vector<std::byte> gathered(part.size() == size ? 0 : size);
+      file().read_at(offset, gathered);
+      layout_->note_piece(piece, gathered.empty() ? part : gathered);
+    }
+    file().start_write_back(offset, size);
+  }
+
+  const MatrixFormat* format_;
+  Shape shape_;
+  std::uint64_t data_bytes_;
+  std::uint64_t data_offset_ = 0;
+  AtomicFile output_;
+  std::unique_ptr<DenseLayout> layout_;
+
+  mutable std::mutex mutex_;
+  Coverage coverage_;
+  std::vector<std::uint32_t> filled_;
+};
+
+MatrixWriter::MatrixWriter(const std::filesystem::path& path, Shape shape)
+    : state_(std::make_unique<State>(path, shape)) {}
+MatrixWriter::~MatrixWriter() = default;
+
+void MatrixWriter::write(Block block, std::span<const double> values) { state_->write(block, values); }
+std::vector<Block> MatrixWriter::missing() const { return state_->missing(); }
+Matrix MatrixWriter::read() const { return state_->read(); }
+void MatrixWriter::publish() { state_->publish(); }
+
+}  // namespace bsp::io

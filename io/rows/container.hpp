@@ -1,0 +1,77 @@
+// The frame of a .rows file: header, index and trailer. docs/rows-format.md gives every byte.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/matrix_format.hpp"
+
+namespace bsp::io::rows {
+
+inline constexpr std::string_view magic{"\x89ROWS\r\n\x1a"};
+inline constexpr std::uint32_t format_version = 1;
+
+enum class Layout : std::uint32_t { dense = 1, records = 2 };  // NOLINT(performance-enum-size): a field of the file
+
+struct Header {
+  Layout layout = Layout::dense;
+  /// Zero for the records layout.
+  Shape shape;
+  std::string key_type;
+  std::string value_type;
+  std::map<std::string, std::string> metadata;
+};
+
+struct IndexEntry {
+  std::uint64_t offset;
+  std::uint64_t size;
+  std::uint64_t first_record;
+  std::uint64_t checksum;
+};
+
+std::uint64_t checksum(std::span<const std::byte> bytes);
+
+/// Padded to a page boundary.
+std::vector<std::byte> encode_header(const Header& header);
+
+/// The index and the trailer, which follow the last block.
+std::vector<std::byte> encode_footer(std::span<const std::byte> header, std::span<const IndexEntry> index,
+                                     std::uint64_t record_count);
+
+/// A mapped .rows file whose frame has been validated. Blocks are checked when they are first read.
+class Container {
+ public:
+  /// Throws InputError.
+  explicit Container(std::shared_ptr<const MappedFile> file);
+
+  [[nodiscard]] const Header& header() const { return header_; }
+  [[nodiscard]] std::uint64_t record_count() const { return record_count_; }
+  [[nodiscard]] std::span<const IndexEntry> index() const { return index_; }
+  /// All blocks, unchecked.
+  [[nodiscard]] std::span<const std::byte> data() const { return data_; }
+  [[nodiscard]] Facts facts() const;
+
+  /// Throws InputError if the block's checksum is wrong. Threads may call it at once.
+  std::span<const std::byte> block(std::size_t number) const;  // NOLINT(modernize-use-nodiscard): also a check
+
+  [[noreturn]] void refuse(const std::string& cause) const;
+
+ private:
+  void read_header(std::span<const std::byte> bytes);
+  void validate_index(std::uint64_t data_offset) const;
+
+  std::shared_ptr<const MappedFile> file_;
+  Header header_;
+  std::uint64_t record_count_ = 0;
+  std::span<const std::byte> data_;
+  std::span<const IndexEntry> index_;
+  mutable std::vector<std::atomic<bool>> checked_;
+};
+
+}  // namespace bsp::io::rows
