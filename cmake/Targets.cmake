@@ -43,7 +43,10 @@ endfunction()
 
 # A library that users link as bsp::<alias>. Its public headers lie in include/ beside its sources.
 function(bsp_add_library target alias)
-  cmake_parse_arguments(PARSE_ARGV 2 arg STATIC "" "")
+  cmake_parse_arguments(PARSE_ARGV 2 arg STATIC EXPORT "")
+  if(NOT arg_EXPORT)
+    set(arg_EXPORT bspTargets)
+  endif()
   if(arg_STATIC)
     add_library(${target} STATIC ${arg_UNPARSED_ARGUMENTS})
   else()
@@ -57,7 +60,7 @@ function(bsp_add_library target alias)
   target_include_directories(${target}
     PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
     PRIVATE ${PROJECT_SOURCE_DIR})
-  bsp_place(${target} lib EXPORT bspTargets)
+  bsp_place(${target} lib EXPORT ${arg_EXPORT})
   install(DIRECTORY include/ DESTINATION include)
 endfunction()
 

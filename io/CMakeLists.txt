@@ -1,8 +1,9 @@
 bsp_add_library(bsp_io io
-  atomic_file.cpp coverage.cpp file.cpp generate.cpp mapping.cpp matrix.cpp matrix_format.cpp matrix_writer.cpp
+  atomic_file.cpp coverage.cpp file.cpp generate.cpp input_files.cpp lines.cpp
+  mapping.cpp matrix.cpp matrix_format.cpp matrix_writer.cpp parallel.cpp
   npy/header.cpp npy/npy.cpp
   rows/container.cpp rows/dense.cpp rows/records.cpp)
-target_link_libraries(bsp_io PRIVATE fmt::fmt PkgConfig::xxhash)
+target_link_libraries(bsp_io PRIVATE fmt::fmt PkgConfig::xxhash Threads::Threads)
 
 # Debian's xxHash can choose AVX2 or AVX-512 at run time, through a header that other builds lack.
 include(CheckCXXSymbolExists)

@@ -5,12 +5,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
+#include <atomic>
 #include <random>
 
 #include <bsp/io/error.hpp>
 
 namespace bsp::io {
 namespace {
+
+std::array<std::atomic<const char*>, 64> hidden_names;
 
 /// Follows symbolic links, dangling ones too, so that publishing replaces the file and not the link to it.
 std::filesystem::path final_target(const std::filesystem::path& path) {
@@ -32,7 +36,7 @@ AtomicFile::AtomicFile(const std::filesystem::path& path)
 
 Descriptor AtomicFile::create(const std::filesystem::path& shown) {
   const auto refuse = [&](const std::string& cause) { return InputError(shown, "cannot write: " + cause); };
-  struct stat existing {};
+  struct stat existing{};
   const bool replaces = ::stat(target_.c_str(), &existing) == 0;
   if (!replaces && errno != ENOENT) throw refuse(errno_text());
   if (replaces && S_ISDIR(existing.st_mode)) throw refuse("it is a directory");
@@ -43,7 +47,7 @@ Descriptor AtomicFile::create(const std::filesystem::path& shown) {
   Descriptor descriptor(::open(target_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, everyone));
   if (!descriptor && errno == EOPNOTSUPP) {
     descriptor = Descriptor(::open(hidden_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, everyone));
-    hidden_exists_ = static_cast<bool>(descriptor);
+    if (descriptor) note_hidden_name(true);
   }
   if (!descriptor) throw refuse(errno == ENOENT ? "its directory does not exist" : errno_text());
   if (replaces) ::fchmod(descriptor.get(), existing.st_mode & ACCESSPERMS);
@@ -51,20 +55,41 @@ Descriptor AtomicFile::create(const std::filesystem::path& shown) {
 }
 
 AtomicFile::~AtomicFile() {
-  if (hidden_exists_) ::unlink(hidden_.c_str());
+  if (!hidden_exists_) return;
+  ::unlink(hidden_.c_str());
+  note_hidden_name(false);
+}
+
+void AtomicFile::note_hidden_name(bool exists) {
+  hidden_exists_ = exists;
+  for (auto& slot : hidden_names) {
+    const char* expected = exists ? nullptr : hidden_.c_str();
+    if (slot.compare_exchange_strong(expected, exists ? hidden_.c_str() : nullptr)) return;
+  }
+}
+
+void discard_hidden_files() noexcept {
+  for (const auto& slot : hidden_names) {
+    if (const char* name = slot) ::unlink(name);
+  }
+}
+
+void AtomicFile::sync() {
+  if (!synced_ && ::fsync(file_.fd()) != 0) throw_errno("cannot write " + file_.name().string());
+  synced_ = true;
 }
 
 void AtomicFile::publish() {
   const std::string action = "cannot write " + file_.name().string();
-  if (::fsync(file_.fd()) != 0) throw_errno(action);
+  sync();
   if (!hidden_exists_) {
     // linkat cannot replace a file, so the hidden name exists for the instant before the rename.
     const auto unnamed = descriptor_path(::getpid(), file_.fd());
     if (::linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, hidden_.c_str(), AT_SYMLINK_FOLLOW) != 0) throw_errno(action);
-    hidden_exists_ = true;
+    note_hidden_name(true);
   }
   if (::rename(hidden_.c_str(), target_.c_str()) != 0) throw_errno(action);
-  hidden_exists_ = false;
+  note_hidden_name(false);
   const Descriptor directory(::open(target_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   // A drop box cannot be opened for reading, and some file systems do not sync directories.
   if (directory && ::fsync(directory.get()) != 0 && errno != EINVAL) throw_errno(action);

@@ -17,17 +17,24 @@ class AtomicFile {
   ~AtomicFile();
 
   [[nodiscard]] const File& file() const { return file_; }
+  /// Waits until the file is on disk. Nothing may be written after it.
+  void sync();
   /// Syncs the file, renames it over the target, and syncs the directory.
   void publish();
 
  private:
   Descriptor create(const std::filesystem::path& shown);
+  void note_hidden_name(bool exists);
 
   std::filesystem::path target_;
   std::filesystem::path hidden_;
   bool hidden_exists_ = false;
+  bool synced_ = false;
   File file_;
 };
+
+/// Removes the hidden file of every AtomicFile that has one. A signal handler may call it, on its way out.
+void discard_hidden_files() noexcept;
 
 /// Replaces the file at `path` with `text`, atomically.
 void publish_text(const std::filesystem::path& path, std::string_view text);

@@ -33,4 +33,7 @@ class Coverage {
 /// Such as "rows 4 to 7, columns 0 to 9".
 std::string describe(Block block);
 
+/// What is wrong with writing `value_count` values to `block` of a matrix, if anything.
+std::optional<std::string> misfit(Block block, std::size_t value_count, Shape shape);
+
 }  // namespace bsp::io

@@ -26,7 +26,7 @@ std::filesystem::path descriptor_path(pid_t owner, int fd) { return fmt::format(
 File File::open(const std::filesystem::path& path) {
   // O_NONBLOCK keeps a named pipe from blocking the open; regular files ignore it.
   Descriptor descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat status {};
+  struct stat status{};
   if (!descriptor || ::fstat(descriptor.get(), &status) != 0) throw InputError(path, "cannot read: " + errno_text());
   if (S_ISDIR(status.st_mode)) throw InputError(path, "is a directory, not a file");
   if (!S_ISREG(status.st_mode)) throw InputError(path, "is not a regular file; save a pipe's data to one first");
@@ -42,7 +42,7 @@ File File::scratch(const std::filesystem::path& directory) {
 }
 
 std::uint64_t File::size() const {
-  struct stat status {};
+  struct stat status{};
   if (::fstat(fd(), &status) != 0) throw_errno("cannot read " + name_.string());
   return static_cast<std::uint64_t>(status.st_size);
 }
@@ -71,9 +71,10 @@ void File::write_at(std::uint64_t offset, std::span<const std::byte> bytes) cons
 void File::reserve(std::uint64_t size) const {
   if (size == 0) return;
   // Asking first spares other programs: a hopeless fallocate fills the disk before it fails.
-  struct statvfs disk {};
+  struct statvfs disk{};
   if (::fstatvfs(fd(), &disk) == 0 && disk.f_blocks > 0 && size / disk.f_frsize > disk.f_bfree) {
-    throw InputError(name_, fmt::format("needs {} bytes, and its disk has {} free", size, disk.f_bavail * disk.f_frsize));
+    throw InputError(name_,
+                     fmt::format("needs {} bytes, and its disk has {} free", size, disk.f_bavail * disk.f_frsize));
   }
   int result = 0;
   do {

@@ -48,7 +48,8 @@ void generate_matrix(const std::filesystem::path& path, Shape shape, Distributio
   const std::size_t batch_rows = std::max<std::size_t>(1, batch_entries / std::max<std::size_t>(1, shape.cols));
   for (std::size_t row = 0; row < shape.rows && shape.cols > 0; row += batch_rows) {
     for (std::size_t col = 0; col < shape.cols; col += batch_entries) {
-      const Block batch{{row, std::min(row + batch_rows, shape.rows)}, {col, std::min(col + batch_entries, shape.cols)}};
+      const Block batch{{row, std::min(row + batch_rows, shape.rows)},
+                        {col, std::min(col + batch_entries, shape.cols)}};
       values.resize(batch.size());
       for (double& value : values) value = distribution == Distribution::digits ? random.digit() : random.uniform();
       writer.write(batch, values);

@@ -46,11 +46,12 @@ class MatrixWriter::State {
     return Matrix(plain_storage(std::make_shared<MappedFile>(file()), data_offset_, shape_));
   }
 
-  void publish() {
+  void finish() {
     require_complete();
-    file().write_at(data_offset_ + data_bytes_, layout_->footer());
-    output_.publish();
+    if (!std::exchange(finished_, true)) file().write_at(data_offset_ + data_bytes_, layout_->footer());
   }
+
+  AtomicFile& output() { return output_; }
 
  private:
   static constexpr std::size_t piece_bytes = DenseLayout::piece_bytes;
@@ -62,13 +63,7 @@ class MatrixWriter::State {
   }
 
   void claim(Block block, std::size_t value_count) {
-    const auto fits = [](Range range, std::size_t limit) { return range.begin <= range.end && range.end <= limit; };
-    if (!fits(block.rows, shape_.rows) || !fits(block.cols, shape_.cols)) {
-      misuse(fmt::format("{} lie outside its {} x {} entries", describe(block), shape_.rows, shape_.cols));
-    }
-    if (value_count != block.size()) {
-      misuse(fmt::format("{} take {} values, not {}", describe(block), block.size(), value_count));
-    }
+    if (const auto problem = misfit(block, value_count, shape_)) misuse(*problem);
     const std::lock_guard lock(mutex_);
     if (const auto overlap = coverage_.add(block)) misuse("written twice: " + describe(*overlap));
   }
@@ -113,6 +108,7 @@ class MatrixWriter::State {
   std::uint64_t data_offset_ = 0;
   AtomicFile output_;
   std::unique_ptr<DenseLayout> layout_;
+  bool finished_ = false;
 
   mutable std::mutex mutex_;
   Coverage coverage_;
@@ -126,6 +122,16 @@ MatrixWriter::~MatrixWriter() = default;
 void MatrixWriter::write(Block block, std::span<const double> values) { state_->write(block, values); }
 std::vector<Block> MatrixWriter::missing() const { return state_->missing(); }
 Matrix MatrixWriter::read() const { return state_->read(); }
-void MatrixWriter::publish() { state_->publish(); }
+void MatrixWriter::finish() { state_->finish(); }
+
+void MatrixWriter::sync() {
+  finish();
+  state_->output().sync();
+}
+
+void MatrixWriter::publish() {
+  finish();
+  state_->output().publish();
+}
 
 }  // namespace bsp::io

@@ -98,7 +98,8 @@ Header read_header(const MappedFile& file) {
   Header header;
   header.major_version = static_cast<unsigned char>(text[magic.size()]);
   if (header.major_version < 1 || header.major_version > 3) {
-    throw InputError(file.path, fmt::format("has .npy version {}, and versions 1 to 3 are known", header.major_version));
+    throw InputError(file.path,
+                     fmt::format("has .npy version {}, and versions 1 to 3 are known", header.major_version));
   }
   const std::size_t length_bytes = header.major_version == 1 ? 2 : 4;
   require(length_offset + length_bytes);

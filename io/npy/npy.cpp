@@ -100,7 +100,8 @@ class NpySource final : public MatrixSource {
   }
 
   [[nodiscard]] std::shared_ptr<const MatrixStorage> in_place() const override {
-    if (type_->code != "f8" || big_endian() || by_columns() || header_.data_offset % sizeof(double) != 0) return nullptr;
+    if (type_->code != "f8" || big_endian() || by_columns() || header_.data_offset % sizeof(double) != 0)
+      return nullptr;
     return plain_storage(file_, header_.data_offset, shape_);
   }
 

@@ -168,9 +168,9 @@ void Container::validate_index(std::uint64_t data_offset) const {
     covered += entry.size;
     record = entry.first_record;
   }
-  const bool shape_agrees = header_.layout == Layout::dense
-                                ? dense_bytes(header_.shape, file_->path) == covered && header_.shape.rows == record_count_
-                                : record_count_ <= covered / 8;
+  const bool shape_agrees = header_.layout == Layout::dense ? dense_bytes(header_.shape, file_->path) == covered &&
+                                                                  header_.shape.rows == record_count_
+                                                            : record_count_ <= covered / 8;
   if (covered != data_.size() || !shape_agrees) refuse("is corrupt: its blocks do not add up to its contents");
 }
 

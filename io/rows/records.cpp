@@ -88,7 +88,8 @@ Record RecordCursor::take() {
   const auto record = take_record(block_);
   const auto block_end = next_block_ < index.size() ? index[next_block_].first_record : container_->record_count();
   if (!record || block_.empty() != (++position_ == block_end)) {
-    container_->refuse(fmt::format("is corrupt: block {} does not hold the records that its index lists", next_block_ - 1));
+    container_->refuse(
+        fmt::format("is corrupt: block {} does not hold the records that its index lists", next_block_ - 1));
   }
   return *record;
 }

@@ -27,7 +27,13 @@ class MatrixWriter {
   /// Maps the finished matrix, published or not. Throws std::logic_error if a part is missing.
   [[nodiscard]] Matrix read() const;
 
-  /// Syncs the file and renames it into place. Throws std::logic_error if a part is missing.
+  // Each of these three steps takes the ones before it if they have not been taken.
+
+  /// Completes the file. Throws std::logic_error if a part is missing.
+  void finish();
+  /// Waits until it is on disk.
+  void sync();
+  /// Renames it into place.
   void publish();
 
  private:

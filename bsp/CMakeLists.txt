@@ -1,0 +1,31 @@
+bsp_add_library(bsp bsp
+  console.cpp run.cpp
+  config/command_line.cpp config/config.cpp config/layers.cpp config/options.cpp config/settings.cpp
+  config/spelling.cpp
+  launch/invitation.cpp launch/job_directory.cpp launch/process.cpp launch/resources.cpp
+  master/collector.cpp master/inputs.cpp master/job.cpp master/job_folder.cpp master/local_peer.cpp
+  master/outputs.cpp master/report.cpp master/run_master.cpp master/signals.cpp master/supervisor.cpp
+  master/terminal.cpp master/watchdog.cpp
+  peer/debugging.cpp peer/exchange.cpp peer/file_records.cpp peer/input_split.cpp peer/master_link.cpp
+  peer/outbox.cpp peer/peer.cpp peer/peer_files.cpp peer/peer_state.cpp peer/run_peer.cpp
+  transport/control.cpp transport/mesh.cpp transport/shared_memory.cpp transport/socket.cpp
+  wire/mailbox.cpp wire/stream.cpp wire/text.cpp)
+target_link_libraries(bsp
+  PUBLIC bsp::io fmt::fmt
+  PRIVATE PkgConfig::zmq PkgConfig::xxhash Boost::program_options pugixml::pugixml nlohmann_json::nlohmann_json
+          Threads::Threads ${CMAKE_DL_LIBS})
+set_source_files_properties(run.cpp PROPERTIES COMPILE_DEFINITIONS BSP_VERSION="${PROJECT_VERSION}")
+
+# libbacktrace adds files and lines to a crash report. Debian ships it inside GCC's own directories.
+find_library(BSP_BACKTRACE_LIBRARY backtrace HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES})
+find_file(BSP_BACKTRACE_HEADER backtrace.h HINTS ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
+if(BSP_BACKTRACE_LIBRARY AND BSP_BACKTRACE_HEADER)
+  target_link_libraries(bsp PRIVATE ${BSP_BACKTRACE_LIBRARY})
+  set_source_files_properties(peer/debugging.cpp PROPERTIES
+    COMPILE_DEFINITIONS BSP_BACKTRACE_HEADER="${BSP_BACKTRACE_HEADER}")
+endif()
+
+add_subdirectory(cli)
+if(TARGET GTest::gtest)
+  add_subdirectory(testing)
+endif()

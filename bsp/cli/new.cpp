@@ -1,0 +1,87 @@
+// bsp new.
+#include <algorithm>
+#include <cctype>
+
+#include "bsp/cli/command.hpp"
+#include "bsp/config/layers.hpp"
+#include "bsp/console.hpp"
+#include "io/atomic_file.hpp"
+#include "io/mapping.hpp"
+
+namespace bsp::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string replaced(std::string text, std::string_view marker, std::string_view value) {
+  for (std::size_t at = 0; (at = text.find(marker, at)) != std::string::npos; at += value.size()) {
+    text.replace(at, marker.size(), value);
+  }
+  return text;
+}
+
+/// Quotes `word` for a shell, if it needs that.
+std::string shell_word(const std::string& word) {
+  const auto plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("/._-+").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  return std::ranges::all_of(word, plain) ? word : "'" + replaced(word, "'", R"('\'')") + "'";
+}
+
+void require_usable(const std::string& name) {
+  const auto allowed = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_' || letter == '-'; };
+  if (name.empty() || std::isalpha(static_cast<unsigned char>(name.front())) == 0 ||
+      !std::ranges::all_of(name, allowed)) {
+    throw InputError(detail::is_not(name, "a name for an app: start with a letter, and use letters, digits, - and _"));
+  }
+  for (const char* reserved : {"all", "clean", "help", "install", "package", "test"}) {
+    if (name == reserved) throw InputError(fmt::format("CMake keeps the name {:?} for itself; choose another", name));
+  }
+}
+
+class New final : public Command {
+ public:
+  void options(Options& options) override {
+    options.add("name", folder_, "the app's name, and the folder to make for it")
+        .value_name("NAME")
+        .positional()
+        .required();
+  }
+
+  void run() override {
+    if (!folder_.has_filename()) folder_ = folder_.parent_path();
+    const std::string name = folder_.filename();
+    require_usable(name);
+    std::error_code error;
+    if (fs::exists(folder_, error) && !(fs::is_directory(folder_) && fs::is_empty(folder_))) {
+      throw InputError(folder_, "exists already");
+    }
+    fs::create_directories(folder_, error);
+    if (error) throw InputError(folder_, "cannot make the folder: " + error.message());
+
+    const fs::path root = config::install_root();
+    for (const auto& entry : fs::directory_iterator(root / "share/bsp/templates/app")) {
+      const io::MappedFile source(entry.path());
+      io::publish_text(folder_ / replaced(entry.path().filename(), "APP", name),
+                       replaced(std::string(source.text()), "@APP@", name));
+    }
+    console::out(
+        fmt::format("Made {0}. Build, test and run it with:\n\n"
+                    "  cd {0}\n"
+                    "  cmake -B build -DCMAKE_PREFIX_PATH={1}\n"
+                    "  cmake --build build\n"
+                    "  ctest --test-dir build --output-on-failure\n"
+                    "  bsp-submit build/{2} --peers 4\n",
+                    shell_word(folder_), shell_word(root), name));
+  }
+
+ private:
+  fs::path folder_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_new() { return std::make_unique<New>(); }
+
+}  // namespace bsp::cli

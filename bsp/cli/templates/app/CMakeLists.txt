@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.25)
+project(@APP@ LANGUAGES CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+
+find_package(bsp REQUIRED COMPONENTS testing)
+
+add_executable(@APP@ @APP@.cpp)
+target_link_libraries(@APP@ PRIVATE bsp::bsp)
+
+enable_testing()
+add_executable(@APP@_test @APP@_test.cpp)
+target_link_libraries(@APP@_test PRIVATE bsp::testing)
+target_compile_definitions(@APP@_test PRIVATE APP_PATH="$<TARGET_FILE:@APP@>")
+add_dependencies(@APP@_test @APP@)
+add_test(NAME @APP@_test COMMAND @APP@_test)

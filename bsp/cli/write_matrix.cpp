@@ -1,0 +1,60 @@
+// bsp convert and bsp generate.
+#include <bsp/io/generate.hpp>
+#include <bsp/io/matrix.hpp>
+
+#include "bsp/cli/command.hpp"
+
+namespace bsp::cli {
+namespace {
+
+constexpr const char* output_help = "the file to write; its extension names the format";
+
+class Convert final : public Command {
+ public:
+  void options(Options& options) override {
+    options.add("in", input_, "a matrix file").value_name("IN").positional().required();
+    options.add("out", output_, output_help).value_name("OUT").positional().required();
+  }
+
+  void run() override {
+    const io::Matrix matrix = io::read_matrix(input_);
+    io::write_matrix(output_, matrix.shape(), matrix.values());
+  }
+
+ private:
+  std::filesystem::path input_;
+  std::filesystem::path output_;
+};
+
+class Generate final : public Command {
+ public:
+  void options(Options& options) override {
+    options.add("out", output_, output_help).value_name("OUT").positional().required();
+    options.add("size", size_, "rows and columns of a square matrix");
+    options.add("rows", rows_, "rows, in place of --size");
+    options.add("cols", cols_, "columns, in place of --size");
+    options.add("values", values_, "reals from -1 to 1, or whole numbers from 1 to 9").choices({"uniform", "digits"});
+    options.add("seed", seed_, "seeds java.util.Random, which draws the entries row by row");
+  }
+
+  void run() override {
+    const auto rows = rows_ ? rows_ : size_;
+    const auto cols = cols_ ? cols_ : size_;
+    if (!rows || !cols) throw InputError("give --size, or --rows and --cols");
+    io::generate_matrix(output_, {*rows, *cols},
+                        values_ == "digits" ? io::Distribution::digits : io::Distribution::uniform, seed_);
+  }
+
+ private:
+  std::filesystem::path output_;
+  std::optional<std::size_t> size_, rows_, cols_;
+  std::string values_ = "uniform";
+  std::int64_t seed_ = 42;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_convert() { return std::make_unique<Convert>(); }
+std::unique_ptr<Command> make_generate() { return std::make_unique<Generate>(); }
+
+}  // namespace bsp::cli

@@ -1,0 +1,134 @@
+#include "bsp/config/layers.hpp"
+
+#include <dlfcn.h>
+#include <fmt/ranges.h>
+#include <pugixml.hpp>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "bsp/config/spelling.hpp"
+#include "bsp/console.hpp"
+#include "io/mapping.hpp"
+
+namespace bsp::config {
+namespace {
+
+std::filesystem::path shipped_directory() { return install_root() / "share/bsp/conf"; }
+
+/// A file of Hadoop's XML properties.
+class PropertyFile {
+ public:
+  explicit PropertyFile(const std::filesystem::path& path) : file_(path) {
+    const pugi::xml_parse_result result = document_.load_buffer(file_.bytes().data(), file_.bytes().size());
+    if (!result) refuse(result.offset, fmt::format("is not valid XML: {}", result.description()));
+  }
+
+  void read_into(Config& config) const {
+    const pugi::xml_node root = document_.document_element();
+    expect(root, {"configuration"});
+    for (const pugi::xml_node property : root.children()) {
+      expect(property, {"property"});
+      for (const pugi::xml_node part : property.children()) {
+        expect(part, {"name", "value", "final", "description", "source", "tag"});
+      }
+      const std::string key = field(property, "name");
+      if (key.empty()) refuse(property.offset_debug(), "a <property> needs a <name>");
+      Config::Entry entry{field(property, "value"), file_.path};
+      const std::string is_final = field(property, "final");
+      if (!is_final.empty() && !TextCodec<bool>::parse(is_final, entry.is_final)) {
+        refuse(property.offset_debug(), "<final>: " + detail::is_not(is_final, TextCodec<bool>::expected()));
+      }
+      lay_over(config, key, entry);
+    }
+  }
+
+ private:
+  /// Hadoop takes each part of a property as an element or as an attribute.
+  static std::string field(pugi::xml_node property, const char* name) {
+    return std::string(detail::trimmed(property.attribute(name).as_string(property.child_value(name))));
+  }
+
+  void expect(pugi::xml_node node, std::initializer_list<std::string_view> names) const {
+    if (node.type() != pugi::node_element || std::ranges::find(names, node.name()) != names.end()) return;
+    refuse(node.offset_debug(), fmt::format("expected <{}>, and found <{}>", fmt::join(names, ">, <"), node.name()));
+  }
+
+  [[noreturn]] void refuse(std::ptrdiff_t offset, const std::string& cause) const {
+    const auto line = std::ranges::count(file_.text().substr(0, static_cast<std::size_t>(offset)), '\n') + 1;
+    throw InputError(fmt::format("{}:{}: {}", file_.path.string(), line, cause));
+  }
+
+  io::MappedFile file_;
+  pugi::xml_document document_;
+};
+
+Config defaults() {
+  Config config;
+  PropertyFile(shipped_directory() / "bsp-default.xml").read_into(config);
+  return config;
+}
+
+std::string key_of(const std::string& definition) {
+  const std::size_t equals = definition.find('=');
+  std::string key(detail::trimmed(std::string_view(definition).substr(0, equals)));
+  if (equals == std::string::npos || key.empty()) throw InputError("-D: " + detail::is_not(definition, "key=value"));
+  return key;
+}
+
+}  // namespace
+
+std::filesystem::path install_root() {
+  static const char anchor = 0;
+  Dl_info library{};
+  ::dladdr(&anchor, &library);
+  return std::filesystem::canonical(library.dli_fname).parent_path().parent_path();
+}
+
+Config load(const std::vector<std::string>& files, const std::vector<std::string>& definitions) {
+  Config config = defaults();
+  const char* chosen = std::getenv("BSP_CONF_DIR");
+  const std::filesystem::path site = chosen != nullptr && *chosen != 0 ? chosen : shipped_directory();
+  if (!std::filesystem::is_directory(site)) throw InputError(site, "BSP_CONF_DIR is not a directory");
+  for (const char* name : {"hama-site.xml", "bsp-site.xml"}) {
+    if (std::filesystem::exists(site / name)) PropertyFile(site / name).read_into(config);
+  }
+  for (const std::string& file : files) PropertyFile(file).read_into(config);
+  for (const std::string& definition : definitions) {
+    const std::string key = key_of(definition);
+    lay_over(config, key, {definition.substr(definition.find('=') + 1), "-D"});
+  }
+  return config;
+}
+
+bool lay_over(Config& config, const std::string& key, const Config::Entry& entry) {
+  if (config.set(key, entry)) return true;
+  console::warn(fmt::format("{} is final in {}, so the value from {} is ignored", key, config.entries().at(key).origin,
+                            entry.origin));
+  return false;
+}
+
+std::vector<std::string> default_keys() {
+  const Config config = defaults();
+  std::vector<std::string> keys;
+  for (const auto& [key, entry] : config.entries()) keys.push_back(key);
+  return keys;
+}
+
+void warn_of_unread(const std::vector<std::string>& definitions, const std::set<std::string, std::less<>>& keys_read,
+                    bool ran_to_end) {
+  for (const std::string& definition : definitions) {
+    const std::string key = key_of(definition);
+    if (keys_read.contains(key)) continue;
+    std::vector<std::string> known = default_keys();
+    known.insert(known.end(), keys_read.begin(), keys_read.end());
+    const std::string guess = nearest(key, known);
+    if (guess == key) {
+      if (ran_to_end) console::warn(fmt::format("-D {} had no effect: this job does not read it", key));
+    } else if (ran_to_end || is_near(key, guess)) {
+      console::warn(fmt::format("-D {} had no effect: nothing reads it; the nearest known key is {}", key, guess));
+    }
+  }
+}
+
+}  // namespace bsp::config

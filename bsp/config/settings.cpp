@@ -1,0 +1,90 @@
+#include "bsp/config/settings.hpp"
+
+#include <boost/program_options/parsers.hpp>
+
+namespace bsp::config {
+namespace {
+
+std::optional<int> count(const Config& config, std::string_view key, int least, int most) {
+  const auto value = config.find<int>(key);
+  if (value && (*value < least || *value > most)) {
+    config.reject(key, fmt::format("it must be from {} to {}, not {}", least, most, *value));
+  }
+  return value;
+}
+
+std::optional<std::uint64_t> size(const Config& config, std::string_view key, ByteSize least) {
+  const auto value = config.find<ByteSize>(key);
+  if (!value) return std::nullopt;
+  if (value->bytes < least.bytes) {
+    std::string cause = fmt::format("{} bytes is too little; it must be at least ", value->bytes);
+    TextCodec<ByteSize>::format(cause, least);
+    config.reject(key, cause);
+  }
+  return value->bytes;
+}
+
+std::optional<Seconds> period(const Config& config, std::string_view key) {
+  const auto seconds = config.get<double>(key, 0);
+  if (!(seconds >= 0)) config.reject(key, "it must be 0, which switches it off, or more");
+  return seconds == 0 ? std::nullopt : std::optional(Seconds(seconds));
+}
+
+std::vector<std::string> words(const Config& config, std::string_view key) {
+  try {
+    return boost::program_options::split_unix(config.get(key, ""));
+  } catch (const InputError&) {
+    throw;
+  } catch (const std::runtime_error& error) {
+    config.reject(key, error.what());
+  }
+}
+
+}  // namespace
+
+Settings::Settings(const Config& config)
+    : peers(count(config, "bsp.peers.num", 1, most_peers)),
+      threads(count(config, "bsp.peer.threads", 1, 4096)),
+      memory(size(config, "bsp.peer.memory", {least_memory})),
+      scratch_dir(config.get("bsp.scratch.dir")),
+      force_tcp(config.get<bool>("bsp.transport.force.tcp")),
+      shared_memory(config.get<bool>("bsp.transport.shared.memory")),
+      window_bytes(size(config, "bsp.transport.window", {std::uint64_t{64} << 10}).value_or(0)),
+      start_timeout(period(config, "bsp.start.timeout.seconds")),
+      heartbeat_timeout(period(config, "bsp.heartbeat.timeout.seconds")),
+      superstep_timeout(period(config, "bsp.superstep.timeout.seconds")),
+      straggler_notice(period(config, "bsp.straggler.notice.seconds")),
+      debug(config.get<bool>("bsp.debug")),
+      quiet(config.get<bool>("bsp.quiet")),
+      debug_peer(count(config, "bsp.debug.peer", 0, most_peers - 1)),
+      wrap(words(config, "bsp.peer.wrap")) {
+  if (window_bytes == 0) config.reject("bsp.transport.window", "it needs a value");
+  if (!std::filesystem::is_directory(scratch_dir)) {
+    config.reject("bsp.scratch.dir", detail::is_not(scratch_dir.string(), "a directory"));
+  }
+  if (debug_peer) start_timeout = heartbeat_timeout = superstep_timeout = straggler_notice = std::nullopt;
+}
+
+void LayerFlags::add_to(Options& options) {
+  options.add("conf", files, "read XML properties, after bsp-site.xml; may be repeated").value_name("FILE");
+  options.add("define,D", definitions, "set a property; may be repeated").value_name("KEY=VALUE");
+}
+
+JobFlags::JobFlags() {
+  const auto flag = [&](const char* name, const char* value, const char* key, const char* help) {
+    return options.add(name, unused_text_, help).value_name(value).key(key);
+  };
+  flag("peers", "N", "bsp.peers.num", "start exactly N peers");
+  flag("threads", "N", "bsp.peer.threads", "compute threads for each peer");
+  flag("memory", "SIZE", "bsp.peer.memory", "memory for each process, such as 512M or 8G");
+  layers.add_to(options);
+  flag("transport", "", "bsp.transport", "what carries messages and barriers").choices({"zmq"});
+  flag("scratch-dir", "DIR", "bsp.scratch.dir", "where data goes that does not fit in memory");
+  flag("report", "FILE.json", "bsp.report.file", "write the job's outcome and counters");
+  flag("wrap", "COMMAND", "bsp.peer.wrap", "run each peer under COMMAND, such as valgrind");
+  flag("debug-peer", "N", "bsp.debug.peer", "hold peer N until a debugger attaches");
+  options.add("debug", unused_switch_, "write a log for each peer").key("bsp.debug");
+  options.add("quiet", unused_switch_, "show only results, warnings and errors").key("bsp.quiet");
+}
+
+}  // namespace bsp::config

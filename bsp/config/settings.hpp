@@ -1,0 +1,71 @@
+// The framework's own keys and flags. conf/bsp-default.xml holds their defaults and meanings.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <bsp/config.hpp>
+#include <bsp/options.hpp>
+
+namespace bsp::config {
+
+using Seconds = std::chrono::duration<double>;
+
+inline constexpr int most_peers = 4096;
+inline constexpr std::uint64_t least_memory = std::uint64_t{16} << 20;
+
+/// The checked values of the framework's keys.
+struct Settings {
+  /// Throws InputError.
+  explicit Settings(const Config& config);
+
+  std::optional<int> peers;
+  std::optional<int> threads;
+  std::optional<std::uint64_t> memory;
+  std::filesystem::path scratch_dir;
+
+  bool force_tcp;
+  bool shared_memory;
+  std::uint64_t window_bytes;
+
+  /// Each is absent if switched off.
+  std::optional<Seconds> start_timeout;
+  std::optional<Seconds> heartbeat_timeout;
+  std::optional<Seconds> superstep_timeout;
+  std::optional<Seconds> straggler_notice;
+
+  bool debug;
+  bool quiet;
+  std::optional<int> debug_peer;
+  /// The words to put before a peer's command.
+  std::vector<std::string> wrap;
+};
+
+/// --conf and -D.
+struct LayerFlags {
+  void add_to(Options& options);
+
+  std::vector<std::string> files;
+  std::vector<std::string> definitions;
+};
+
+/// The flags that every job takes. But for the layers, each only sets its key.
+class JobFlags {
+ public:
+  JobFlags();
+  JobFlags(const JobFlags&) = delete;
+  JobFlags& operator=(const JobFlags&) = delete;
+
+  LayerFlags layers;
+  Options options;
+
+ private:
+  std::optional<std::string> unused_text_;
+  bool unused_switch_ = false;
+};
+
+}  // namespace bsp::config

@@ -1,0 +1,21 @@
+// This process's stdout and stderr. Each call writes its text whole, after anything that the app has buffered.
+#pragma once
+
+#include <exception>
+#include <string>
+#include <string_view>
+
+namespace bsp::console {
+
+/// Throws std::system_error if stdout takes no more, so that a lost result is never a success.
+void out(std::string_view text);
+void err(std::string_view text);
+void warn(std::string_view text);
+
+/// Prints the one line for an error that ends the program, and returns the exit status for it.
+int fail(const std::exception& error);
+
+/// What the exception that is being handled says, whatever its type.
+std::string current_exception_text();
+
+}  // namespace bsp::console

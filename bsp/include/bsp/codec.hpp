@@ -1,0 +1,264 @@
+// How values become bytes, for messages, shared values and records.
+//
+// Built in: numbers, enums, plain structs, std::string, std::vector, std::map, std::optional, std::pair, std::tuple
+// and bsp::Array. A struct that holds any of the others lists its members:
+//
+//   struct Page {
+//     std::string title;
+//     std::vector<int> links;
+//     auto fields() { return std::tie(title, links); }
+//   };
+//
+// Any other type specialises bsp::Codec with `encode` and `decode`, and with `name` if it is stored in files.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <bsp/stream.hpp>
+
+namespace bsp {
+
+/// A key or value that takes no bytes and no column.
+struct Nothing {
+  friend constexpr auto operator<=>(Nothing, Nothing) = default;
+};
+
+template <class T>
+struct Codec {};
+
+/// A type that can be a message, a shared value, a key or a record's value.
+template <class T>
+concept Encodable = std::default_initializable<T> && requires(Writer& writer, Reader& reader, T& value) {
+  Codec<T>::encode(writer, std::as_const(value));
+  Codec<T>::decode(reader, value);
+};
+
+namespace detail {
+
+template <class T, template <class...> class Template>
+inline constexpr bool is_a = false;
+template <template <class...> class Template, class... Arguments>
+inline constexpr bool is_a<Template<Arguments...>, Template> = true;
+
+template <class T>
+concept HasFields = requires(T& value) { value.fields(); };
+
+template <class T>
+concept Composite = HasFields<T> || is_a<T, std::pair> || is_a<T, std::tuple>;
+
+/// Copied byte for byte. Pointers and views are left out, since they mean nothing in another process.
+template <class T>
+concept Plain = std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> && !std::ranges::enable_borrowed_range<T> &&
+                !Composite<T> && !is_a<T, std::optional> && !std::same_as<T, Nothing>;
+
+/// Its bytes are exactly its value, so that many can be copied at once.
+template <class T>
+concept Packed =
+    Plain<T> && !std::same_as<T, bool> && (std::is_arithmetic_v<T> || std::has_unique_object_representations_v<T>);
+
+/// Calls `visit` on each member of a pair, a tuple or a struct with `fields()`.
+template <class T, class Visit>
+void for_each_field(T& value, Visit&& visit) {
+  const auto each = [&](auto&... fields) { (visit(fields), ...); };
+  if constexpr (HasFields<std::remove_const_t<T>>) {
+    // One non-const `fields()` serves both directions; encoding only reads through it.
+    std::apply([&](auto&&... fields) { each(fields...); }, const_cast<std::remove_const_t<T>&>(value).fields());
+  } else {
+    std::apply(each, value);
+  }
+}
+
+/// The name under which a .rows file records the type.
+template <class T>
+std::string stored_name() {
+  if constexpr (requires { Codec<T>::name(); }) {
+    return std::string(Codec<T>::name());
+  } else {
+    return "custom";
+  }
+}
+
+template <class T>
+Packet pack(const T& value) {
+  Writer writer;
+  writer.write(value);
+  return writer.take();
+}
+
+/// Encodes a value as one run of bytes, with no attachments.
+template <class T>
+Bytes flatten(const T& value) {
+  Writer writer(Writer::Arrays::copied);
+  writer.write(value);
+  return writer.take().body;
+}
+
+/// Decodes a value that takes up all of `source`.
+template <class T, class Source>
+T unpack(const Source& source) {
+  Reader reader(source);
+  T value = reader.read<T>();
+  if (reader.remaining() != 0) Reader::fail();
+  return value;
+}
+
+}  // namespace detail
+
+template <>
+struct Codec<Nothing> {
+  static std::string name() { return "nothing"; }
+  static void encode(Writer& /*out*/, Nothing /*value*/) {}
+  static void decode(Reader& /*in*/, Nothing& /*value*/) {}
+};
+
+template <detail::Plain T>
+struct Codec<T> {
+  static std::string name() {
+    if (std::same_as<T, bool>) return "bool";
+    if (!std::is_arithmetic_v<T>) return "bytes<" + std::to_string(sizeof(T)) + ">";
+    const char* integer = std::is_signed_v<T> ? "i" : "u";
+    return (std::is_floating_point_v<T> ? "f" : integer) + std::to_string(8 * sizeof(T));
+  }
+  static void encode(Writer& out, T value) {
+#if __has_builtin(__builtin_clear_padding)
+    __builtin_clear_padding(&value);  // Equal values then give equal files.
+#endif
+    out.write_bytes(&value, sizeof value);
+  }
+  static void decode(Reader& in, T& value) {
+    if constexpr (std::same_as<T, bool>) {
+      value = in.read<std::uint8_t>() != 0;
+    } else {
+      in.read_bytes(&value, sizeof value);
+    }
+  }
+};
+
+template <>
+struct Codec<std::string> {
+  static std::string name() { return "string"; }
+  static void encode(Writer& out, std::string_view value) {
+    out.write_size(value.size());
+    out.write_bytes(value.data(), value.size());
+  }
+  static std::string_view view(Reader& in) {
+    const auto bytes = in.take_bytes(in.read_size());
+    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+  }
+  static void decode(Reader& in, std::string& value) { value = view(in); }
+};
+
+template <detail::Composite T>
+struct Codec<T> {
+  static std::string name() {
+    std::string names;
+    T sample{};
+    detail::for_each_field(
+        sample, [&]<class Field>(const Field&) { names += (names.empty() ? "" : ",") + detail::stored_name<Field>(); });
+    return "tuple<" + names + ">";
+  }
+  static void encode(Writer& out, const T& value) {
+    detail::for_each_field(value, [&]<class Field>(const Field& field) {
+      static_assert(Encodable<Field>, "bsp: a member of this type has no bsp::Codec");
+      if constexpr (Encodable<Field>) out.write(field);
+    });
+  }
+  static void decode(Reader& in, T& value) {
+    detail::for_each_field(value, [&]<class Field>(Field& field) {
+      if constexpr (Encodable<Field>) in.read(field);
+    });
+  }
+};
+
+// Containers ask only that a codec be declared for their items, so that a struct can hold a vector of itself.
+template <class T>
+  requires detail::Composite<T> || Encodable<T>
+struct Codec<std::vector<T>> {
+  static std::string name() { return "vector<" + detail::stored_name<T>() + ">"; }
+  static void encode(Writer& out, const std::vector<T>& values) {
+    out.write_size(values.size());
+    if constexpr (detail::Packed<T>) {
+      out.write_bytes(values.data(), values.size() * sizeof(T));
+    } else {
+      for (const T& value : values) out.write(value);
+    }
+  }
+  static void decode(Reader& in, std::vector<T>& values) { decode_items(in, in.read_size(), values); }
+  static void decode_items(Reader& in, std::size_t count, std::vector<T>& values) {
+    if constexpr (detail::Packed<T>) {
+      Reader items(in.take_bytes(count, sizeof(T)));
+      values.resize(count);
+      items.read_bytes(values.data(), count * sizeof(T));
+    } else {
+      values.clear();
+      while (values.size() < count) values.push_back(in.read<T>());
+    }
+  }
+};
+
+template <Encodable Key, Encodable Value, class Less>
+struct Codec<std::map<Key, Value, Less>> {
+  static std::string name() { return detail::stored_name<std::vector<std::pair<Key, Value>>>(); }
+  static void encode(Writer& out, const std::map<Key, Value, Less>& entries) {
+    out.write_size(entries.size());
+    for (const auto& [key, value] : entries) {
+      out.write(key);
+      out.write(value);
+    }
+  }
+  static void decode(Reader& in, std::map<Key, Value, Less>& entries) {
+    entries.clear();
+    for (std::size_t left = in.read_size(); left > 0; --left) entries.insert(in.read<std::pair<Key, Value>>());
+  }
+};
+
+template <Encodable T>
+struct Codec<std::optional<T>> {
+  static std::string name() { return detail::stored_name<std::vector<T>>(); }
+  static void encode(Writer& out, const std::optional<T>& value) {
+    out.write(value.has_value());
+    if (value) out.write(*value);
+  }
+  static void decode(Reader& in, std::optional<T>& value) {
+    value.reset();
+    if (in.read<bool>()) value = in.read<T>();
+  }
+};
+
+/// In a file an array is stored as a vector. In a message a large one is attached, behind a count that no vector has.
+template <class T>
+struct Codec<Array<T>> {
+  static constexpr std::size_t attached = SIZE_MAX;
+
+  static std::string name() { return detail::stored_name<std::vector<T>>(); }
+  static void encode(Writer& out, const Array<T>& values) {
+    if (out.attaches(values.size() * sizeof(T))) {
+      out.write_size(attached);
+      out.attach(detail::as_bytes(values));
+    } else {
+      out.write_size(values.size());
+      for (const T& value : values) out.write(value);
+    }
+  }
+  static void decode(Reader& in, Array<T>& values) {
+    if (const std::size_t count = in.read_size(); count != attached) {
+      std::vector<T> items;
+      Codec<std::vector<T>>::decode_items(in, count, items);
+      values = std::move(items);
+      return;
+    }
+    const detail::Bytes& bytes = in.take_attachment();
+    values = {bytes.storage(), {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)}};
+  }
+};
+
+}  // namespace bsp

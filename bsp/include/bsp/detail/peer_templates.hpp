@@ -1,0 +1,125 @@
+// The longer templates of bsp::Peer.
+#pragma once
+
+#include <bsp/peer.hpp>  // NOLINT(misc-header-include-cycle)
+
+namespace bsp {
+
+template <class T, class Less>
+std::vector<Message<T>> Peer::messages(const SortedChannel<T, Less>& channel) const {
+  const Messages<T> arrived(mail(channel.tag()));
+  std::vector<Message<T>> sorted;
+  sorted.reserve(arrived.size());
+  for (const Message<T>& message : arrived) sorted.push_back(message);
+  std::stable_sort(sorted.begin(), sorted.end(),
+                   [](const Message<T>& left, const Message<T>& right) { return Less{}(left.value, right.value); });
+  return sorted;
+}
+
+template <class T, class Fold>
+std::optional<T> Peer::messages(const CombinedChannel<T, Fold>& channel) const {
+  std::optional<T> total;
+  for (const Message<T>& message : Messages<T>(mail(channel.tag()))) detail::fold_into<T, Fold>(total, message.value);
+  return total;
+}
+
+template <class Key, class T, class Fold>
+std::vector<std::pair<Key, T>> Peer::messages(const KeyedChannel<Key, T, Fold>& channel) const {
+  detail::FoldTable<Key, T, Fold> table;
+  for (const auto& [from, entry] : Messages<std::pair<Key, T>>(mail(channel.tag()))) {
+    table.add(entry.first, entry.second);
+  }
+  return table.take();
+}
+
+template <class T>
+Buffer<T> Peer::allocate(std::size_t size) {
+  Buffer<std::byte> bytes = allocate_bytes(size, sizeof(T));
+  const std::span<T> values(reinterpret_cast<T*>(bytes.data()), size);
+  return {bytes.freeze().storage(), values};
+}
+
+template <class T>
+std::vector<T> Peer::collect(Collective kind, int root, bool sends, std::optional<int> to, const T& value) {
+  std::vector<Addressed> outgoing;
+  if (sends) {
+    const detail::Packet packet = detail::pack(value);
+    for (int peer = to.value_or(0); peer <= to.value_or(count_ - 1); ++peer) outgoing.push_back({peer, packet});
+  }
+  constexpr std::uint64_t type = detail::hash_name(detail::type_name<T>());
+  std::vector<T> values;
+  for (const detail::Packet& packet : exchange(kind, root, type, std::move(outgoing))) {
+    values.push_back(detail::unpack<T>(packet));
+  }
+  return values;
+}
+
+template <Encodable T>
+T Peer::broadcast(int root, const T& value) {
+  checked_peer(root, "broadcast() from");
+  return std::move(collect(Collective::broadcast, root, index_ == root, std::nullopt, value).front());
+}
+
+template <Encodable T>
+std::vector<T> Peer::gather(int root, const T& value) {
+  return collect(Collective::gather, root, true, checked_peer(root, "gather() to"), value);
+}
+
+template <Encodable T>
+std::vector<T> Peer::all_gather(const T& value) {
+  return collect(Collective::all_gather, 0, true, std::nullopt, value);
+}
+
+template <Encodable T, FoldOf<T> Fold>
+T Peer::all_reduce(const T& value, Fold fold) {
+  // Small values reach every peer in one exchange. Others go to peer 0 and back, to move 2p values and not p * p.
+  constexpr bool small = std::is_trivially_copyable_v<T> && sizeof(T) <= 256;
+  std::vector<T> values = collect(Collective::all_reduce, 0, true, small ? std::nullopt : std::optional(0), value);
+  T total{};
+  if (!values.empty()) total = std::move(values.front());
+  for (std::size_t peer = 1; peer < values.size(); ++peer) total = fold(std::move(total), std::as_const(values)[peer]);
+  if (small) return total;
+  return std::move(collect(Collective::all_reduce, 0, index_ == 0, std::nullopt, total).front());
+}
+
+template <class Key, class T>
+bool Peer::read_next(const Input<Key, T>& input, Key& key, T& value) {
+  const detail::RawRecord* record = next_record(input.tag());
+  if (record == nullptr) return false;
+  try {
+    if (record->line) {
+      detail::parse_record(*record->line, record->separator, key, value);
+    } else {
+      key = detail::unpack<Key>(record->key);
+      value = detail::unpack<T>(record->value);
+    }
+  } catch (const detail::TextError& error) {
+    reject_record(input.tag(), error.what());
+  } catch (const Reader::DecodeError& error) {
+    reject_record(input.tag(), error.what());
+  }
+  return true;
+}
+
+template <class Key, class T, class Partitioner>
+void Peer::partition(const Input<Key, T>& input, const Partitioner& partitioner) {
+  Key key{};
+  T value{};
+  partition_input(input.tag(), [&](Writer& key_bytes, Writer& value_bytes) -> std::optional<int> {
+    if (!read_next(input, key, value)) return std::nullopt;
+    key_bytes.write(key);
+    value_bytes.write(value);
+    return owner(key, partitioner);
+  });
+}
+
+template <class Key, class T>
+void Peer::write(const Output<Key, T>& output, Given<Key> key, Given<T> value) {
+  record_.clear();
+  record_.write(key);
+  const std::size_t key_bytes = record_.bytes().size();
+  record_.write(value);
+  write_record(output.tag(), detail::key_less<Key>, key_bytes);
+}
+
+}  // namespace bsp

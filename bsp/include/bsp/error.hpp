@@ -1,0 +1,17 @@
+#pragma once
+
+#include <stdexcept>
+
+#include <bsp/io/error.hpp>
+
+namespace bsp {
+
+using io::InputError;
+
+/// The app broke a rule of the API. The text names the rule; the job exits with status 1.
+class MisuseError : public std::logic_error {
+ public:
+  using std::logic_error::logic_error;
+};
+
+}  // namespace bsp

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstddef>
+#include <iterator>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include <bsp/codec.hpp>
+
+namespace bsp {
+
+template <class T>
+struct Message {
+  int from = 0;
+  T value{};
+};
+
+namespace detail {
+
+/// One or more messages of one channel from one peer.
+struct Batch {
+  int from = 0;
+  std::size_t count = 0;
+  Packet packet;
+};
+
+struct Mail {
+  std::vector<Batch> batches;
+  std::size_t count = 0;
+};
+
+}  // namespace detail
+
+/// The messages of one channel, decoded as they are visited. The range can be walked any number of times, and keeps
+/// its messages for as long as it lives.
+template <class T>
+class Messages {
+ public:
+  class Iterator {
+   public:
+    using value_type = Message<T>;
+    using difference_type = std::ptrdiff_t;
+
+    Iterator() = default;
+    explicit Iterator(const detail::Mail& mail) : next_batch_(mail.batches.data()), left_(mail.count) { load(); }
+
+    /// The reference is overwritten by the next increment.
+    const Message<T>& operator*() const { return message_; }
+    const Message<T>* operator->() const { return &message_; }
+    Iterator& operator++() {
+      --left_;
+      load();
+      return *this;
+    }
+    void operator++(int) { ++*this; }
+    bool operator==(std::default_sentinel_t /*end*/) const { return left_ == 0; }
+
+   private:
+    void load() {
+      if (left_ == 0) return;
+      if (left_in_batch_ == 0) {
+        reader_ = Reader(next_batch_->packet);
+        left_in_batch_ = next_batch_->count;
+        message_.from = next_batch_->from;
+        ++next_batch_;
+      }
+      --left_in_batch_;
+      reader_.read(message_.value);
+    }
+
+    const detail::Batch* next_batch_ = nullptr;
+    std::size_t left_ = 0;
+    std::size_t left_in_batch_ = 0;
+    Reader reader_;
+    Message<T> message_;
+  };
+
+  explicit Messages(std::shared_ptr<const detail::Mail> mail) : mail_(std::move(mail)) {}
+
+  [[nodiscard]] Iterator begin() const { return Iterator(*mail_); }
+  [[nodiscard]] std::default_sentinel_t end() const { return {}; }
+  [[nodiscard]] std::size_t size() const { return mail_->count; }
+  [[nodiscard]] bool empty() const { return size() == 0; }
+
+  /// The values alone, in order.
+  [[nodiscard]] std::vector<T> values() const {
+    std::vector<T> all;
+    all.reserve(size());
+    for (const Message<T>& message : *this) all.push_back(message.value);
+    return all;
+  }
+
+ private:
+  std::shared_ptr<const detail::Mail> mail_;
+};
+
+}  // namespace bsp

@@ -1,0 +1,115 @@
+// How values become text: in tab-separated files, options and configuration.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <concepts>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <bsp/array.hpp>
+
+namespace bsp {
+
+/// Specialise it to give a type of your own a text form, one column wide:
+///
+///   static void format(std::string& out, const T& value);  // appends
+///   static bool parse(std::string_view text, T& value);
+///   static std::string expected();                         // such as "a date", for error messages
+template <class T>
+struct TextCodec {};
+
+template <class T>
+concept Textual = requires(std::string& out, std::string_view text, T& value) {
+  TextCodec<T>::format(out, value);
+  { TextCodec<T>::parse(text, value) } -> std::same_as<bool>;
+  TextCodec<T>::expected();
+};
+
+namespace detail {
+
+constexpr std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  const std::size_t first = text.find_first_not_of(blanks);
+  return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(blanks) + 1 - first);
+}
+
+/// Such as `"abc" is not a number`, with long text cut and control characters escaped.
+std::string is_not(std::string_view text, std::string_view expected);
+
+}  // namespace detail
+
+/// Floating-point numbers are written in the shortest form that reads back bit for bit.
+template <class T>
+  requires std::is_arithmetic_v<T>
+struct TextCodec<T> {
+  static void format(std::string& out, T value) { fmt::format_to(std::back_inserter(out), "{}", +value); }
+  static bool parse(std::string_view text, T& value) {
+    text = detail::trimmed(text);
+    if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    return error == std::errc{} && end == text.data() + text.size();
+  }
+  static std::string expected() {
+    if (std::is_floating_point_v<T>) return "a number";
+    return fmt::format("a whole number{} that fits {} bits", std::is_signed_v<T> ? "" : ", 0 or more,", 8 * sizeof(T));
+  }
+};
+
+template <>
+struct TextCodec<bool> {
+  static void format(std::string& out, bool value) { out += value ? "true" : "false"; }
+  /// Also takes yes, no, on, off, 1 and 0, in any letter case.
+  static bool parse(std::string_view text, bool& value);
+  static std::string expected() { return "true or false"; }
+};
+
+template <class T>
+  requires std::same_as<T, std::string> || std::same_as<T, std::filesystem::path>
+struct TextCodec<T> {
+  static void format(std::string& out, const T& value) { out += value; }
+  static bool parse(std::string_view text, T& value) {
+    value = text;
+    return true;
+  }
+  static std::string expected() { return "text"; }
+};
+
+/// Numbers with spaces between them.
+template <class T>
+  requires std::is_arithmetic_v<T>
+struct TextCodec<std::vector<T>> {
+  template <class Values>
+  static void format(std::string& out, const Values& values) {
+    const char* gap = "";
+    for (const T value : values) TextCodec<T>::format(out += std::exchange(gap, " "), value);
+  }
+  static bool parse(std::string_view text, std::vector<T>& values) {
+    values.clear();
+    while (!(text = detail::trimmed(text)).empty()) {
+      const std::string_view word = text.substr(0, text.find_first_of(" \t"));
+      T value{};
+      if (!TextCodec<T>::parse(word, value)) return false;
+      values.push_back(value);
+      text.remove_prefix(word.size());
+    }
+    return true;
+  }
+  static std::string expected() { return "numbers with spaces between them"; }
+};
+
+template <class T>
+  requires std::is_arithmetic_v<T>
+struct TextCodec<Array<T>> : TextCodec<std::vector<T>> {
+  static bool parse(std::string_view text, Array<T>& values) {
+    std::vector<T> parsed;
+    const bool valid = TextCodec<std::vector<T>>::parse(text, parsed);
+    values = std::move(parsed);
+    return valid;
+  }
+};
+
+}  // namespace bsp

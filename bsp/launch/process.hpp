@@ -1,0 +1,72 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/file.hpp"
+
+namespace bsp::launch {
+
+struct Command {
+  /// The first word is looked up on PATH.
+  std::vector<std::string> words;
+  /// Added to this process's environment.
+  std::map<std::string, std::string> environment;
+  /// Empty for this process's.
+  std::filesystem::path directory;
+};
+
+/// How a process ended.
+struct Exit {
+  int status = 0;
+  /// Zero if it exited by itself.
+  int signal = 0;
+
+  [[nodiscard]] bool clean() const { return status == 0 && signal == 0; }
+  /// Such as "was killed by SIGSEGV (Segmentation fault)".
+  [[nodiscard]] std::string describe() const;
+};
+
+/// A child in a process group of its own, with no stdin. Destroying it kills the group.
+class Process {
+ public:
+  /// Throws InputError if the program cannot be run.
+  Process(const Command& command, int stdout_fd, int stderr_fd);
+  Process(Process&& other) noexcept : pid_(std::exchange(other.pid_, 0)), exit_(other.exit_) {}
+  Process& operator=(Process&&) = delete;
+  ~Process();
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+  /// Signals the whole group, if the child has not ended.
+  void signal(int number) const;
+  /// How it ended, if it has. What it left running in its group is killed.
+  std::optional<Exit> poll() { return reap(false); }
+  Exit wait() { return reap(true).value_or(Exit{}); }
+
+ private:
+  std::optional<Exit> reap(bool block);
+
+  pid_t pid_ = 0;
+  std::optional<Exit> exit_;
+};
+
+struct Pipe {
+  /// Reads from it do not block.
+  Pipe();
+
+  io::Descriptor read_end;
+  io::Descriptor write_end;
+};
+
+/// The file that this process runs.
+std::filesystem::path own_executable();
+
+/// Lifts the soft limit on descriptors to the hard one, for this process and its children.
+void raise_descriptor_limit();
+
+}  // namespace bsp::launch

@@ -1,0 +1,87 @@
+#include "bsp/launch/resources.hpp"
+
+#include <sched.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdlib>
+#include <fstream>
+
+#include <bsp/io/shape.hpp>
+
+namespace bsp::launch {
+namespace {
+
+template <class T>
+void tighten(std::optional<T>& limit, T value) {
+  if (value > 0) limit = std::min(limit.value_or(value), value);
+}
+
+/// A file that is absent or says "max" leaves its number at zero.
+void read_limits(const std::filesystem::path& group, CgroupLimits& limits) {
+  double quota = 0;
+  double period = 0;
+  std::ifstream(group / "cpu.max") >> quota >> period;
+  std::ifstream(group / "cpu.cfs_quota_us") >> quota;
+  std::ifstream(group / "cpu.cfs_period_us") >> period;
+  if (period > 0) tighten(limits.cores, quota / period);
+  std::uint64_t memory = 0;
+  std::ifstream(group / "memory.max") >> memory;
+  std::ifstream(group / "memory.limit_in_bytes") >> memory;
+  tighten(limits.memory, memory);
+}
+
+std::optional<int> threads_from_environment() {
+  for (const char* name : {"OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"}) {
+    const char* value = std::getenv(name);
+    const long threads = value == nullptr ? 0 : std::strtol(value, nullptr, 10);
+    if (threads > 0) return static_cast<int>(threads);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+CgroupLimits cgroup_limits(const std::filesystem::path& membership, const std::filesystem::path& mount) {
+  CgroupLimits limits;
+  std::ifstream lines(membership);
+  for (std::string id, controllers, path;
+       std::getline(lines, id, ':') && std::getline(lines, controllers, ':') && std::getline(lines, path);) {
+    const std::string listed = "," + controllers + ",";
+    if (!controllers.empty() && controllers != "memory" && listed.find(",cpu,") == std::string::npos) continue;
+    std::filesystem::path group = mount / controllers;
+    read_limits(group, limits);
+    for (const auto& part : std::filesystem::path(path).relative_path()) read_limits(group /= part, limits);
+  }
+  return limits;
+}
+
+Resources usable_resources() {
+  std::array<cpu_set_t, 8> mask{};
+  ::sched_getaffinity(0, sizeof mask, mask.data());
+  const double cores = std::max(1, CPU_COUNT_S(sizeof mask, mask.data()));
+  const auto memory = static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
+  const CgroupLimits limits = cgroup_limits();
+  return {static_cast<int>(std::min(cores, std::ceil(limits.cores.value_or(cores)))),
+          std::min(memory, limits.memory.value_or(memory))};
+}
+
+std::vector<int> share_threads(int cores, int peers, std::optional<int> chosen) {
+  if (!chosen) chosen = threads_from_environment();
+  std::vector<int> threads(peers);
+  for (int peer = 0; peer < peers; ++peer) {
+    threads[peer] = chosen.value_or(std::max(1, static_cast<int>(io::split(cores, peers, peer).size())));
+  }
+  return threads;
+}
+
+std::string host_name() {
+  utsname system{};
+  ::uname(&system);
+  return system.nodename;
+}
+
+}  // namespace bsp::launch

@@ -1,0 +1,34 @@
+// What this process may really use, once affinity masks and cgroups have had their say.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace bsp::launch {
+
+struct CgroupLimits {
+  std::optional<double> cores;
+  std::optional<std::uint64_t> memory;
+};
+
+/// The tightest limits on the way from this process's cgroups up to the root, in version 1 or 2.
+CgroupLimits cgroup_limits(const std::filesystem::path& membership = "/proc/self/cgroup",
+                           const std::filesystem::path& mount = "/sys/fs/cgroup");
+
+struct Resources {
+  int cores = 1;
+  std::uint64_t memory = 0;
+};
+
+Resources usable_resources();
+
+/// Each peer's compute threads: `chosen` or the user's OPENBLAS_NUM_THREADS or OMP_NUM_THREADS if there is one, or
+/// else its share of `cores`, and at least one.
+std::vector<int> share_threads(int cores, int peers, std::optional<int> chosen);
+
+std::string host_name();
+
+}  // namespace bsp::launch

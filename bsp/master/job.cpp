@@ -1,0 +1,149 @@
+#include <bsp/job.hpp>
+
+#include "bsp/console.hpp"
+#include "bsp/master/job_state.hpp"
+#include "bsp/peer/file_records.hpp"
+#include "bsp/wire/declared.hpp"
+#include "io/input_files.hpp"
+
+namespace bsp {
+namespace {
+
+using master::JobState;
+using Step = JobState::Step;
+
+void require_prepare(const JobState& state, std::string_view call) {
+  if (state.step != Step::prepare) throw MisuseError(fmt::format("job.{}() belongs in prepare()", call));
+}
+
+void require_finish(const JobState& state, std::string_view call) {
+  if (state.step < Step::finish) throw MisuseError(fmt::format("job.{}() belongs in finish()", call));
+}
+
+Paths paths_or_configured(const Config& config, const detail::Tag& tag, const Paths& paths) {
+  if (!paths.empty()) return paths;
+  const std::vector<std::string> listed = config.list("bsp.input.dir");
+  if (listed.empty()) {
+    throw InputError(fmt::format("no file was given for the input \"{}\"; see --help, or set bsp.input.dir", tag.name));
+  }
+  return {listed.begin(), listed.end()};
+}
+
+/// Declares an output, and returns the path for it.
+std::filesystem::path place_output(Job& job, JobState& state, const detail::Tag& tag, std::filesystem::path path,
+                                   std::string_view usual_extension) {
+  require_prepare(state, "add_output");
+  if (path.empty()) path = job.path(fmt::format("{}{}", tag.name, usual_extension));
+  const auto place = [](const std::filesystem::path& of) { return std::filesystem::absolute(of).lexically_normal(); };
+  for (const JobState::Output& other : state.outputs) {
+    if (place(other.path) == place(path)) throw InputError(path, "is given for two outputs");
+  }
+  return path;
+}
+
+}  // namespace
+
+std::string JobState::name() const { return config.get("bsp.job.name", app_name); }
+
+Config& Job::config() const { return state_->config; }
+int Job::peer_count() const { return state_->settings().peers.value_or(state_->default_peers); }
+bool Job::debug() const { return state_->settings().debug; }
+bool Job::quiet() const { return state_->settings().quiet; }
+
+std::uint64_t Job::memory() const {
+  // The rest is for the page cache, through which every input and output passes.
+  const std::uint64_t for_the_job = state_->resources.memory / 4 * 3;
+  return state_->settings().memory.value_or(std::max(config::least_memory, for_the_job / (peer_count() + 1)));
+}
+
+std::filesystem::path Job::path(const std::filesystem::path& name) {
+  return state_->folder.get(config(), state_->name()) / name;
+}
+
+void Job::log_line(std::string_view text) const {
+  if (!quiet()) console::err(fmt::format("{}\n", text));
+}
+
+void Job::warn_line(std::string_view text) const { console::warn(text); }
+
+void Job::set_default_peer_count(int count) {
+  require_prepare(*state_, "set_default_peer_count");
+  if (count < 1 || count > config::most_peers) {
+    throw MisuseError(fmt::format("a job has 1 to {} peers, not {}", config::most_peers, count));
+  }
+  state_->default_peers = count;
+}
+
+void Job::share_bytes(const detail::Tag& tag, std::span<const std::byte> bytes) {
+  require_prepare(*state_, "share");
+  wire::declare(state_->spec.values, tag, "value").bytes.assign(bytes.begin(), bytes.end());
+}
+
+void Job::add_record_input(const detail::Tag& tag, const detail::RecordType* type, const Paths& paths) {
+  require_prepare(*state_, "add_input");
+  const std::filesystem::path scratch_dir = state_->settings().scratch_dir;
+  std::vector<wire::InputFile> files;
+  for (const auto& path : paths_or_configured(config(), tag, paths)) {
+    for (const auto& file : io::input_files(path)) files.push_back(state_->inputs.records(file, type, scratch_dir));
+  }
+  wire::declare(state_->spec.inputs, tag, "input").files = std::move(files);
+}
+
+io::Matrix Job::add_input(const MatrixInput& input, const std::filesystem::path& path) {
+  require_prepare(*state_, "add_input");
+  const Paths paths = paths_or_configured(config(), input.tag(), path.empty() ? Paths{} : Paths{path});
+  if (paths.size() != 1) config().reject("bsp.input.dir", "a matrix is one path, not a list");
+  const wire::InputFile file = state_->inputs.matrix(paths.front(), state_->settings().scratch_dir);
+  wire::declare(state_->spec.inputs, input.tag(), "input").files = {file};
+  return peer::open_matrix(file);
+}
+
+std::filesystem::path Job::add_sorted_output(const detail::Tag& tag, const detail::RecordType& type,
+                                             detail::KeyLess less, detail::RecordFormatter format,
+                                             const std::filesystem::path& path) {
+  auto place = place_output(*this, *state_, tag, path, type.textual ? ".txt" : ".rows");
+  auto file = master::make_sorted_output(place, {type, less, format}, state_->run_budget);
+  wire::declare(state_->spec.outputs, tag, "output");
+  state_->outputs.push_back({place, std::move(file)});
+  return place;
+}
+
+std::filesystem::path Job::add_output(const MatrixOutput& output, Shape shape, const std::filesystem::path& path) {
+  auto place = place_output(*this, *state_, output.tag(), path, ".rows");
+  auto file = std::make_unique<master::IndexedOutput>(place, shape);
+  wire::declare(state_->spec.outputs, output.tag(), "output").shape = shape;
+  state_->outputs.push_back({place, std::move(file)});
+  return place;
+}
+
+std::shared_ptr<const detail::Mail> Job::reported(const detail::Tag& tag) const {
+  require_finish(*state_, "reports");
+  return state_->reports.find(tag, "value");
+}
+
+const Counters& Job::counters() const {
+  require_finish(*state_, "counters");
+  return state_->counters;
+}
+
+std::int64_t Job::counter(std::string_view name) const {
+  const auto found = counters().find(name);
+  return found == counters().end() ? 0 : found->second;
+}
+
+io::Matrix Job::read(const MatrixOutput& output) const {
+  require_finish(*state_, "read");
+  const std::size_t number = wire::find_declared(state_->spec.outputs, output.tag(), "output", "add_output");
+  return static_cast<const master::IndexedOutput&>(*state_->outputs[number].file).read();
+}
+
+void Job::publish() {
+  require_finish(*state_, "publish");
+  if (state_->step == Step::published) return;
+  // A disk reports its trouble at the sync, so no file is renamed until all have passed it.
+  for (const JobState::Output& output : state_->outputs) output.file->sync();
+  for (const JobState::Output& output : state_->outputs) output.file->publish();
+  state_->step = Step::published;
+}
+
+}  // namespace bsp

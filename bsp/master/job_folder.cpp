@@ -1,0 +1,50 @@
+#include "bsp/master/job_folder.hpp"
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+
+namespace bsp::master {
+namespace {
+
+std::string timestamp() {
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  std::array<char, 32> text{};
+  std::strftime(text.data(), text.size(), "%Y%m%d-%H%M%S", ::localtime_r(&now, &local));
+  return text.data();
+}
+
+}  // namespace
+
+JobFolder::~JobFolder() {
+  std::error_code not_empty;
+  for (; !made_.empty(); made_.pop_back()) std::filesystem::remove(made_.back(), not_empty);
+}
+
+bool JobFolder::make(const std::filesystem::path& path) {
+  std::error_code error;
+  if (std::filesystem::is_directory(path, error)) return false;
+  if (path.has_parent_path()) make(path.parent_path());
+  const bool made = std::filesystem::create_directory(path, error);
+  if (error) throw InputError(path, "cannot make the job's folder: " + error.message());
+  if (made) made_.push_back(path);
+  return made;
+}
+
+const std::filesystem::path& JobFolder::get(const Config& config, const std::string& job_name) {
+  if (!path_.empty()) return path_;
+  if (const auto chosen = config.find<std::filesystem::path>("bsp.output.dir")) {
+    make(*chosen);
+    return path_ = *chosen;
+  }
+  std::string stem = job_name + "-" + timestamp();
+  std::ranges::replace(stem, '/', '_');
+  for (int attempt = 1;; ++attempt) {
+    const auto candidate =
+        std::filesystem::path("output") / (attempt == 1 ? stem : fmt::format("{}-{}", stem, attempt));
+    if (make(candidate)) return path_ = candidate;
+  }
+}
+
+}  // namespace bsp::master

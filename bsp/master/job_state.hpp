@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "bsp/config/settings.hpp"
+#include "bsp/launch/resources.hpp"
+#include "bsp/master/inputs.hpp"
+#include "bsp/master/job_folder.hpp"
+#include "bsp/master/outputs.hpp"
+#include "bsp/wire/mailbox.hpp"
+#include "bsp/wire/protocol.hpp"
+
+namespace bsp::master {
+
+/// What stands behind a bsp::Job.
+struct JobState {
+  enum class Step : std::uint8_t { prepare, peers, finish, published };
+
+  struct Output {
+    std::filesystem::path path;
+    std::unique_ptr<OutputFile> file;
+  };
+
+  JobState(std::string app, Config layered) : app_name(std::move(app)), config(std::move(layered)) {}
+
+  /// Read afresh, since `prepare` may change the configuration.
+  [[nodiscard]] config::Settings settings() const { return config::Settings(config); }
+  [[nodiscard]] std::string name() const;
+
+  std::string app_name;
+  Config config;
+  launch::Resources resources = launch::usable_resources();
+  int default_peers = resources.cores;
+  Step step = Step::prepare;
+
+  wire::JobSpec spec;
+  JobFolder folder;
+  InputInspector inputs;
+  RunBudget run_budget;
+  /// In the order of `spec.outputs`.
+  std::vector<Output> outputs;
+
+  wire::Mailbox reports;
+  Counters counters;
+  std::set<std::string, std::less<>> keys_read_by_peers;
+};
+
+}  // namespace bsp::master

@@ -1,0 +1,38 @@
+#include "bsp/master/report.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <bsp/app.hpp>
+
+#include "io/matrix_format.hpp"
+
+namespace bsp::master {
+
+Report::Report(const std::filesystem::path& path) : file_(path) {
+  if (io::extension_of(path) != ".json") throw InputError(path, "the name of a report must end in .json");
+}
+
+void Report::publish(const JobState& job, const JobFailure* failure) {
+  using Json = nlohmann::ordered_json;
+  Json report{{"version", version()},
+              {"job", job.name()},
+              {"status", failure == nullptr ? 0 : failure->status},
+              {"peers", job.spec.threads.size()},
+              {"seconds", config::Seconds(std::chrono::steady_clock::now() - started_).count()},
+              {"counters", job.counters},
+              {"outputs", Json::object()}};
+  for (std::size_t output = 0; output < job.outputs.size() && job.step == JobState::Step::published; ++output) {
+    report["outputs"][job.spec.outputs[output].declared.name] = std::filesystem::absolute(job.outputs[output].path);
+  }
+  if (failure != nullptr) {
+    report["failure"]["message"] = failure->what();
+    if (failure->culprit) {
+      report["failure"]["peer"] = failure->culprit->peer;
+      report["failure"]["superstep"] = failure->culprit->superstep;
+    }
+  }
+  file_.file().write_at(0, io::bytes_of(report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"));
+  file_.publish();
+}
+
+}  // namespace bsp::master

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bsp/config/settings.hpp"
+#include "bsp/wire/protocol.hpp"
+
+namespace bsp::master {
+
+/// Judges from heartbeats whether a job is stuck, and on whom. It has no clock of its own: the caller says how much
+/// time has passed, and leaves out any in which the whole job was stopped.
+class Watchdog {
+ public:
+  Watchdog(const config::Settings& settings, int peers) : settings_(settings), peers_(peers) {}
+
+  void joined(int peer);
+  void heard(int peer, const wire::Heartbeat& heartbeat);
+  /// The peer has ended, so its silence means nothing.
+  void release(int peer) { peers_[peer].released = true; }
+
+  /// Throws JobFailure at a timeout. Returns a notice when one is due.
+  std::optional<std::string> advance(config::Seconds elapsed);
+
+  /// How much of the work that the peers announced is done, if they announced any.
+  [[nodiscard]] std::optional<double> progress() const;
+
+ private:
+  struct Watched {
+    bool joined = false;
+    bool released = false;
+    config::Seconds last_heard{};
+    wire::Heartbeat heartbeat;
+  };
+
+  void check_start() const;
+  void check_heartbeats() const;
+  std::optional<std::string> check_stragglers();
+
+  config::Settings settings_;
+  std::vector<Watched> peers_;
+  config::Seconds now_{};
+  /// When the last peer joined, or any peer last came to a meeting.
+  config::Seconds last_change_{};
+  int notices_ = 0;
+};
+
+}  // namespace bsp::master

@@ -1,0 +1,140 @@
+#include "bsp/peer/exchange.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace bsp::peer {
+namespace {
+
+using Call = Purpose::Call;
+using transport::Delivery;
+
+static_assert(sizeof(Purpose) == 16 && std::has_unique_object_representations_v<Purpose>);
+
+std::string describe(Purpose purpose) {
+  if (purpose.call == Call::broadcast) return fmt::format("broadcast() from peer {}", purpose.root);
+  if (purpose.call == Call::gather) return fmt::format("gather() to peer {}", purpose.root);
+  constexpr std::array names{"", "", "all_gather()", "all_reduce()", "partition()", "sync()"};
+  return names.at(static_cast<std::size_t>(purpose.call));
+}
+
+Disagreement disagreement(std::pair<int, Purpose> first, std::pair<int, Purpose> second, std::uint64_t superstep) {
+  if (first.first > second.first) std::swap(first, second);
+  if (second.second.call == Call::finish) std::swap(first, second);
+  if (first.second.call == Call::finish) {
+    return {first.first, fmt::format("peer {} finished in superstep {} while other peers wait in {}", first.first,
+                                     superstep, describe(second.second))};
+  }
+  const std::string call = describe(first.second);
+  const std::string other_call = describe(second.second);
+  return {second.first,
+          fmt::format("in superstep {}, peer {} called {} while peer {} called {}", superstep, first.first, call,
+                      second.first, call == other_call ? "it with another type" : other_call)};
+}
+
+}  // namespace
+
+// A note is copied in up to log2 p frames, and a frame holds about p / 2 notes, so large jobs carry less.
+Exchange::Exchange(transport::Mesh& mesh, int self, int count)
+    : mesh_(&mesh), self_(self), count_(count), carried_bytes_(std::max(256, 8192 / count)) {}
+
+Exchange::Stream Exchange::stream_for(Call call) const {
+  return call == Call::sync ? Stream{wire::Kind::messages, superstep_} : Stream{wire::Kind::collective, meeting_};
+}
+
+void Exchange::send_ahead(int to, detail::Packet packet) { send_direct(stream_for(Call::sync), to, std::move(packet)); }
+
+void Exchange::add(Call call, int to, detail::Packet packet) {
+  if (packet.attachments.empty() && packet.body.size() <= carried_bytes_) {
+    notes_.push_back({self_, to, 0, std::move(packet.body)});
+  } else {
+    send_direct(stream_for(call), to, std::move(packet));
+  }
+}
+
+void Exchange::send_direct(Stream stream, int to, detail::Packet packet) {
+  ++sent_direct_[stream][to];
+  if (to == self_) {
+    arrived_[stream].push_back({self_, stream.first, stream.second, std::move(packet)});
+  } else {
+    mesh_->send(to, stream.first, stream.second, packet);
+  }
+}
+
+std::vector<Delivery> Exchange::meet(Purpose purpose) {
+  const Stream stream = stream_for(purpose.call);
+  if (const auto sent = sent_direct_.extract(stream)) {
+    for (const auto& [to, packets] : sent.mapped()) notes_.push_back({self_, to, packets, {}});
+  }
+  for (int distance = 1; distance < count_; distance *= 2) {
+    pass_notes(distance, purpose);
+    take_notes(distance, purpose);
+  }
+  arrived_.erase({wire::Kind::barrier, meeting_});
+  std::vector<Delivery> deliveries = collect(stream);
+  ++meeting_;
+  if (purpose.call == Call::sync) ++superstep_;
+  return deliveries;
+}
+
+void Exchange::pass_notes(int distance, Purpose purpose) {
+  frame_.write(purpose);
+  std::erase_if(notes_, [&](const Note& note) {
+    if ((((note.to - self_ + count_) % count_) & distance) == 0) return false;
+    for (const std::size_t number : {std::size_t(note.from), std::size_t(note.to), note.direct, note.payload.size()}) {
+      frame_.write_size(number);
+    }
+    frame_.write_bytes(note.payload.data(), note.payload.size());
+    return true;
+  });
+  mesh_->send((self_ + distance) % count_, wire::Kind::barrier, meeting_, frame_.take());
+}
+
+void Exchange::take_notes(int distance, Purpose purpose) {
+  const int from = (self_ - distance + count_) % count_;
+  const std::vector<Delivery>& frames = arrived_[{wire::Kind::barrier, meeting_}];
+  while (std::ranges::find(frames, from, &Delivery::from) == frames.end()) receive_one();
+  const detail::Bytes& frame = std::ranges::find(frames, from, &Delivery::from)->packet.body;
+
+  Reader reader(std::span{frame});
+  const auto theirs = reader.read<Purpose>();
+  if (theirs != purpose) throw disagreement({self_, purpose}, {from, theirs}, superstep_);
+  const auto read_peer = [&] {
+    const std::size_t peer = reader.read_size();
+    if (peer >= static_cast<std::size_t>(count_)) Reader::fail();
+    return static_cast<int>(peer);
+  };
+  while (reader.remaining() != 0) {
+    Note& note = notes_.emplace_back();
+    note.from = read_peer();
+    note.to = read_peer();
+    note.direct = reader.read_size();
+    note.payload = {frame.storage(), reader.take_bytes(reader.read_size())};
+  }
+}
+
+std::vector<Delivery> Exchange::collect(Stream stream) {
+  std::size_t expected = 0;
+  for (const Note& note : notes_) expected += note.direct;
+  while (arrived_[stream].size() < expected) receive_one();
+  std::vector<Delivery> deliveries = std::move(arrived_.extract(stream).mapped());
+  if (deliveries.size() != expected) throw transport::LinkError("more packets arrived than their senders counted");
+
+  // A carried packet is the last of its channel, so it goes behind the direct ones.
+  for (Note& note : notes_) {
+    if (note.direct == 0) deliveries.push_back({note.from, stream.first, stream.second, {std::move(note.payload), {}}});
+  }
+  notes_.clear();
+  if (!std::ranges::is_sorted(deliveries, {}, &Delivery::from))
+    std::ranges::stable_sort(deliveries, {}, &Delivery::from);
+  return deliveries;
+}
+
+void Exchange::receive_one() {
+  Delivery delivery = mesh_->receive();
+  arrived_[{delivery.kind, delivery.step}].push_back(std::move(delivery));
+}
+
+}  // namespace bsp::peer

@@ -1,0 +1,88 @@
+// The barrier: a dissemination exchange of ceil(log2 p) rounds. In round k each peer passes on, to the peer 2^k ahead,
+// the notes whose remaining distance has bit k set. A note is a small packet, or the count of those that went direct.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+#include "bsp/transport/mesh.hpp"
+
+namespace bsp::peer {
+
+/// Why a peer has come to a meeting. Neighbours compare theirs in every round, so no peer leaves unless all agree.
+struct Purpose {
+  enum class Call : std::uint32_t {  // NOLINT(performance-enum-size): keeps the struct free of padding
+    broadcast,
+    gather,
+    all_gather,
+    all_reduce,
+    partition,
+    sync,
+    finish
+  };
+
+  Call call = Call::sync;
+  std::int32_t root = 0;
+  std::uint64_t type = 0;
+
+  friend bool operator==(const Purpose&, const Purpose&) = default;
+};
+
+/// Two peers came to one meeting for different purposes.
+class Disagreement : public std::runtime_error {
+ public:
+  Disagreement(int blamed, const std::string& text) : std::runtime_error(text), peer(blamed) {}
+
+  int peer;
+};
+
+class Exchange {
+ public:
+  Exchange(transport::Mesh& mesh, int self, int count);
+
+  [[nodiscard]] std::uint64_t superstep() const { return superstep_; }
+
+  /// Sends messages of this superstep now, ahead of the sync that will deliver them.
+  void send_ahead(int to, detail::Packet packet);
+
+  /// Adds a packet to the next meeting, which is for `call`. A small one travels inside the barrier's frames.
+  void add(Purpose::Call call, int to, detail::Packet packet);
+
+  /// Returns, once every peer has come, all that was addressed to this one: by sender, then in sending order.
+  std::vector<transport::Delivery> meet(Purpose purpose);
+
+ private:
+  using Stream = std::pair<wire::Kind, std::uint64_t>;
+
+  struct Note {
+    int from = 0;
+    int to = 0;
+    /// Packets that went direct, or zero if `payload` is the packet.
+    std::size_t direct = 0;
+    detail::Bytes payload;
+  };
+
+  [[nodiscard]] Stream stream_for(Purpose::Call call) const;
+  void send_direct(Stream stream, int to, detail::Packet packet);
+  void pass_notes(int distance, Purpose purpose);
+  void take_notes(int distance, Purpose purpose);
+  std::vector<transport::Delivery> collect(Stream stream);
+  void receive_one();
+
+  transport::Mesh* mesh_;
+  int self_;
+  int count_;
+  std::size_t carried_bytes_;
+  std::uint64_t superstep_ = 0;
+  std::uint64_t meeting_ = 0;
+  std::vector<Note> notes_;
+  /// For each stream and destination.
+  std::map<Stream, std::map<int, std::size_t>> sent_direct_;
+  std::map<Stream, std::vector<transport::Delivery>> arrived_;
+  Writer frame_;
+};
+
+}  // namespace bsp::peer

@@ -1,0 +1,52 @@
+#include "bsp/peer/input_split.hpp"
+
+#include <algorithm>
+
+#include "io/rows/records.hpp"
+
+namespace bsp::peer {
+
+InputSplit::InputSplit(const std::vector<wire::InputFile>& files, int peer, int peers, TextRules rules)
+    : rules_(rules) {
+  std::size_t total = 0;
+  for (const wire::InputFile& file : files) total += file.size;
+  const io::Range mine = io::split(total, peers, peer);
+  std::size_t start = 0;
+  for (const wire::InputFile& file : files) {
+    const auto inside = [&](std::size_t offset) { return std::clamp(offset, start, start + file.size) - start; };
+    if (const io::Range bytes{inside(mine.begin), inside(mine.end)}; !bytes.empty()) parts_.push_back({&file, bytes});
+    start += file.size;
+  }
+}
+
+const detail::RawRecord* InputSplit::next() { return next_from_files() || next_from_blocks() ? &record_ : nullptr; }
+
+bool InputSplit::next_from_files() {
+  while (!source_ || !source_->next(record_)) {
+    if (next_ >= parts_.size()) return false;
+    const Part& part = parts_[next_++];
+    source_ = open_records(*part.file, part.bytes, rules_);
+  }
+  return true;
+}
+
+bool InputSplit::next_from_blocks() {
+  while (block_.empty() && next_ < blocks_.size()) block_ = blocks_[next_++];
+  const auto record = io::rows::take_record(block_);
+  if (record) record_ = {.key = record->key, .value = record->value};
+  return record.has_value();
+}
+
+void InputSplit::reopen() {
+  next_ = 0;
+  source_.reset();
+  block_ = {};
+}
+
+void InputSplit::replace(std::vector<detail::Bytes> blocks) {
+  reopen();
+  parts_.clear();
+  blocks_ = std::move(blocks);
+}
+
+}  // namespace bsp::peer

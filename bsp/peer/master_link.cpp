@@ -1,0 +1,85 @@
+#include "bsp/peer/master_link.hpp"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+namespace bsp::peer {
+namespace {
+
+constexpr std::chrono::milliseconds heartbeat_interval{100};
+const std::string master_route = "master";
+
+/// The master reads this process's stderr. That tells of its death even before the socket has connected.
+bool stderr_has_lost_its_reader() {
+  pollfd pipe{STDERR_FILENO, 0, 0};
+  return ::poll(&pipe, 1, 0) == 1 && (pipe.revents & POLLERR) != 0;
+}
+
+}  // namespace
+
+MasterLink::MasterLink(transport::Network& network, launch::Invitation invitation)
+    : invitation_(std::move(invitation)),
+      board_(invitation_.job_directory, invitation_.count),
+      status_{board_[invitation_.index]},
+      socket_(network, invitation_.membership, invitation_.index, invitation_.count),
+      next_heartbeat_(std::chrono::steady_clock::now() + heartbeat_interval) {
+  socket_.socket().connect(invitation_.master_endpoint, master_route);
+}
+
+wire::JobSpec MasterLink::join(const wire::Address& address) {
+  socket_.send(master_route, wire::Kind::hello, address);
+  std::optional<transport::ControlMessage> message;
+  while (!message || message->kind != wire::Kind::start) message = serve();
+  thread_ = std::jthread([this](const std::stop_token& stop) {
+    while (!stop.stop_requested()) serve();
+  });
+  return message->as<wire::JobSpec>();
+}
+
+void MasterLink::await_dismissal(const std::function<void()>& check) {
+  stop_thread();
+  while (!dismissed_) {
+    check();
+    serve();
+  }
+}
+
+void MasterLink::report(const wire::Failure& failure) {
+  stop_thread();
+  socket_.send(master_route, wire::Kind::failure, failure);
+}
+
+std::optional<transport::ControlMessage> MasterLink::serve() {
+  socket_.socket().wait(std::array{wakeup_.fd()}, heartbeat_interval);
+  if (auto message = socket_.receive()) {
+    dismissed_ = dismissed_ || message->kind == wire::Kind::leave;
+    return message;
+  }
+  if (socket_.socket().dropped_connection() || stderr_has_lost_its_reader()) follow_master();
+  if (const auto now = std::chrono::steady_clock::now(); now >= next_heartbeat_) {
+    next_heartbeat_ = now + heartbeat_interval / 2;
+    socket_.send(master_route, wire::Kind::heartbeat,
+                 wire::Heartbeat{status_.superstep, status_.meetings, status_.work_done, status_.work_total});
+  }
+  return std::nullopt;
+}
+
+void MasterLink::stop_thread() {
+  if (!thread_.joinable()) return;
+  thread_.request_stop();
+  wakeup_.notify();
+  thread_.join();
+  wakeup_.clear();
+}
+
+void MasterLink::follow_master() const {
+  launch::JobDirectory::remove(invitation_.job_directory);
+  // The peer's own children are in its process group, if it leads one.
+  ::kill(::getpgrp() == ::getpid() ? 0 : ::getpid(), SIGKILL);
+  std::_Exit(1);
+}
+
+}  // namespace bsp::peer

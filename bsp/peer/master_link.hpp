@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <thread>
+
+#include "bsp/launch/invitation.hpp"
+#include "bsp/launch/job_directory.hpp"
+#include "bsp/launch/wakeup.hpp"
+#include "bsp/transport/control.hpp"
+#include "bsp/wire/protocol.hpp"
+
+namespace bsp::peer {
+
+/// What the main thread tells the control thread.
+struct Status {
+  std::atomic<std::int64_t>& superstep;
+  std::atomic<std::uint64_t> meetings = 0;
+  std::atomic<std::uint64_t> work_done = 0;
+  std::atomic<std::uint64_t> work_total = 0;
+};
+
+/// A peer's end of the control link. While the app runs, a thread sends heartbeats and watches the master.
+/// If the master dies, at any point, this process cleans up and ends.
+class MasterLink {
+ public:
+  MasterLink(transport::Network& network, launch::Invitation invitation);
+  ~MasterLink() { stop_thread(); }
+
+  [[nodiscard]] Status& status() { return status_; }
+
+  /// Introduces this peer, and returns once every peer has done so.
+  wire::JobSpec join(const wire::Address& address);
+
+  /// Returns when the master dismisses the peer, calling `check` meanwhile.
+  void await_dismissal(const std::function<void()>& check);
+
+  /// The master answers by ending the job, unless it was complete already.
+  void report(const wire::Failure& failure);
+
+ private:
+  /// Waits a moment for a message, and keeps up the heartbeat.
+  std::optional<transport::ControlMessage> serve();
+  void stop_thread();
+  [[noreturn]] void follow_master() const;
+
+  launch::Invitation invitation_;
+  launch::SuperstepBoard board_;
+  Status status_;
+  transport::ControlSocket socket_;
+  std::chrono::steady_clock::time_point next_heartbeat_;
+  bool dismissed_ = false;
+  launch::Wakeup wakeup_;
+  std::jthread thread_;
+};
+
+}  // namespace bsp::peer

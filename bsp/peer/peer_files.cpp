@@ -1,0 +1,101 @@
+// bsp::Peer: inputs and outputs.
+#include <algorithm>
+
+#include <bsp/peer.hpp>
+
+#include "bsp/peer/peer_state.hpp"
+#include "bsp/wire/declared.hpp"
+#include "io/coverage.hpp"
+
+namespace bsp {
+namespace {
+
+std::size_t find_input(const detail::PeerState& state, const detail::Tag& tag) {
+  return wire::find_declared(state.spec.inputs, tag, "input", "add_input");
+}
+
+std::size_t find_output(const detail::PeerState& state, const detail::Tag& tag) {
+  return wire::find_declared(state.spec.outputs, tag, "output", "add_output");
+}
+
+peer::InputSplit& split_of(detail::PeerState& state, const detail::Tag& tag) {
+  const std::size_t input = find_input(state, tag);
+  auto& split = state.splits[input];
+  if (!split) {
+    const peer::TextRules rules(state.config, tag.type == detail::type_name<LineInput>());
+    split.emplace(state.spec.inputs[input].files, state.index, state.count, rules);
+  }
+  return *split;
+}
+
+}  // namespace
+
+const detail::RawRecord* Peer::next_record(const detail::Tag& tag) {
+  const detail::RawRecord* record = split_of(*state_, tag).next();
+  if (record != nullptr) ++state_->records_read;
+  return record;
+}
+
+void Peer::reject_record(const detail::Tag& tag, const char* cause) {
+  throw InputError(split_of(*state_, tag).place(), cause);
+}
+
+bool Peer::read_next(const LineInput& input, std::string& line) {
+  const detail::RawRecord* record = next_record(input.tag());
+  if (record != nullptr) line = record->line.value_or("");
+  return record != nullptr;
+}
+
+void Peer::reopen_input(const detail::Tag& tag) { split_of(*state_, tag).reopen(); }
+
+void Peer::partition_input(const detail::Tag& tag, const std::function<std::optional<int>(Writer&, Writer&)>& next) {
+  reopen_input(tag);
+  const std::int64_t records_read = state_->records_read;
+  std::vector<std::vector<std::byte>> blocks(count_);
+  Writer key(Writer::Arrays::copied);
+  Writer value(Writer::Arrays::copied);
+  while (const auto to = next(key, value)) {
+    io::rows::append_record(blocks[*to], {key.bytes(), value.bytes()});
+    key.clear();
+    value.clear();
+  }
+  state_->records_read = records_read;  // The app has seen none of them yet.
+
+  std::vector<Addressed> outgoing;
+  for (int to = 0; to < count_; ++to) {
+    if (!blocks[to].empty()) outgoing.push_back({to, {std::move(blocks[to]), {}}});
+  }
+  std::vector<detail::Bytes> owned;
+  for (detail::Packet& packet : exchange(Collective::partition, 0, tag.hash, std::move(outgoing))) {
+    owned.push_back(std::move(packet.body));
+  }
+  split_of(*state_, tag).replace(std::move(owned));
+}
+
+io::Matrix Peer::matrix(const MatrixInput& input) {
+  const std::size_t number = find_input(*state_, input.tag());
+  auto& matrix = state_->matrices[number];
+  if (!matrix) matrix = peer::open_matrix(state_->spec.inputs[number].files.front());
+  return *matrix;
+}
+
+void Peer::write_record(const detail::Tag& tag, detail::KeyLess less, std::size_t key_bytes) {
+  constexpr std::uint64_t longest_run = std::uint64_t{16} << 20;
+  const std::size_t output = find_output(*state_, tag);
+  peer::RunBuilder& run = state_->runs[output];
+  run.add({record_.bytes().first(key_bytes), record_.bytes().subspan(key_bytes)}, less);
+  ++state_->records_written;
+  if (run.bytes() >= std::min(longest_run, memory() / 16 / state_->runs.size())) state_->send_run(output);
+}
+
+void Peer::write(const MatrixOutput& output, Block block, const Array<double>& values) {
+  const std::size_t number = find_output(*state_, output.tag());
+  if (const auto problem = io::misfit(block, values.size(), state_->spec.outputs[number].shape)) {
+    throw MisuseError(fmt::format("output \"{}\": {}", output.name(), *problem));
+  }
+  if (block.cols.begin == 0) state_->records_written += static_cast<std::int64_t>(block.rows.size());
+  debug("writing {} of {}", io::describe(block), output.name());
+  state_->send_to_master(wire::Kind::output, number, detail::pack(wire::BlockWrite{block, values}));
+}
+
+}  // namespace bsp

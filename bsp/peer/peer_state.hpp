@@ -1,0 +1,71 @@
+#pragma once
+
+#include <chrono>
+#include <exception>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "bsp/config/settings.hpp"
+#include "bsp/peer/exchange.hpp"
+#include "bsp/peer/input_split.hpp"
+#include "bsp/peer/master_link.hpp"
+#include "bsp/peer/outbox.hpp"
+#include "bsp/peer/run_builder.hpp"
+#include "bsp/wire/mailbox.hpp"
+
+namespace bsp::detail {
+
+/// What stands behind a bsp::Peer.
+struct PeerState {
+  PeerState(int self, wire::JobSpec job, transport::Mesh& links, peer::Status& shown);
+
+  /// Runs a step that talks to other processes. Once one has failed, every later one throws the same error, so that
+  /// an app that swallows it cannot carry on with messages missing.
+  template <class Step>
+  auto communicate(Step step) {
+    if (broken) std::rethrow_exception(broken);
+    try {
+      return step();
+    } catch (...) {
+      broken = std::current_exception();
+      throw;
+    }
+  }
+
+  std::vector<transport::Delivery> meet(peer::Purpose purpose);
+  void send_to_master(wire::Kind kind, std::size_t output, const Packet& packet);
+  void send_run(std::size_t output);
+  /// Meets the other peers for the last time, and hands the master all that it still lacks.
+  void finish();
+
+  int index;
+  int count;
+  wire::JobSpec spec;
+  Config config;
+  config::Settings settings;
+  std::vector<int> local_peers;
+  transport::Mesh& mesh;
+  peer::Status& status;
+
+  peer::Exchange exchange;
+  peer::Outbox outbox;
+  wire::Mailbox inbox;
+  std::exception_ptr broken;
+
+  /// Each is as long as the list in `spec`, and filled at first use.
+  std::vector<std::optional<peer::InputSplit>> splits;
+  std::vector<std::optional<io::Matrix>> matrices;
+  std::vector<peer::RunBuilder> runs;
+
+  Counters counters;
+  std::int64_t messages_received = 0;
+  std::int64_t bytes_received = 0;
+  std::int64_t records_read = 0;
+  std::int64_t records_written = 0;
+  std::chrono::steady_clock::duration time_in_sync{};
+  std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
+  io::Descriptor debug_log;
+};
+
+}  // namespace bsp::detail

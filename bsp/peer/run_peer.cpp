@@ -1,0 +1,78 @@
+#include "bsp/peer/run_peer.hpp"
+
+#include <unistd.h>
+
+#include <cstdio>
+
+#include <bsp/peer.hpp>
+
+#include "bsp/config/command_line.hpp"
+#include "bsp/console.hpp"
+#include "bsp/launch/resources.hpp"
+#include "bsp/peer/debugging.hpp"
+#include "bsp/peer/peer_state.hpp"
+
+namespace bsp::peer {
+namespace {
+
+/// Describes the exception that is being handled.
+wire::Failure current_failure(int peer, std::int64_t superstep) {
+  using Cause = wire::Failure::Cause;
+  wire::Failure failure{Cause::exception, superstep, peer, console::current_exception_text()};
+  try {
+    throw;
+  } catch (const InputError&) {
+    failure.cause = Cause::bad_input;
+  } catch (const transport::LinkError&) {
+    failure.cause = Cause::lost_link;
+  } catch (const Disagreement& disagreement) {
+    failure.cause = Cause::disagreement;
+    failure.peer = disagreement.peer;
+  } catch (...) {  // NOLINT(bugprone-empty-catch): any other is the app's own
+  }
+  return failure;
+}
+
+void run_steps(App& app, detail::PeerState& state) {
+  Options options;
+  app.options(options);
+  config::store(options, state.spec.option_values);
+  if (state.settings.debug_peer == state.index) wait_for_debugger();
+
+  Peer peer(state);
+  peer.debug("peer {} of {} is process {} on {}, with {} threads", peer.index(), peer.count(), ::getpid(), peer.host(),
+             peer.threads());
+  app.setup(peer);
+  app.bsp(peer);
+  app.cleanup(peer);
+  state.finish();
+  peer.debug("finished");
+}
+
+}  // namespace
+
+void run_peer(App& app, const launch::Invitation& invitation) {
+  // The master joins the pieces into lines, and a crash then loses none of them.
+  std::setvbuf(stdout, nullptr, _IONBF, 0);
+  print_backtrace_on_crash();
+
+  transport::Network network;
+  MasterLink master(network, invitation);
+  const bool tcp = invitation.master_endpoint.starts_with("tcp:");
+  transport::Mesh mesh(network, invitation.membership, invitation.index,
+                       launch::local_endpoint(invitation.job_directory, std::to_string(invitation.index), tcp));
+  wire::JobSpec spec = master.join({mesh.endpoint(), launch::host_name()});
+  try {
+    {
+      detail::PeerState state(invitation.index, std::move(spec), mesh, master.status());
+      run_steps(app, state);
+    }
+    // The peer stays until the master has everything, since its last frames may be queued or lie in its memory.
+    master.await_dismissal([&] { mesh.receive({}); });
+  } catch (...) {
+    master.report(current_failure(invitation.index, master.status().superstep));
+    master.await_dismissal([] {});
+  }
+}
+
+}  // namespace bsp::peer

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <bsp/app.hpp>
+
+#include "bsp/launch/invitation.hpp"
+
+namespace bsp::peer {
+
+/// Joins the job, runs the app's steps, and tells the master how they went. Returns once the master dismisses it.
+void run_peer(App& app, const launch::Invitation& invitation);
+
+}  // namespace bsp::peer

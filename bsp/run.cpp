@@ -1,0 +1,41 @@
+#include <cstdlib>
+
+#include <bsp/app.hpp>
+
+#include "bsp/console.hpp"
+#include "bsp/master/run_master.hpp"
+#include "bsp/peer/run_peer.hpp"
+
+namespace bsp {
+namespace {
+
+class FunctionApp final : public App {
+ public:
+  explicit FunctionApp(std::function<void(Peer&)> body) : body_(std::move(body)) {}
+  void bsp(Peer& peer) override { body_(peer); }
+
+ private:
+  std::function<void(Peer&)> body_;
+};
+
+}  // namespace
+
+int run(int argc, char** argv, App& app) {
+  try {
+    const auto invitation = launch::Invitation::take_from_environment();
+    if (!invitation) return master::run_master(app, {argv, argv + argc});
+    peer::run_peer(app, *invitation);
+  } catch (const std::exception& error) {
+    return console::fail(error);
+  }
+  std::exit(0);  // What follows the call in `main` is meant for the master.
+}
+
+int run(int argc, char** argv, std::function<void(Peer&)> body) {
+  FunctionApp app(std::move(body));
+  return run(argc, argv, app);
+}
+
+std::string_view version() { return BSP_VERSION; }
+
+}  // namespace bsp

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <algorithm>
+
+#include "bsp/config/settings.hpp"
+#include "bsp/transport/mesh.hpp"
+
+namespace bsp::transport {
+
+/// The limits that every process of a job derives alike from its memory budget.
+inline Mesh::Limits limits_for(const config::Settings& settings, std::uint64_t memory, int peers) {
+  // All peers may fill their windows towards one receiver at once.
+  const std::uint64_t affordable = std::max<std::uint64_t>(memory / 8 / static_cast<std::uint64_t>(peers), 64 << 10);
+  return {std::min(settings.window_bytes, affordable), settings.shared_memory ? memory / 2 : 0};
+}
+
+}  // namespace bsp::transport

@@ -1,0 +1,203 @@
+#include "bsp/transport/mesh.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace bsp::transport {
+namespace {
+
+using wire::Form;
+using wire::FrameHeader;
+using wire::Kind;
+
+/// Pieces of this size move four times as fast as one huge frame, since the allocator reuses their buffers.
+constexpr std::size_t piece_bytes = std::size_t{256} << 10;
+/// Up to this size, copying the payload behind the header is cheaper than a second part.
+constexpr std::size_t copied_bytes = std::size_t{8} << 10;
+/// How often a waiting process looks for dropped connections.
+constexpr std::chrono::milliseconds check_interval{50};
+
+static_assert(piece_bytes <= Socket::most_frame_bytes);
+
+template <class T>
+std::span<const std::byte> bytes_of(const T& value) {
+  return std::as_bytes(std::span(&value, 1));
+}
+
+/// Receivers view attachments as arrays of any type, and ZeroMQ's buffers promise no alignment.
+detail::Bytes aligned(detail::Bytes bytes) {
+  if (reinterpret_cast<std::uintptr_t>(bytes.data()) % alignof(std::max_align_t) == 0) return bytes;
+  if (SharedMemory::holds(bytes)) return bytes;
+  Buffer<std::byte> copy = detail::heap_buffer(bytes.size());
+  std::ranges::copy(bytes, copy.data());
+  return copy.freeze();
+}
+
+}  // namespace
+
+Mesh::Mesh(Network& network, wire::Membership membership, int self, const std::string& endpoint)
+    : socket_(network), membership_(membership), self_(self), endpoint_(socket_.bind(endpoint)) {}
+
+void Mesh::join(std::vector<wire::Address> addresses, Limits limits) {
+  addresses_ = std::move(addresses);
+  limits_ = limits;
+  shared_memory_ = SharedMemory(limits.shared_memory_bytes);
+  links_.resize(addresses_.size());
+}
+
+Buffer<std::byte> Mesh::allocate(std::size_t size) {
+  auto shared = size > piece_bytes ? shared_memory_.allocate(size) : std::nullopt;
+  return shared ? std::move(*shared) : detail::heap_buffer(size);
+}
+
+detail::Bytes Mesh::share(const detail::Bytes& bytes) {
+  if (bytes.size() <= piece_bytes || SharedMemory::holds(bytes)) return bytes;
+  auto copy = shared_memory_.allocate(bytes.size());
+  if (!copy) return bytes;
+  std::ranges::copy(bytes, copy->data());
+  return copy->freeze();
+}
+
+detail::Packet Mesh::share(detail::Packet packet) {
+  packet.body = share(packet.body);
+  for (detail::Bytes& attachment : packet.attachments) attachment = share(attachment);
+  return packet;
+}
+
+void Mesh::send(int to, Kind kind, std::uint64_t step, const detail::Packet& packet) {
+  for (const detail::Bytes& attachment : packet.attachments) {
+    send_bytes(to, wire::make_header(membership_, self_, Kind::attachment), attachment);
+  }
+  FrameHeader header = wire::make_header(membership_, self_, kind);
+  header.step = step;
+  send_bytes(to, header, packet.body);
+}
+
+void Mesh::send_bytes(int to, FrameHeader header, const detail::Bytes& bytes) {
+  header.size = bytes.size();
+  if (bytes.size() > copied_bytes && addresses_[to].host == addresses_[self_].host) {
+    take_credit(to, 0);  // A receiver that catches up first frees a segment for the copy.
+    if (const auto handle = SharedMemory::lend(share(bytes))) {
+      take_credit(to, bytes.size());
+      header.form = Form::handle;
+      send_frame(to, header, bytes_of(*handle));
+      return;
+    }
+  }
+  header.form = bytes.size() > piece_bytes ? Form::piece : Form::whole;
+  std::size_t sent = 0;
+  do {
+    const std::size_t size = std::min(piece_bytes, bytes.size() - sent);
+    take_credit(to, size);
+    if (size <= copied_bytes) {
+      send_frame(to, header, std::span(bytes).subspan(sent, size));
+    } else {
+      send_frame(to, header, {}, bytes.slice(sent, size));
+    }
+    sent += size;
+  } while (sent < bytes.size());
+}
+
+void Mesh::take_credit(int to, std::uint64_t bytes) {
+  while (links_[to].bytes_in_flight >= limits_.window_bytes) pump(check_interval);
+  links_[to].bytes_in_flight += bytes;
+}
+
+void Mesh::send_frame(int to, FrameHeader header, std::span<const std::byte> small, const detail::Bytes& large) {
+  Link& link = links_[to];
+  if (link.route.empty()) {
+    link.route = fmt::to_string(to);
+    socket_.connect(addresses_[to].endpoint, link.route);
+  }
+  header.sequence = link.frames_sent++;
+  head_.resize(sizeof header + small.size());
+  std::ranges::copy(small, std::ranges::copy(bytes_of(header), head_.begin()).out);
+  if (!socket_.send(link.route, head_, large)) fail(to, "the connection dropped");
+}
+
+std::optional<Delivery> Mesh::receive(std::chrono::milliseconds patience) {
+  while (ready_.empty()) {
+    if (!pump(patience)) return std::nullopt;
+  }
+  Delivery delivery = std::move(ready_.front());
+  ready_.pop_front();
+  return delivery;
+}
+
+Delivery Mesh::receive() {
+  while (true) {
+    if (auto delivery = receive(check_interval)) return *std::move(delivery);
+  }
+}
+
+bool Mesh::pump(std::chrono::milliseconds patience) {
+  const auto frame = socket_.receive(patience);
+  if (!frame) {
+    if (const auto endpoint = socket_.dropped_connection()) {
+      const auto other = std::ranges::find(addresses_, *endpoint, &wire::Address::endpoint);
+      fail(static_cast<int>(other - addresses_.begin()), "the connection dropped");
+    }
+    return false;
+  }
+  if (const auto header = wire::parse_header(frame->head, membership_, links_.size())) {
+    const std::size_t small = frame->head.size() - sizeof *header;
+    handle(*header, small == 0 ? frame->tail : frame->head.slice(sizeof *header, small));
+  }
+  return true;
+}
+
+void Mesh::handle(const FrameHeader& header, const detail::Bytes& payload) {
+  const int from = static_cast<int>(header.from);
+  Link& link = links_[from];
+  if (header.sequence != link.frames_received++) fail(from, "a frame was lost");
+  if (header.kind == Kind::credit) {
+    if (header.size > link.bytes_in_flight) fail(from, "it gave credit for bytes that were never sent");
+    link.bytes_in_flight -= header.size;
+    return;
+  }
+
+  auto bytes = assemble(header, payload);
+  link.credit_owed += header.form == Form::handle ? header.size : payload.size();
+  if (link.credit_owed >= limits_.window_bytes / 4) {
+    FrameHeader credit = wire::make_header(membership_, self_, Kind::credit);
+    credit.size = std::exchange(link.credit_owed, 0);
+    send_frame(from, credit, {});
+  }
+
+  if (!bytes) return;
+  if (header.kind == Kind::attachment) {
+    link.attachments.push_back(aligned(*std::move(bytes)));
+  } else {
+    ready_.push_back({from, header.kind, header.step, {*std::move(bytes), std::exchange(link.attachments, {})}});
+  }
+}
+
+std::optional<detail::Bytes> Mesh::assemble(const FrameHeader& header, const detail::Bytes& payload) {
+  const int from = static_cast<int>(header.from);
+  if (header.form == Form::whole) return payload;
+  if (header.form == Form::handle) {
+    try {
+      return shared_memory_.adopt(detail::unpack<SegmentHandle>(std::span(payload)));
+    } catch (const std::runtime_error& error) {
+      fail(from, error.what());
+    }
+  }
+  Link& link = links_[from];
+  if (link.assembled == 0) link.assembly = detail::heap_buffer(header.size);
+  if (payload.size() > link.assembly.size() - link.assembled) fail(from, "a piece overruns its packet");
+  std::ranges::copy(payload, link.assembly.data() + link.assembled);
+  link.assembled += payload.size();
+  if (link.assembled < link.assembly.size()) return std::nullopt;
+  link.assembled = 0;
+  return link.assembly.freeze();
+}
+
+void Mesh::fail(int other, std::string_view cause) const {
+  const auto name = [&](int member) {
+    return member + 1 == std::ssize(addresses_) ? std::string("the master") : fmt::format("peer {}", member);
+  };
+  throw LinkError(fmt::format("the link between {} and {} failed: {}", name(self_), name(other), cause));
+}
+
+}  // namespace bsp::transport

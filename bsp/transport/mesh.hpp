@@ -1,0 +1,98 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include <bsp/stream.hpp>
+
+#include "bsp/transport/shared_memory.hpp"
+#include "bsp/transport/socket.hpp"
+#include "bsp/wire/frame.hpp"
+#include "bsp/wire/protocol.hpp"
+
+namespace bsp::transport {
+
+/// The link to another process has lost a frame, or dropped. Nothing more can be trusted to it.
+class LinkError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct Delivery {
+  int from = 0;
+  wire::Kind kind = wire::Kind::barrier;
+  std::uint64_t step = 0;
+  detail::Packet packet;
+};
+
+/// One process's links to the others of its job. Packets of any size arrive once and in order, or a call throws
+/// LinkError. Connections open at first use. One thread at a time may use it.
+class Mesh {
+ public:
+  struct Limits {
+    /// A sender waits once this many of its bytes are unread on one link.
+    std::uint64_t window_bytes = 0;
+    /// Zero keeps every byte on the sockets.
+    std::uint64_t shared_memory_bytes = 0;
+  };
+
+  Mesh(Network& network, wire::Membership membership, int self, const std::string& endpoint);
+
+  [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
+  /// Call it once, before any other use. The last address is the master's.
+  void join(std::vector<wire::Address> addresses, Limits limits);
+
+  /// While it waits for credit it keeps receiving, so that two senders cannot deadlock.
+  void send(int to, wire::Kind kind, std::uint64_t step, const detail::Packet& packet);
+
+  /// Nothing if no packet is whole within the time.
+  std::optional<Delivery> receive(std::chrono::milliseconds patience);
+  Delivery receive();
+
+  /// Shared memory if the size is worth it and there is room, or else the heap.
+  Buffer<std::byte> allocate(std::size_t size);
+  /// `packet` with its large parts moved to shared memory, so that several receivers share one copy.
+  detail::Packet share(detail::Packet packet);
+
+ private:
+  struct Link {
+    /// Empty until the first send.
+    std::string route;
+    std::uint32_t frames_sent = 0;
+    std::uint32_t frames_received = 0;
+    std::uint64_t bytes_in_flight = 0;
+    std::uint64_t credit_owed = 0;
+    Buffer<std::byte> assembly;
+    std::size_t assembled = 0;
+    std::vector<detail::Bytes> attachments;
+  };
+
+  void send_bytes(int to, wire::FrameHeader header, const detail::Bytes& bytes);
+  void send_frame(int to, wire::FrameHeader header, std::span<const std::byte> small, const detail::Bytes& large = {});
+  void take_credit(int to, std::uint64_t bytes);
+  detail::Bytes share(const detail::Bytes& bytes);
+
+  /// Handles one frame, or returns false if none comes within the time.
+  bool pump(std::chrono::milliseconds patience);
+  void handle(const wire::FrameHeader& header, const detail::Bytes& payload);
+  std::optional<detail::Bytes> assemble(const wire::FrameHeader& header, const detail::Bytes& payload);
+  [[noreturn]] void fail(int other, std::string_view cause) const;
+
+  Socket socket_;
+  wire::Membership membership_;
+  int self_;
+  std::string endpoint_;
+  std::vector<wire::Address> addresses_;
+  Limits limits_;
+  SharedMemory shared_memory_{0};
+  std::vector<Link> links_;
+  std::deque<Delivery> ready_;
+  std::vector<std::byte> head_;
+};
+
+}  // namespace bsp::transport

@@ -1,0 +1,142 @@
+#include "bsp/transport/socket.hpp"
+
+#include <fmt/format.h>
+#include <zmq.hpp>
+
+#include <atomic>
+#include <cerrno>
+#include <set>
+#include <vector>
+
+namespace bsp::transport {
+namespace {
+
+/// Repeats a call that a signal has cut short.
+template <class Call>
+auto uninterrupted(Call call) {
+  while (true) {
+    try {
+      return call();
+    } catch (const zmq::error_t& error) {
+      if (error.num() != EINTR) throw;
+    }
+  }
+}
+
+detail::Bytes keep(zmq::message_t message) {
+  auto holder = std::make_shared<detail::Holder<zmq::message_t>>(std::move(message));
+  const std::span bytes(holder->owner.data<const std::byte>(), holder->owner.size());
+  return {std::move(holder), bytes};
+}
+
+zmq::message_t refer_to(const detail::Bytes& bytes) {
+  const auto release = [](void* /*data*/, void* reference) { delete static_cast<detail::Bytes*>(reference); };
+  return {const_cast<std::byte*>(bytes.data()), bytes.size(), release, new detail::Bytes(bytes)};
+}
+
+}  // namespace
+
+struct Network::State {
+  zmq::context_t context;
+};
+
+Network::Network() : state_(std::make_unique<State>()) {}
+Network::~Network() = default;
+
+struct Socket::State {
+  explicit State(zmq::context_t& context)
+      : events(context, zmq::socket_type::pair), socket(context, zmq::socket_type::router) {}
+
+  zmq::socket_t events;
+  zmq::socket_t socket;
+  std::set<std::string, std::less<>> connected;
+  std::chrono::milliseconds patience{-1};
+};
+
+Socket::Socket(Network& network) : state_(std::make_unique<State>(network.state_->context)) {
+  zmq::socket_t& socket = state_->socket;
+  socket.set(zmq::sockopt::linger, 0);
+  socket.set(zmq::sockopt::sndhwm, 0);
+  socket.set(zmq::sockopt::rcvhwm, 0);
+  socket.set(zmq::sockopt::router_mandatory, true);
+  socket.set(zmq::sockopt::backlog, 4096);
+  socket.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(most_frame_bytes));
+
+  static std::atomic<int> monitors = 0;
+  const std::string address = fmt::format("inproc://monitor-{}", monitors++);
+  if (zmq_socket_monitor(socket.handle(), address.c_str(), ZMQ_EVENT_DISCONNECTED) != 0) throw zmq::error_t();
+  state_->events.set(zmq::sockopt::linger, 0);
+  state_->events.set(zmq::sockopt::rcvhwm, 0);
+  state_->events.connect(address);
+}
+
+// An event for a monitor whose reader has closed would block the I/O thread for ever.
+Socket::~Socket() { zmq_socket_monitor(state_->socket.handle(), nullptr, 0); }
+
+std::string Socket::bind(const std::string& endpoint) {
+  try {
+    uninterrupted([&] { state_->socket.bind(endpoint); });
+  } catch (const zmq::error_t& error) {
+    throw std::runtime_error(fmt::format("cannot listen on {}: {}", endpoint, error.what()));
+  }
+  return state_->socket.get(zmq::sockopt::last_endpoint);
+}
+
+void Socket::connect(const std::string& endpoint, const std::string& route) {
+  state_->socket.set(zmq::sockopt::connect_routing_id, route);
+  uninterrupted([&] { state_->socket.connect(endpoint); });
+  state_->connected.insert(endpoint);
+}
+
+bool Socket::send(std::string_view route, std::span<const std::byte> head, const detail::Bytes& tail) {
+  const auto send_part = [&](zmq::message_t part, bool more) {
+    const auto flags = more ? zmq::send_flags::sndmore : zmq::send_flags::none;
+    return uninterrupted([&] { return state_->socket.send(part, flags | zmq::send_flags::dontwait); }).has_value();
+  };
+  try {
+    return send_part({route.data(), route.size()}, true) && send_part({head.data(), head.size()}, !tail.empty()) &&
+           (tail.empty() || send_part(refer_to(tail), false));
+  } catch (const zmq::error_t& error) {
+    if (error.num() != EHOSTUNREACH) throw;
+    return false;
+  }
+}
+
+std::optional<Socket::Frame> Socket::receive(std::chrono::milliseconds patience) {
+  zmq::socket_t& socket = state_->socket;
+  if (std::exchange(state_->patience, patience) != patience) {
+    socket.set(zmq::sockopt::rcvtimeo, static_cast<int>(patience.count()));
+  }
+  zmq::message_t part;
+  if (zmq_msg_recv(part.handle(), socket.handle(), 0) < 0) {
+    if (errno != EAGAIN && errno != EINTR) throw zmq::error_t();
+    return std::nullopt;
+  }
+  Frame frame{part.to_string()};
+  for (bool more = part.more(), first = true; more; first = false) {
+    if (!uninterrupted([&] { return socket.recv(part); })) throw std::logic_error("ZeroMQ delivered half a message");
+    more = part.more();
+    (first ? frame.head : frame.tail) = keep(std::exchange(part, zmq::message_t()));
+  }
+  return frame;
+}
+
+std::optional<std::string> Socket::dropped_connection() {
+  zmq::message_t part;
+  // An event is two parts: its kind, which is always a disconnection here, and its endpoint.
+  while (uninterrupted([&] { return state_->events.recv(part, zmq::recv_flags::dontwait); })) {
+    if (!part.more() && state_->connected.contains(part.to_string_view())) return part.to_string();
+  }
+  return std::nullopt;
+}
+
+void Socket::wait(std::span<const int> descriptors, std::chrono::milliseconds patience) {
+  std::vector<zmq_pollitem_t> items{{state_->socket.handle(), 0, ZMQ_POLLIN, 0},
+                                    {state_->events.handle(), 0, ZMQ_POLLIN, 0}};
+  for (const int descriptor : descriptors) items.push_back({nullptr, descriptor, ZMQ_POLLIN, 0});
+  if (zmq_poll(items.data(), static_cast<int>(items.size()), patience.count()) < 0 && errno != EINTR) {
+    throw zmq::error_t();
+  }
+}
+
+}  // namespace bsp::transport

@@ -1,0 +1,67 @@
+// The one place that calls ZeroMQ.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include <bsp/array.hpp>
+
+namespace bsp::transport {
+
+/// ZeroMQ's I/O thread. It must outlive its sockets.
+class Network {
+ public:
+  Network();
+  ~Network();
+
+ private:
+  friend class Socket;
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// A ROUTER socket with unlimited queues that never drops a frame in silence and never lingers. Its users bound what
+/// is in flight. One thread at a time may use it.
+class Socket {
+ public:
+  struct Frame {
+    /// Sending to this route answers the sender.
+    std::string route;
+    detail::Bytes head;
+    detail::Bytes tail;
+  };
+
+  /// Frames above this size are refused, with their connection.
+  static constexpr std::size_t most_frame_bytes = std::size_t{1} << 20;
+
+  explicit Socket(Network& network);
+  ~Socket();
+
+  /// Returns the endpoint as bound, with the port that the system chose.
+  std::string bind(const std::string& endpoint);
+  /// Frames can be sent to `route` at once; they wait for the connection.
+  void connect(const std::string& endpoint, const std::string& route);
+
+  /// Copies `head`, and keeps a reference to `tail` until it has left. Returns false if the route has gone.
+  bool send(std::string_view route, std::span<const std::byte> head, const detail::Bytes& tail = {});
+
+  /// Nothing if no frame comes within the time, or if a signal cuts the wait short.
+  std::optional<Frame> receive(std::chrono::milliseconds patience);
+
+  /// The endpoint of a connection that this socket made and that has since dropped.
+  std::optional<std::string> dropped_connection();
+
+  /// Waits for a frame, a dropped connection or input on one of `descriptors`, for `patience` at most.
+  void wait(std::span<const int> descriptors, std::chrono::milliseconds patience);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace bsp::transport

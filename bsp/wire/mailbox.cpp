@@ -1,0 +1,44 @@
+#include "bsp/wire/mailbox.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include <bsp/error.hpp>
+
+namespace bsp::wire {
+
+void Mailbox::add(int from, detail::Packet packet) {
+  if (packet.body.size() < sizeof(BatchLabel)) Reader::fail();
+  const std::size_t size = packet.body.size() - sizeof(BatchLabel);
+  const auto label = detail::unpack<BatchLabel>(std::span(packet.body).subspan(size));
+  if (label.count == 0) Reader::fail();
+  packet.body = packet.body.slice(0, size);
+
+  auto slot = std::ranges::find(slots_, label.hash, &Slot::hash);
+  if (slot == slots_.end()) slot = slots_.insert(slot, {label.name_hash, label.hash, std::make_shared<detail::Mail>()});
+  slot->mail->batches.push_back({from, label.count, std::move(packet)});
+  slot->mail->count += label.count;
+  message_count_ += label.count;
+}
+
+void Mailbox::clear() {
+  slots_.clear();
+  message_count_ = 0;
+}
+
+std::shared_ptr<const detail::Mail> Mailbox::find(const detail::Tag& tag, std::string_view kind) const {
+  static const auto no_mail = std::make_shared<const detail::Mail>();
+  std::shared_ptr<const detail::Mail> found = no_mail;
+  for (const Slot& slot : slots_) {
+    if (slot.name_hash != tag.name_hash) continue;
+    if (slot.hash != tag.hash) {
+      throw MisuseError(fmt::format("{} \"{}\" is read as {}, but peer {} sent another type under that name", kind,
+                                    tag.name, tag.type, slot.mail->batches.front().from));
+    }
+    found = slot.mail;
+  }
+  return found;
+}
+
+}  // namespace bsp::wire

@@ -1,0 +1,132 @@
+// What the master and its peers say to each other.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include <bsp/codec.hpp>
+#include <bsp/config.hpp>
+#include <bsp/io/shape.hpp>
+#include <bsp/job.hpp>
+
+namespace bsp::wire {
+
+/// Where a process takes its data frames.
+struct Address {
+  std::string endpoint;
+  std::string host;
+
+  auto fields() { return std::tie(endpoint, host); }
+};
+
+/// A name that `prepare` declared, with the type that it had there.
+struct Declared {
+  std::string name;
+  std::string type;
+  std::uint64_t hash = 0;
+
+  auto fields() { return std::tie(name, type, hash); }
+};
+
+struct InputFile {
+  enum class Format : std::uint8_t { text, records, matrix };
+
+  /// As the user spelt it, for messages.
+  std::string name;
+  std::string path;
+  std::uint64_t size = 0;
+  Format format = Format::text;
+  /// Set if `path` holds the bare doubles that the master decoded.
+  std::optional<io::Shape> decoded;
+
+  auto fields() { return std::tie(name, path, size, format, decoded); }
+};
+
+struct InputSpec {
+  Declared declared;
+  std::vector<InputFile> files;
+
+  auto fields() { return std::tie(declared, files); }
+};
+
+struct OutputSpec {
+  Declared declared;
+  /// Of a matrix output.
+  io::Shape shape;
+
+  auto fields() { return std::tie(declared, shape); }
+};
+
+struct SharedValue {
+  Declared declared;
+  std::vector<std::byte> bytes;
+
+  auto fields() { return std::tie(declared, bytes); }
+};
+
+/// All that `prepare` and the command line decided.
+struct JobSpec {
+  Config::Entries config;
+  std::map<std::string, std::vector<std::string>> option_values;
+  std::vector<InputSpec> inputs;
+  std::vector<OutputSpec> outputs;
+  std::vector<SharedValue> values;
+  std::vector<int> threads;
+  std::uint64_t memory = 0;
+  /// Empty without --debug.
+  std::string log_dir;
+  /// The peers in order, then the master.
+  std::vector<Address> addresses;
+
+  auto fields() {
+    return std::tie(config, option_values, inputs, outputs, values, threads, memory, log_dir, addresses);
+  }
+};
+
+struct Heartbeat {
+  std::int64_t superstep = 0;
+  /// The barriers and collectives that the peer has entered.
+  std::uint64_t meetings = 0;
+  std::uint64_t work_done = 0;
+  std::uint64_t work_total = 0;
+};
+
+struct Failure {
+  enum class Cause : std::uint8_t {
+    exception,
+    bad_input,
+    /// `text` already names the peers at fault, who need not include the reporter.
+    disagreement,
+    /// Most often the echo of another process's death.
+    lost_link,
+  };
+
+  Cause cause = Cause::exception;
+  std::int64_t superstep = 0;
+  /// The peer to blame.
+  int peer = 0;
+  std::string text;
+
+  auto fields() { return std::tie(cause, superstep, peer, text); }
+};
+
+struct BlockWrite {
+  io::Block block;
+  Array<double> values;
+
+  auto fields() { return std::tie(block, values); }
+};
+
+/// A peer's last words to the collector.
+struct Summary {
+  std::int64_t supersteps = 0;
+  Counters counters;
+  std::vector<std::string> keys_read;
+
+  auto fields() { return std::tie(supersteps, counters, keys_read); }
+};
+
+}  // namespace bsp::wire

@@ -1,0 +1,76 @@
+#include <xxhash.h>
+
+#include <algorithm>
+#include <new>
+
+#include <bsp/partitioners.hpp>
+#include <bsp/stream.hpp>
+
+namespace bsp {
+namespace detail {
+namespace {
+
+constexpr std::align_val_t alignment{64};
+
+struct HeapStorage final : Storage {
+  explicit HeapStorage(std::size_t size) : memory(static_cast<std::byte*>(::operator new(size, alignment))) {}
+  HeapStorage(const HeapStorage&) = delete;
+  HeapStorage& operator=(const HeapStorage&) = delete;
+  ~HeapStorage() override { ::operator delete(memory, alignment); }
+
+  std::byte* memory;
+};
+
+}  // namespace
+
+Buffer<std::byte> heap_buffer(std::size_t size) {
+  auto storage = std::make_shared<HeapStorage>(size);
+  const std::span memory(storage->memory, size);
+  return {std::move(storage), memory};
+}
+
+std::uint64_t hash_bytes(const void* data, std::size_t size) { return XXH3_64bits(data, size); }
+
+std::size_t Packet::weight() const {
+  std::size_t total = body.size();
+  for (const Bytes& attachment : attachments) total += attachment.size();
+  return total;
+}
+
+}  // namespace detail
+
+void Writer::attach(detail::Bytes bytes) {
+  attached_bytes_ += bytes.size();
+  attachments_.push_back(std::move(bytes));
+}
+
+void Writer::grow(std::size_t more) {
+  constexpr std::size_t room_for_a_label = 64;
+  auto larger = detail::heap_buffer(std::max({next_capacity_, 2 * buffer_.size(), size_ + more + room_for_a_label}));
+  std::ranges::copy(bytes(), larger.data());
+  buffer_ = std::move(larger);
+}
+
+void Writer::clear() {
+  size_ = 0;
+  attached_bytes_ = 0;
+  attachments_.clear();
+}
+
+detail::Packet Writer::take() {
+  // A writer that filled one buffer is likely to fill the next, so that one starts as large, within reason.
+  constexpr std::size_t largest_guess = std::size_t{256} << 10;
+  next_capacity_ = std::clamp<std::size_t>(size_ > buffer_.size() / 2 ? buffer_.size() : size_, 256, largest_guess);
+  detail::Packet packet{buffer_.freeze().slice(0, size_), std::move(attachments_)};
+  clear();
+  return packet;
+}
+
+const detail::Bytes& Reader::take_attachment() {
+  if (attachments_.empty()) fail();
+  return std::exchange(attachments_, attachments_.subspan(1)).front();
+}
+
+void Reader::fail() { throw DecodeError(); }
+
+}  // namespace bsp

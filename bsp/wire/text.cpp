@@ -1,0 +1,63 @@
+#include <strings.h>
+
+#include <array>
+
+#include <bsp/detail/record_type.hpp>
+#include <bsp/error.hpp>
+#include <bsp/text.hpp>
+
+namespace bsp {
+namespace detail {
+namespace {
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t most = 60;
+  return fmt::format("{:?}{}", text.substr(0, most), text.size() > most ? "..." : "");
+}
+
+}  // namespace
+
+std::string is_not(std::string_view text, std::string_view expected) {
+  return fmt::format("{} is not {}", excerpt(text), expected);
+}
+
+std::string_view ColumnSplitter::next() {
+  const std::string_view rest = rest_;
+  if (++taken_ == columns_) return rest;
+  const std::size_t end = rest.find(separator_);
+  if (end == std::string_view::npos) {
+    throw TextError(
+        fmt::format("expected {} columns with {} between them, and found {} (-D bsp.input.separator=X sets "
+                    "another separator; -D bsp.input.skip.lines=N skips titles and headers)",
+                    columns_, separator_ == '\t' ? "tabs" : fmt::format("{:?}", separator_), taken_));
+  }
+  rest_ = rest.substr(end + 1);
+  return rest.substr(0, end);
+}
+
+void ColumnSplitter::reject(std::string_view text, std::string_view expected) const {
+  throw TextError(fmt::format("column {}: {}", taken_, is_not(text, expected)));
+}
+
+void check_column(std::string_view line, std::size_t start, bool last) {
+  const std::string_view column = line.substr(start);
+  if (column.find_first_of(last ? "\r\n" : "\r\n\t") != std::string_view::npos) {
+    throw TextError(excerpt(column) + " holds a tab or a line end, which text cannot keep; write a .rows file");
+  }
+}
+
+}  // namespace detail
+
+bool TextCodec<bool>::parse(std::string_view text, bool& value) {
+  constexpr std::array words{"false", "true", "no", "yes", "off", "on", "0", "1"};
+  const std::string word(detail::trimmed(text));
+  for (std::size_t index = 0; index < words.size(); ++index) {
+    if (::strcasecmp(word.c_str(), words[index]) == 0) {
+      value = index % 2 == 1;
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace bsp
