@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <bsp/bsp.hpp>
+
+namespace matmul {
+
+inline constexpr bsp::MatrixInput input_a{"A"};
+inline constexpr bsp::MatrixInput input_b{"B"};
+inline constexpr bsp::MatrixOutput output_c{"C"};
+
+struct Operand {
+  std::filesystem::path path;
+  bsp::io::Matrix matrix;
+};
+
+/// Where A and B come from: the user's files, or the generator of Hama's GPU example.
+class Inputs {
+ public:
+  void add_options(bsp::Options& options);
+
+  /// Checks the command line, and opens the user's files if there are any. Returns the shape of C.
+  bsp::Shape open(bsp::Job& job);
+  /// Writes and opens the example's matrices, if the user gave none.
+  void generate(bsp::Job& job);
+
+  [[nodiscard]] bool is_example() const { return example_shapes_.has_value(); }
+
+  Operand a;
+  Operand b;
+
+ private:
+  std::pair<bsp::Shape, bsp::Shape> read_example_arguments(bsp::Job& job) const;
+
+  std::optional<std::size_t> size_;
+  std::vector<std::string> example_arguments_;
+  std::optional<std::pair<bsp::Shape, bsp::Shape>> example_shapes_;
+};
+
+}  // namespace matmul

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include <bsp/bsp.hpp>
+#include <bsp/kernels/device_choice.hpp>
+
+#include "inputs.hpp"
+#include "stopwatch.hpp"
+#include "summary.hpp"
+
+namespace matmul {
+
+/// C = A B. Each peer multiplies its rows of A by B, checks each tile, and hands it to the master.
+class Matmul : public bsp::App {
+ public:
+  void options(bsp::Options& options) override;
+  void prepare(bsp::Job& job) override;
+  void bsp(bsp::Peer& peer) override;
+  void finish(bsp::Job& job) override;
+
+ protected:
+  virtual std::unique_ptr<bsp::kernels::Device> open_device(const bsp::Peer& peer) { return devices_.open(peer); }
+
+ private:
+  Inputs inputs_;
+  std::filesystem::path output_;
+  std::string verify_;
+  bsp::kernels::DeviceChoice devices_;
+
+  Stopwatch stopwatch_;
+  Seconds master_seconds_;
+};
+
+}  // namespace matmul

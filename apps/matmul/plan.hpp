@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include <bsp/io/shape.hpp>
+#include <bsp/kernels/matrix_view.hpp>
+
+namespace matmul {
+
+/// How C is cut into tiles. Each tile is one call of the kernel, and one write to the master.
+class Plan {
+ public:
+  /// Up to three tiles are in a peer's memory at once: one being computed, one on its way and one being written.
+  Plan(std::size_t cols, std::uint64_t memory_bytes);
+
+  /// The ranges of columns that tiles have. There is one, unless C is very wide.
+  [[nodiscard]] const std::vector<bsp::io::Range>& panels() const { return panels_; }
+  /// The tiles of one peer's rows, in the order to compute them.
+  [[nodiscard]] std::vector<bsp::kernels::Tile> tiles(bsp::io::Range rows) const;
+
+ private:
+  std::vector<bsp::io::Range> panels_;
+  std::size_t most_rows_ = 1;
+  std::size_t least_rows_ = 1;
+};
+
+inline bsp::io::Block block_of(const bsp::kernels::Tile& tile) {
+  return {{tile.row, tile.row + tile.rows}, {tile.col, tile.col + tile.cols}};
+}
+
+}  // namespace matmul

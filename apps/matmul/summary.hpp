@@ -1,0 +1,47 @@
+// What the job tells the user.
+#pragma once
+
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include <bsp/io/matrix.hpp>
+
+#include "verifier.hpp"
+
+namespace matmul {
+
+struct Seconds {
+  double read = 0;
+  double compute = 0;
+  double verify = 0;
+  /// Only what the computation did not hide.
+  double write = 0;
+};
+
+/// What each peer reports.
+struct PeerResult {
+  std::string backend;
+  std::string device;
+  std::string engine;
+  int threads = 0;
+  Seconds seconds;
+  Findings findings;
+
+  auto fields() { return std::tie(backend, device, engine, threads, seconds, findings); }
+};
+
+std::string labelled(std::string_view label, std::string_view text);
+
+std::string describe_matrix(std::string_view name, bsp::io::Shape shape, const std::string& path);
+std::string describe_peers(const std::vector<PeerResult>& peers);
+/// `master` has the time that it spent opening the inputs and syncing the output.
+std::string describe_speed(const std::vector<PeerResult>& peers, Seconds master, double total_seconds,
+                           double operations);
+std::string describe_checks(const Findings& findings);
+/// What NaN and infinity kept from being checked, or "".
+std::string describe_unchecked(const Findings& findings);
+/// The values, if they fit a terminal.
+std::string print_if_small(std::string_view name, const bsp::io::Matrix& matrix);
+
+}  // namespace matmul

@@ -1,0 +1,76 @@
+#include "kernels/cuda/driver.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <filesystem>
+#include <optional>
+
+#include "kernels/module.hpp"
+
+namespace bsp::kernels::cuda {
+namespace {
+
+// Values of CUresult.
+constexpr int stub_library = 34;
+constexpr int no_device = 100;
+
+/// Calls the driver API, whose functions all return a CUresult.
+class Driver {
+ public:
+  template <class... Arguments>
+  int try_call(const char* function, Arguments... arguments) const {
+    return library_.symbol<int(Arguments...)>(function)(arguments...);
+  }
+
+  template <class... Arguments>
+  void call(const char* function, Arguments... arguments) const {
+    check(function, try_call(function, arguments...));
+  }
+
+  void check(const char* function, int result) const {
+    if (result == 0) return;
+    const char* text = nullptr;
+    try_call("cuGetErrorString", result, &text);
+    throw std::runtime_error(fmt::format("{} failed with error {} ({})", function, result, text ? text : "unknown"));
+  }
+
+ private:
+  Library library_{"libcuda.so.1"};
+};
+
+DeviceInfo describe(const Driver& driver, int id) {
+  int device = 0;
+  std::array<char, 256> name{};
+  driver.call("cuDeviceGet", &device, id);
+  driver.call("cuDeviceGetName", name.data(), static_cast<int>(name.size() - 1), device);
+  return {Backend::cuda, id, name.data()};
+}
+
+}  // namespace
+
+Survey ask_driver() {
+  std::optional<Driver> driver;
+  try {
+    driver.emplace();
+  } catch (const std::runtime_error& error) {
+    return {{}, fmt::format("no NVIDIA driver ({})", error.what()), std::filesystem::exists("/dev/nvidiactl")};
+  }
+  try {
+    const int started = driver->try_call("cuInit", 0U);
+    if (started == stub_library) return {{}, "no NVIDIA driver (libcuda.so.1 is the toolkit's stub)", false};
+    int count = 0;
+    if (started != no_device) {
+      driver->check("cuInit", started);
+      driver->call("cuDeviceGetCount", &count);
+    }
+    if (count == 0) return {{}, "the NVIDIA driver reports no visible device", false};
+    Survey found{{}, "", true};
+    for (int id = 0; id < count; ++id) found.devices.push_back(describe(*driver, id));
+    return found;
+  } catch (const std::runtime_error& error) {
+    return {{}, error.what(), true};
+  }
+}
+
+}  // namespace bsp::kernels::cuda

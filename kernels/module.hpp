@@ -1,0 +1,43 @@
+// The boundary between the kernels library and a back end, which is a module that it loads at first use.
+// A program that never multiplies on a GPU thus never pays for loading cuBLAS, and runs where there is none.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <bsp/kernels/select.hpp>
+
+namespace bsp::kernels {
+
+/// Changes with every change to Module or Device.
+inline constexpr int module_version = 1;
+
+struct Module {
+  int version = module_version;
+  std::unique_ptr<Device> (*open)(const DeviceInfo& device, Placement placement) = nullptr;
+};
+
+/// A shared library that stays loaded for the rest of the process.
+class Library {
+ public:
+  /// Throws std::runtime_error with the loader's words.
+  explicit Library(const std::string& path);
+
+  template <class T>
+  [[nodiscard]] T* symbol(const char* name) const {
+    return reinterpret_cast<T*>(address_of(name));
+  }
+
+ private:
+  [[nodiscard]] void* address_of(const char* name) const;
+
+  void* handle_;
+};
+
+/// Throws std::runtime_error if the back end was not built or cannot be loaded.
+const Module& load_module(Backend backend);
+
+}  // namespace bsp::kernels
+
+/// Each back end defines this.
+extern "C" const bsp::kernels::Module bsp_kernels_module;
