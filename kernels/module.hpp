@@ -14,6 +14,8 @@ inline constexpr int module_version = 1;
 
 struct Module {
   int version = module_version;
+  /// Throws std::runtime_error if the module cannot work with this host's driver. It may be null.
+  void (*probe)() = nullptr;
   std::unique_ptr<Device> (*open)(const DeviceInfo& device, Placement placement) = nullptr;
 };
 

@@ -25,7 +25,7 @@ std::string processor_name() {
 Survey survey_cuda() {
   Survey found = cuda::ask_driver();
   try {
-    if (!found.devices.empty()) load_module(Backend::cuda);
+    if (!found.devices.empty()) load_module(Backend::cuda).probe();
   } catch (const std::runtime_error& error) {
     found = {{}, fmt::format("{} is here, but {}", found.devices.front().name, error.what()), true};
   }

@@ -1,0 +1,30 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Each suite is one program. Test code is built unoptimised, which halves its build time; the libraries are not.
+function(bsp_add_suite name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name}_test ${arg_SOURCES})
+  target_compile_options(${name}_test PRIVATE -O0 -U_FORTIFY_SOURCE)
+  target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(${name}_test PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+  target_link_libraries(${name}_test PRIVATE bsp::testing GTest::gmock ${arg_LIBRARIES})
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                       PROPERTIES LABELS ${name})
+endfunction()
+
+bsp_add_suite(io SOURCES io/files_test.cpp io/matrix_writer_test.cpp io/rows_test.cpp)
+bsp_add_suite(bsp SOURCES
+  bsp/codec_test.cpp bsp/collectives_test.cpp bsp/config_test.cpp bsp/faults_test.cpp bsp/inputs_test.cpp
+  bsp/lifecycle_test.cpp bsp/messages_test.cpp bsp/outputs_test.cpp bsp/testing_test.cpp bsp/transport_test.cpp)
+bsp_add_suite(kernels
+  SOURCES kernels/gemm_test.cpp kernels/openblas_test.cpp ${PROJECT_SOURCE_DIR}/kernels/cpu/openblas.cpp
+  LIBRARIES bsp::kernels PkgConfig::openblas)
+add_dependencies(kernels_test bsp_backends)
+bsp_add_suite(matmul SOURCES apps/matmul_test.cpp LIBRARIES bsp_matmul)
+
+# Stands in for NVIDIA's driver, so that the choice of a back end can be tested on any machine.
+add_library(mock_driver MODULE kernels/mock_driver.cpp)
+set_target_properties(mock_driver PROPERTIES PREFIX "" OUTPUT_NAME libcuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY mock)
+
+add_subdirectory(bench)

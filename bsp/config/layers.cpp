@@ -46,7 +46,9 @@ class PropertyFile {
  private:
   /// Hadoop takes each part of a property as an element or as an attribute.
   static std::string field(pugi::xml_node property, const char* name) {
-    return std::string(detail::trimmed(property.attribute(name).as_string(property.child_value(name))));
+    std::string text = property.attribute(name).value();
+    for (const pugi::xml_node piece : property.child(name)) text += piece.value();  // A comment cuts the text in two.
+    return std::string(detail::trimmed(text));
   }
 
   void expect(pugi::xml_node node, std::initializer_list<std::string_view> names) const {

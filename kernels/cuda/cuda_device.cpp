@@ -74,7 +74,10 @@ class CudaDevice final : public Device {
 }  // namespace bsp::kernels::cuda
 
 const bsp::kernels::Module bsp_kernels_module{
-    .open = [](const bsp::kernels::DeviceInfo& device,
-               bsp::kernels::Placement) -> std::unique_ptr<bsp::kernels::Device> {
-      return std::make_unique<bsp::kernels::cuda::CudaDevice>(device);
-    }};
+    .probe =
+        [] {
+          int count = 0;
+          bsp::kernels::cuda::check(cudaGetDeviceCount(&count), "cudaGetDeviceCount");
+        },
+    .open = [](const bsp::kernels::DeviceInfo& device, bsp::kernels::Placement)
+        -> std::unique_ptr<bsp::kernels::Device> { return std::make_unique<bsp::kernels::cuda::CudaDevice>(device); }};

@@ -14,14 +14,14 @@ namespace bsp {
 /// Delivers messages by sender, then in sending order.
 template <class T>
 struct Channel : detail::Named<Channel<T>> {
-  static_assert(Encodable<T>, "bsp: this type has no bsp::Codec; give it a fields() member (see bsp/codec.hpp)");
+  static_assert(detail::require_codec<T>());
   using detail::Named<Channel>::Named;
 };
 
 /// Delivers messages in the order of `Less`, and equal ones as a Channel would.
 template <class T, class Less = std::less<>>
 struct SortedChannel : detail::Named<SortedChannel<T, Less>> {
-  static_assert(Encodable<T>, "bsp: this type has no bsp::Codec; give it a fields() member (see bsp/codec.hpp)");
+  static_assert(detail::require_codec<T>());
   static_assert(std::predicate<Less, const T&, const T&>, "bsp: a SortedChannel needs operator< or a comparison");
   using detail::Named<SortedChannel>::Named;
 };
@@ -33,7 +33,7 @@ concept FoldOf = std::is_invocable_r_v<T, Fold, T, const T&>;
 /// Folds all messages for one peer into one value: at each sender, and again at the receiver.
 template <class T, class Fold>
 struct CombinedChannel : detail::Named<CombinedChannel<T, Fold>> {
-  static_assert(Encodable<T>, "bsp: this type has no bsp::Codec; give it a fields() member (see bsp/codec.hpp)");
+  static_assert(detail::require_codec<T>());
   static_assert(FoldOf<Fold, T>, "bsp: a fold must be callable as T(T, const T&)");
   using detail::Named<CombinedChannel>::Named;
 };
@@ -41,8 +41,7 @@ struct CombinedChannel : detail::Named<CombinedChannel<T, Fold>> {
 /// Carries keys with values, and folds the values of equal keys: at each sender, and again at the receiver.
 template <class Key, class T, class Fold>
 struct KeyedChannel : detail::Named<KeyedChannel<Key, T, Fold>> {
-  static_assert(Encodable<Key> && Encodable<T>,
-                "bsp: this type has no bsp::Codec; give it a fields() member (see bsp/codec.hpp)");
+  static_assert(detail::require_codec<Key>() && detail::require_codec<T>());
   static_assert(std::equality_comparable<Key>, "bsp: the key of a KeyedChannel needs operator==");
   static_assert(FoldOf<Fold, T>, "bsp: a fold must be callable as T(T, const T&)");
   using detail::Named<KeyedChannel>::Named;
@@ -52,7 +51,7 @@ struct KeyedChannel : detail::Named<KeyedChannel<Key, T, Fold>> {
 /// Job::reports).
 template <class T>
 struct Value : detail::Named<Value<T>> {
-  static_assert(Encodable<T>, "bsp: this type has no bsp::Codec; give it a fields() member (see bsp/codec.hpp)");
+  static_assert(detail::require_codec<T>());
   using detail::Named<Value>::Named;
 };
 

@@ -32,16 +32,6 @@ struct Nothing {
   friend constexpr auto operator<=>(Nothing, Nothing) = default;
 };
 
-template <class T>
-struct Codec {};
-
-/// A type that can be a message, a shared value, a key or a record's value.
-template <class T>
-concept Encodable = std::default_initializable<T> && requires(Writer& writer, Reader& reader, T& value) {
-  Codec<T>::encode(writer, std::as_const(value));
-  Codec<T>::decode(reader, value);
-};
-
 namespace detail {
 
 template <class T, template <class...> class Template>
@@ -60,10 +50,10 @@ template <class T>
 concept Plain = std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> && !std::ranges::enable_borrowed_range<T> &&
                 !Composite<T> && !is_a<T, std::optional> && !std::same_as<T, Nothing>;
 
-/// Its bytes are exactly its value, so that many can be copied at once.
+/// Its bytes are exactly its value and it has no codec of its own, so that many can be copied at once.
 template <class T>
-concept Packed =
-    Plain<T> && !std::same_as<T, bool> && (std::is_arithmetic_v<T> || std::has_unique_object_representations_v<T>);
+concept Packed = Plain<T> && Codec<T>::bytewise && !std::same_as<T, bool> &&
+                 (std::is_arithmetic_v<T> || std::has_unique_object_representations_v<T>);
 
 /// Calls `visit` on each member of a pair, a tuple or a struct with `fields()`.
 template <class T, class Visit>
@@ -122,6 +112,8 @@ struct Codec<Nothing> {
 
 template <detail::Plain T>
 struct Codec<T> {
+  static constexpr bool bytewise = true;
+
   static std::string name() {
     if (std::same_as<T, bool>) return "bool";
     if (!std::is_arithmetic_v<T>) return "bytes<" + std::to_string(sizeof(T)) + ">";
@@ -167,15 +159,10 @@ struct Codec<T> {
     return "tuple<" + names + ">";
   }
   static void encode(Writer& out, const T& value) {
-    detail::for_each_field(value, [&]<class Field>(const Field& field) {
-      static_assert(Encodable<Field>, "bsp: a member of this type has no bsp::Codec");
-      if constexpr (Encodable<Field>) out.write(field);
-    });
+    detail::for_each_field(value, [&](const auto& field) { out.write(field); });
   }
   static void decode(Reader& in, T& value) {
-    detail::for_each_field(value, [&]<class Field>(Field& field) {
-      if constexpr (Encodable<Field>) in.read(field);
-    });
+    detail::for_each_field(value, [&](auto& field) { in.read(field); });
   }
 };
 

@@ -17,8 +17,7 @@ using io::Shape;
 /// Records from .rows files, or from text with a tab between the columns of the key and the value.
 template <class Key, class T>
 struct Input : detail::Named<Input<Key, T>> {
-  static_assert(Encodable<Key> && Encodable<T>,
-                "bsp: this type has no bsp::Codec; give it a fields() member (see bsp/codec.hpp)");
+  static_assert(detail::require_codec<Key>() && detail::require_codec<T>());
   using detail::Named<Input>::Named;
 };
 
@@ -35,8 +34,7 @@ struct MatrixInput : detail::Named<MatrixInput> {
 /// One file of records, sorted by key. Equal keys come by peer, then in writing order.
 template <class Key, class T>
 struct Output : detail::Named<Output<Key, T>> {
-  static_assert(Encodable<Key> && Encodable<T>,
-                "bsp: this type has no bsp::Codec; give it a fields() member (see bsp/codec.hpp)");
+  static_assert(detail::require_codec<Key>() && detail::require_codec<T>());
   static_assert(requires(const Key& key) { key < key; }, "bsp: the key of an Output needs operator<");
   using detail::Named<Output>::Named;
 };

@@ -1,6 +1,7 @@
 // The byte streams that a Codec writes to and reads from.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -11,10 +12,29 @@
 
 namespace bsp {
 
+class Reader;
+class Writer;
+
+/// See bsp/codec.hpp.
 template <class T>
-struct Codec;
+struct Codec {};
+
+/// A type that can be a message, a shared value, a key or a record's value.
+template <class T>
+concept Encodable = std::default_initializable<T> && requires(Writer& writer, Reader& reader, T& value) {
+  Codec<T>::encode(writer, std::as_const(value));
+  Codec<T>::decode(reader, value);
+};
 
 namespace detail {
+
+/// Fails once for each type, with one short error.
+template <class T>
+constexpr bool require_codec() {
+  constexpr bool has_codec = Encodable<T>;
+  static_assert(has_codec, "bsp: this type has no bsp::Codec; give it a fields() member (see bsp/codec.hpp)");
+  return true;
+}
 
 /// Encoded values. Large arrays ride beside the body, uncopied.
 struct Packet {
@@ -35,7 +55,8 @@ class Writer {
 
   template <class T>
   void write(const T& value) {
-    Codec<T>::encode(*this, value);
+    static_assert(detail::require_codec<T>());
+    if constexpr (Encodable<T>) Codec<T>::encode(*this, value);
   }
 
   void write_bytes(const void* data, std::size_t size) {
@@ -89,7 +110,8 @@ class Reader {
 
   template <class T>
   void read(T& value) {
-    Codec<T>::decode(*this, value);
+    static_assert(detail::require_codec<T>());
+    if constexpr (Encodable<T>) Codec<T>::decode(*this, value);
   }
 
   template <class T>

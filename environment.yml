@@ -1,0 +1,29 @@
+# Everything to build and test bsp without root. docs/install.md has the commands.
+name: bsp
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - cxx-compiler
+  - cmake>=3.25
+  - ninja
+  - make
+  - pkg-config
+  - zeromq
+  - cppzmq
+  - libboost-devel
+  - fmt
+  - pugixml
+  - nlohmann_json
+  - xxhash
+  - openblas
+  - gtest
+  - gmock
+  - python
+  - numpy
+  - pytest
+  - python-xxhash
+  - scikit-learn
+variables:
+  # Tells the scripts to install nothing.
+  BSP_CONDA: "1"

@@ -1,0 +1,56 @@
+# shellcheck shell=bash
+# The set-up that the other scripts share. It leaves them in the top folder of the checkout.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+build_packages=(g++ cmake ninja-build pkg-config libzmq3-dev cppzmq-dev libboost-program-options-dev libfmt-dev
+  libpugixml-dev nlohmann-json3-dev libxxhash-dev libopenblas-dev libgtest-dev libgmock-dev)
+
+# Installs those of the named Debian packages that are missing. An active conda environment for bsp has its own.
+install_packages() {
+  [[ -z ${BSP_CONDA:-} ]] || return 0
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian or Ubuntu, so make sure that you have the equivalents of: $*" >&2
+    return 0
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f='${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  echo "Missing packages: ${missing[*]}" >&2
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "Installing them takes root or sudo. docs/install.md has a way without either." >&2
+      exit 1
+    fi
+    as_root=(sudo)
+  fi
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# Puts a Python with the packages of tests/requirements.txt first on PATH.
+use_python() {
+  [[ -z ${BSP_CONDA:-} ]] || return 0
+  install_packages python3-venv
+  local environment
+  environment=${XDG_CACHE_HOME:-$HOME/.cache}/bsp/python-$(sha256sum <tests/requirements.txt | cut -c1-12)
+  if [[ ! -e $environment/complete ]]; then
+    python3 -m venv --clear "$environment"
+    "$environment/bin/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt
+    touch "$environment/complete"
+  fi
+  PATH=$environment/bin:$PATH
+}
+
+# build PRESET [TARGET...] builds the targets, or everything. BSP_CMAKE_ARGS adds to the configuration.
+build() {
+  local preset=$1 extra
+  shift
+  install_packages "${build_packages[@]}"
+  read -ra extra <<<"${BSP_CMAKE_ARGS:-}"
+  cmake --preset "$preset" --log-level=WARNING "${extra[@]}"
+  cmake --build --preset "$preset" --parallel "$(nproc)" --target "${@:-all}"
+}

@@ -1,0 +1,77 @@
+"""Runs clang-tidy on every file of a finished Ninja build, but for those that passed before and have not changed."""
+
+import argparse
+import functools
+import hashlib
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+TIDY = "clang-tidy-19"
+ROOT = Path(__file__).resolve().parent.parent
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "bsp" / "tidy"
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+@functools.cache
+def digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def inputs_by_object(build: Path) -> dict[str, list[Path]]:
+    """The source and headers that the compiler read for each object file."""
+    inputs = {}
+    for record in output_of("ninja", "-C", build, "-t", "deps").strip().split("\n\n"):
+        title, *paths = record.splitlines()
+        inputs[title.split(": #deps")[0]] = [build / path.strip() for path in paths]
+    return inputs
+
+
+def stamp_for(entry: dict[str, str], inputs: list[Path], version: str) -> Path:
+    """Names everything that the verdict depends on, but for the place of the checkout."""
+    settings = [folder / ".clang-tidy" for folder in Path(entry["file"]).parents if folder.is_relative_to(ROOT)]
+    parts = [version, entry["command"].replace(str(ROOT), "")]
+    parts += [digest(path) for path in settings + inputs if path.exists()]
+    return CACHE / hashlib.sha256("\n".join(parts).encode()).hexdigest()
+
+
+def check(build: Path, source: str, stamp: Path) -> bool:
+    # The compiler's warnings are GCC's to give.
+    command = [TIDY, "--quiet", "-p", str(build), "--extra-arg=-w", source]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode == 0:
+        stamp.touch()
+    else:
+        print(result.stdout or result.stderr, end="", flush=True)
+    return result.returncode == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    build = parser.parse_args().build.resolve()
+
+    CACHE.mkdir(parents=True, exist_ok=True)
+    version = output_of(TIDY, "--version").splitlines()[0]
+    inputs = inputs_by_object(build)
+    stamps = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        if entry["file"].endswith(".cpp") and entry["file"] not in stamps:
+            object_file = entry["command"].split(" -o ")[1].split()[0]
+            stamps[entry["file"]] = stamp_for(entry, inputs[object_file], version)
+
+    due = {source: stamp for source, stamp in stamps.items() if not stamp.exists()}
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        verdicts = list(pool.map(functools.partial(check, build), due.keys(), due.values()))
+    print(f"clang-tidy: {len(stamps)} files, {len(due)} checked afresh, {verdicts.count(False)} with findings")
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,5 @@
+add_executable(bench_messages messages.cpp)
+target_link_libraries(bench_messages PRIVATE bsp::bsp)
+
+add_executable(bench_empty empty.cpp)
+target_link_libraries(bench_empty PRIVATE bsp::bsp)

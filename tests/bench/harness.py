@@ -1,0 +1,61 @@
+"""Times two systems in alternation, so that a noisy machine treats both alike."""
+
+import os
+import statistics
+import subprocess
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+BUILD = Path(os.environ.get("BSP_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))
+SUBMIT = BUILD / "bin/bsp-submit"
+BSP = BUILD / "bin/bsp"
+
+Timer = Callable[[], float]
+
+
+@dataclass
+class Row:
+    work: str
+    beside: str
+    ours: list[float]
+    theirs: list[float]
+    target: float
+
+    HEADER = "| Work | bsp | Beside | Its time | Ratio | Target |\n|---|---|---|---|---|---|"
+
+    def __str__(self) -> str:
+        ours, theirs = statistics.median(self.ours), statistics.median(self.theirs)
+        verdict = "" if ours / theirs <= self.target else ", missed"
+        return (
+            f"| {self.work} | {ours:.3g} s | {self.beside} | {theirs:.3g} s "
+            f"| {ours / theirs:.2f} | {self.target:.2f}{verdict} |"
+        )
+
+
+def run(*command: object) -> str:
+    return subprocess.run([str(word) for word in command], check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def whole_process(*command: object, writes: Path | None = None) -> Timer:
+    """Times a command from start to exit. No run pays for deleting or flushing what an earlier one wrote."""
+
+    def timer() -> float:
+        if writes:
+            writes.unlink(missing_ok=True)
+            os.sync()
+        start = time.perf_counter()
+        run(*command)
+        seconds = time.perf_counter() - start
+        if writes:
+            os.sync()
+        return seconds
+
+    return timer
+
+
+def alternate(ours: Timer, theirs: Timer, runs: int) -> tuple[list[float], list[float]]:
+    """The first pair only warms the caches."""
+    pairs = [(ours(), theirs()) for _ in range(runs + 1)][1:]
+    return [pair[0] for pair in pairs], [pair[1] for pair in pairs]

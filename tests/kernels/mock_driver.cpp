@@ -1,0 +1,40 @@
+// The few calls of NVIDIA's driver that find cards. MOCK_CUDA_INIT is cuInit's result and MOCK_CUDA_CARDS their number.
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+namespace {
+
+int setting(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? 0 : std::stoi(value);
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-identifier-naming): NVIDIA's names
+extern "C" {
+
+int cuInit(unsigned /*flags*/) { return setting("MOCK_CUDA_INIT"); }
+
+int cuDeviceGetCount(int* count) {
+  *count = setting("MOCK_CUDA_CARDS");
+  return 0;
+}
+
+int cuDeviceGet(int* device, int ordinal) {
+  *device = ordinal;
+  return 0;
+}
+
+int cuDeviceGetName(char* name, int size, int device) {
+  std::snprintf(name, size, "Mock card %d", device);
+  return 0;
+}
+
+int cuGetErrorString(int /*error*/, const char** text) {
+  *text = "a mock error";
+  return 0;
+}
+}
+// NOLINTEND(readability-identifier-naming)

@@ -1,0 +1,54 @@
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("BSP_BUILD_DIR", ROOT / "build")).resolve()
+PEER_COUNTS = [1, 2, 3, 7]
+
+
+def run(command, *more, status=0, env=None, timeout=300, **options):
+    """Runs the words of `command`, then each of `more` as one word, and checks the exit status."""
+    words = [*command.split(), *map(str, more)]
+    environment = {**os.environ, **(env or {})}
+    result = subprocess.run(words, capture_output=True, text=True, env=environment, timeout=timeout, **options)
+    assert status is None or result.returncode == status, f"{words}:\n{result.stdout}\n{result.stderr}"
+    return result
+
+
+def files_here():
+    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+
+def refused(command, *more, saying, **options):
+    """Checks for status 2, one line that gives the cause, and every file as it was."""
+    before = files_here()
+    result = run(command, *more, status=2, **options)
+    assert result.stdout == ""
+    assert result.stderr.startswith("bsp: error: ")
+    assert result.stderr.count("\n") == 1, result.stderr
+    assert saying in result.stderr
+    assert files_here() == before
+
+
+def load(path):
+    """Any matrix file, as NumPy reads it after `bsp convert`."""
+    converted = Path("loaded.npy")
+    run("bsp convert", path, converted)
+    matrix = np.load(converted)
+    converted.unlink()
+    return matrix
+
+
+def random_matrix(rows, cols, seed=0):
+    return np.random.default_rng(seed).standard_normal((rows, cols))
+
+
+def write_conf(path, properties, final=()):
+    body = "".join(
+        f"<property><name>{key}</name><value>{value}</value><final>{key in final}</final></property>\n"
+        for key, value in properties.items()
+    )
+    Path(path).write_text(f"<configuration>\n{body}</configuration>\n")
