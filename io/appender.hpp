@@ -4,14 +4,14 @@
 #include <span>
 #include <vector>
 
-#include "io/file.hpp"
+#include "io/atomic_file.hpp"
 
 namespace bsp::io {
 
 /// Writes a file front to back in large pieces, starting the write-back of each.
 class Appender {
  public:
-  explicit Appender(const File& file) : file_(&file) {}
+  explicit Appender(AtomicFile& output) : output_(&output) {}
 
   void append(std::span<const std::byte> bytes) {
     if (pending_.size() + bytes.size() > piece_bytes) flush();
@@ -35,12 +35,12 @@ class Appender {
 
   void write(std::span<const std::byte> bytes) {
     if (bytes.empty()) return;
-    file_->write_at(written_, bytes);
-    file_->start_write_back(written_, bytes.size());
+    output_->file().write_at(written_, bytes);
+    output_->settled(written_, bytes.size());
     written_ += bytes.size();
   }
 
-  const File* file_;
+  AtomicFile* output_;
   std::vector<std::byte> pending_;
   std::uint64_t written_ = 0;
 };

@@ -75,7 +75,7 @@ void discard_hidden_files() noexcept {
 }
 
 void AtomicFile::sync() {
-  if (!synced_ && ::fsync(file_.fd()) != 0) throw_errno("cannot write " + file_.name().string());
+  if (!synced_) flusher_.finish();
   synced_ = true;
 }
 

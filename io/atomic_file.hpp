@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "io/file.hpp"
+#include "io/flusher.hpp"
 
 namespace bsp::io {
 
@@ -17,6 +18,8 @@ class AtomicFile {
   ~AtomicFile();
 
   [[nodiscard]] const File& file() const { return file_; }
+  /// Says that a range will not change again, so that it can go to disk now.
+  void settled(std::uint64_t offset, std::uint64_t size) { flusher_.settled(offset, size); }
   /// Waits until the file is on disk. Nothing may be written after it.
   void sync();
   /// Syncs the file, renames it over the target, and syncs the directory.
@@ -31,6 +34,7 @@ class AtomicFile {
   bool hidden_exists_ = false;
   bool synced_ = false;
   File file_;
+  Flusher flusher_{file_};
 };
 
 /// Removes the hidden file of every AtomicFile that has one. A signal handler may call it, on its way out.

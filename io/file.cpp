@@ -84,9 +84,4 @@ void File::reserve(std::uint64_t size) const {
   if (result != 0) throw InputError(name_, fmt::format("cannot reserve {} bytes: {}", size, errno_text()));
 }
 
-void File::start_write_back(std::uint64_t offset, std::uint64_t size) const {
-  // Only a hint: the fsync that follows reports any error.
-  ::sync_file_range(fd(), static_cast<off_t>(offset), static_cast<off_t>(size), SYNC_FILE_RANGE_WRITE);
-}
-
 }  // namespace bsp::io

@@ -65,8 +65,6 @@ class File {
   void write_at(std::uint64_t offset, std::span<const std::byte> bytes) const;
   /// Sets the size and claims the space, so that a full disk is an InputError now and not a failure later.
   void reserve(std::uint64_t size) const;
-  /// Asks the kernel to begin writing a range to disk, so that a later fsync has little left to do.
-  void start_write_back(std::uint64_t offset, std::uint64_t size) const;
 
  private:
   Descriptor descriptor_;

@@ -99,7 +99,7 @@ class MatrixWriter::State {
       file().read_at(offset, gathered);
       layout_->note_piece(piece, gathered.empty() ? part : gathered);
     }
-    file().start_write_back(offset, size);
+    output_.settled(offset, size);
   }
 
   const MatrixFormat* format_;

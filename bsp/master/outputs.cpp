@@ -47,8 +47,7 @@ class SortedOutput final : public OutputFile {
     if (text_) {
       write_text();
     } else {
-      io::rows::RecordWriter writer(output_.file(),
-                                    {io::rows::Layout::records, {}, format_.type.key, format_.type.value, {}});
+      io::rows::RecordWriter writer(output_, {io::rows::Layout::records, {}, format_.type.key, format_.type.value, {}});
       merge([&](Record record) { writer.append(record); });
       writer.finish();
     }
@@ -68,7 +67,7 @@ class SortedOutput final : public OutputFile {
   };
 
   void write_text() {
-    io::Appender out(output_.file());
+    io::Appender out(output_);
     std::string line;
     merge([&](Record record) {
       line.clear();

@@ -42,7 +42,7 @@ class Supervisor {
         control_endpoint_(control_.socket().bind(endpoint("control"))),
         mesh_(network_, membership_, count_, endpoint("master")),
         terminal_(settings_.quiet),
-        watchdog_(settings_, count_),
+        watchdog_(settings_, count_, board_),
         routes_(count_) {
     job.spec.addresses.resize(count_);
     job.spec.addresses.push_back({mesh_.endpoint(), launch::host_name()});

@@ -58,9 +58,10 @@ void Watchdog::check_heartbeats() const {
   for (int peer = 0; peer < std::ssize(peers_); ++peer) {
     const Watched& watched = peers_[peer];
     if (!watched.joined || watched.released || now_ - watched.last_heard < *settings_.heartbeat_timeout) continue;
+    const std::int64_t superstep = (*board_)[peer];
     throw JobFailure(fmt::format("peer {} froze in superstep {}: no heartbeat for {} s (bsp.heartbeat.timeout.seconds)",
-                                 peer, watched.heartbeat.superstep, settings_.heartbeat_timeout->count()),
-                     JobFailure::Culprit{peer, watched.heartbeat.superstep});
+                                 peer, superstep, settings_.heartbeat_timeout->count()),
+                     JobFailure::Culprit{peer, superstep});
   }
 }
 
@@ -70,21 +71,21 @@ std::optional<std::string> Watchdog::check_stragglers() {
   const bool notice_due = settings_.straggler_notice && waited >= *settings_.straggler_notice * (notices_ + 1);
   if ((!too_long && !notice_due) || std::ranges::any_of(peers_, &Watched::released)) return std::nullopt;
 
-  const auto slowest =
-      std::ranges::min(peers_, {}, [](const Watched& peer) { return peer.heartbeat.meetings; }).heartbeat;
   std::vector<int> late;
   for (int peer = 0; peer < std::ssize(peers_); ++peer) {
-    if (peers_[peer].heartbeat.meetings == slowest.meetings) late.push_back(peer);
+    if (!peers_[peer].heartbeat.waiting) late.push_back(peer);
   }
+  const int first = late.empty() ? 0 : late.front();
+  const std::int64_t superstep = peers_[first].heartbeat.superstep;
   if (too_long) {
-    throw JobFailure(fmt::format("{} spent over {} s in superstep {} (bsp.superstep.timeout.seconds)", name_peers(late),
-                                 settings_.superstep_timeout->count(), slowest.superstep),
-                     JobFailure::Culprit{late.front(), slowest.superstep});
+    throw JobFailure(
+        fmt::format("{} spent over {} s in superstep {} (bsp.superstep.timeout.seconds)",
+                    late.empty() ? "the job" : name_peers(late), settings_.superstep_timeout->count(), superstep),
+        JobFailure::Culprit{first, superstep});
   }
   ++notices_;
-  if (late.size() == peers_.size()) return std::nullopt;  // All are at work, and nobody waits.
-  return fmt::format("waiting for {} in superstep {}, for {:.0f} s now", name_peers(late), slowest.superstep,
-                     waited.count());
+  if (late.empty() || late.size() == peers_.size()) return std::nullopt;  // No peer waits for another.
+  return fmt::format("waiting for {} in superstep {}, for {:.0f} s now", name_peers(late), superstep, waited.count());
 }
 
 std::optional<double> Watchdog::progress() const {

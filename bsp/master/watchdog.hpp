@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bsp/config/settings.hpp"
+#include "bsp/launch/job_directory.hpp"
 #include "bsp/wire/protocol.hpp"
 
 namespace bsp::master {
@@ -13,7 +14,8 @@ namespace bsp::master {
 /// time has passed, and leaves out any in which the whole job was stopped.
 class Watchdog {
  public:
-  Watchdog(const config::Settings& settings, int peers) : settings_(settings), peers_(peers) {}
+  Watchdog(config::Settings settings, int peers, const launch::SuperstepBoard& board)
+      : settings_(std::move(settings)), board_(&board), peers_(peers) {}
 
   void joined(int peer);
   void heard(int peer, const wire::Heartbeat& heartbeat);
@@ -39,6 +41,7 @@ class Watchdog {
   std::optional<std::string> check_stragglers();
 
   config::Settings settings_;
+  const launch::SuperstepBoard* board_;
   std::vector<Watched> peers_;
   config::Seconds now_{};
   /// When the last peer joined, or any peer last came to a meeting.

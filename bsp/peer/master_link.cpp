@@ -61,8 +61,9 @@ std::optional<transport::ControlMessage> MasterLink::serve() {
   if (socket_.socket().dropped_connection() || stderr_has_lost_its_reader()) follow_master();
   if (const auto now = std::chrono::steady_clock::now(); now >= next_heartbeat_) {
     next_heartbeat_ = now + heartbeat_interval / 2;
-    socket_.send(master_route, wire::Kind::heartbeat,
-                 wire::Heartbeat{status_.superstep, status_.meetings, status_.work_done, status_.work_total});
+    socket_.send(
+        master_route, wire::Kind::heartbeat,
+        wire::Heartbeat{status_.superstep, status_.meetings, status_.work_done, status_.work_total, status_.waiting});
   }
   return std::nullopt;
 }

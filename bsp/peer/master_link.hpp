@@ -19,6 +19,7 @@ struct Status {
   std::atomic<std::uint64_t> meetings = 0;
   std::atomic<std::uint64_t> work_done = 0;
   std::atomic<std::uint64_t> work_total = 0;
+  std::atomic<bool> waiting = false;
 };
 
 /// A peer's end of the control link. While the app runs, a thread sends heartbeats and watches the master.

@@ -23,14 +23,16 @@ struct PeerState {
   /// Runs a step that talks to other processes. Once one has failed, every later one throws the same error, so that
   /// an app that swallows it cannot carry on with messages missing.
   template <class Step>
-  auto communicate(Step step) {
+  void communicate(Step step) {
     if (broken) std::rethrow_exception(broken);
+    status.waiting.store(true, std::memory_order_relaxed);
     try {
-      return step();
+      step();
     } catch (...) {
       broken = std::current_exception();
       throw;
     }
+    status.waiting.store(false, std::memory_order_relaxed);
   }
 
   std::vector<transport::Delivery> meet(peer::Purpose purpose);

@@ -92,6 +92,8 @@ struct Heartbeat {
   std::uint64_t meetings = 0;
   std::uint64_t work_done = 0;
   std::uint64_t work_total = 0;
+  /// It is inside a call that waits for another process.
+  bool waiting = false;
 };
 
 struct Failure {

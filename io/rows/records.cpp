@@ -43,7 +43,7 @@ std::optional<Record> take_record(std::span<const std::byte>& block) {
   return record;
 }
 
-RecordWriter::RecordWriter(const File& file, const Header& header) : out_(file), header_(encode_header(header)) {
+RecordWriter::RecordWriter(AtomicFile& output, const Header& header) : out_(output), header_(encode_header(header)) {
   out_.append(header_);
 }
 

@@ -24,8 +24,8 @@ std::optional<Record> take_record(std::span<const std::byte>& block);
 
 class RecordWriter {
  public:
-  /// `file` must be empty, and outlive the writer.
-  RecordWriter(const File& file, const Header& header);
+  /// `output` must be empty, and outlive the writer.
+  RecordWriter(AtomicFile& output, const Header& header);
 
   void append(Record record);
   /// Writes the last block, the index and the trailer.

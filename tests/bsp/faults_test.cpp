@@ -35,7 +35,7 @@ void leave_early(Peer& peer) {
     if (how == "sleep") block_for_ever();
     std::raise(std::stoi(how));
   }
-  peer.send(3, load, std::string(20 << 20, 'x'));
+  for (int count = 0; count < 5; ++count) peer.send(3, load, std::string(10 << 20, 'x'));
   peer.sync();
 }
 

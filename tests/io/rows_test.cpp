@@ -13,7 +13,7 @@ using Pairs = std::vector<std::pair<std::string, std::string>>;
 std::filesystem::path write_records(const Pairs& records, const std::map<std::string, std::string>& metadata = {}) {
   auto path = directory() / "records.rows";
   AtomicFile output(path);
-  RecordWriter writer(output.file(), {Layout::records, {}, "custom", "custom", metadata});
+  RecordWriter writer(output, {Layout::records, {}, "custom", "custom", metadata});
   for (const auto& [key, value] : records) writer.append({bytes_of(key), bytes_of(value)});
   writer.finish();
   output.publish();
