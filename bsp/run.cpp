@@ -20,11 +20,11 @@ class FunctionApp final : public App {
 
 }  // namespace
 
-int run(int argc, char** argv, App& app) {
+int run(int argc, char** argv, std::unique_ptr<App> app) {
   try {
     const auto invitation = launch::Invitation::take_from_environment();
-    if (!invitation) return master::run_master(app, {argv, argv + argc});
-    peer::run_peer(app, *invitation);
+    if (!invitation) return master::run_master(*app, {argv, argv + argc});
+    peer::run_peer(std::move(app), *invitation);
   } catch (const std::exception& error) {
     return console::fail(error);
   }
@@ -32,8 +32,7 @@ int run(int argc, char** argv, App& app) {
 }
 
 int run(int argc, char** argv, std::function<void(Peer&)> body) {
-  FunctionApp app(std::move(body));
-  return run(argc, argv, app);
+  return run(argc, argv, std::make_unique<FunctionApp>(std::move(body)));
 }
 
 std::string_view version() { return BSP_VERSION; }

@@ -1,5 +1,5 @@
 bsp_add_library(bsp_io io
-  atomic_file.cpp coverage.cpp file.cpp flusher.cpp generate.cpp input_files.cpp lines.cpp
+  atomic_file.cpp coverage.cpp file.cpp flusher.cpp generate.cpp input_files.cpp leftover.cpp lines.cpp
   mapping.cpp matrix.cpp matrix_format.cpp matrix_writer.cpp parallel.cpp
   npy/header.cpp npy/npy.cpp
   rows/container.cpp rows/dense.cpp rows/records.cpp)

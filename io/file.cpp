@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -68,20 +70,29 @@ void File::write_at(std::uint64_t offset, std::span<const std::byte> bytes) cons
   }
 }
 
-void File::reserve(std::uint64_t size) const {
-  if (size == 0) return;
-  // Asking first spares other programs: a hopeless fallocate fills the disk before it fails.
+void File::require_room(std::uint64_t size) const {
   struct statvfs disk{};
   if (::fstatvfs(fd(), &disk) == 0 && disk.f_blocks > 0 && size / disk.f_frsize > disk.f_bfree) {
     throw InputError(name_,
                      fmt::format("needs {} bytes, and its disk has {} free", size, disk.f_bavail * disk.f_frsize));
   }
+}
+
+void File::resize(std::uint64_t size, Space space) const {
+  if (size == 0) return;
+  require_room(size);  // Asking first spares other programs: a hopeless fallocate fills the disk before it fails.
   int result = 0;
   do {
-    result = ::fallocate(fd(), 0, 0, static_cast<off_t>(size));
+    if (space == Space::claimed) result = ::fallocate(fd(), 0, 0, static_cast<off_t>(size));
   } while (result != 0 && errno == EINTR);
-  if (result != 0 && errno == EOPNOTSUPP) result = ::ftruncate(fd(), static_cast<off_t>(size));
+  if (space == Space::sparse || (result != 0 && errno == EOPNOTSUPP))
+    result = ::ftruncate(fd(), static_cast<off_t>(size));
   if (result != 0) throw InputError(name_, fmt::format("cannot reserve {} bytes: {}", size, errno_text()));
+}
+
+bool File::is_in_memory() const {
+  struct statfs disk{};
+  return ::fstatfs(fd(), &disk) == 0 && disk.f_type == TMPFS_MAGIC;
 }
 
 }  // namespace bsp::io

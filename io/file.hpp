@@ -49,6 +49,8 @@ std::filesystem::path descriptor_path(pid_t owner, int fd);
 /// A regular file whose errors carry its name. Threads may share it.
 class File {
  public:
+  enum class Space : std::uint8_t { claimed, sparse };
+
   File(Descriptor descriptor, std::filesystem::path name)
       : descriptor_(std::move(descriptor)), name_(std::move(name)) {}
 
@@ -63,8 +65,11 @@ class File {
 
   void read_at(std::uint64_t offset, std::span<std::byte> bytes) const;
   void write_at(std::uint64_t offset, std::span<const std::byte> bytes) const;
-  /// Sets the size and claims the space, so that a full disk is an InputError now and not a failure later.
-  void reserve(std::uint64_t size) const;
+  /// Throws InputError if the disk has less than this free.
+  void require_room(std::uint64_t size) const;
+  /// Claiming the space makes a full disk an InputError now, and not a failure later.
+  void resize(std::uint64_t size, Space space = Space::claimed) const;
+  [[nodiscard]] bool is_in_memory() const;
 
  private:
   Descriptor descriptor_;

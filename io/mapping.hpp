@@ -9,6 +9,9 @@
 
 namespace bsp::io {
 
+/// MADV_POPULATE_WRITE, which headers before Linux 5.14 lack. Such a kernel refuses it.
+inline constexpr int populate_for_writing = 23;
+
 /// A shared mapping of a file. It stays valid after the file is closed.
 class Mapping {
  public:
@@ -29,6 +32,10 @@ class Mapping {
   [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
   /// For a mapping made with Access::write.
   [[nodiscard]] std::span<std::byte> writable() const { return bytes_; }
+
+  /// Writes through the mapping without keeping its pages resident. Returns false, and does not raise SIGBUS, if the
+  /// range is not mapped or the file system cannot supply its pages.
+  [[nodiscard]] bool try_store(std::size_t offset, std::span<const std::byte> bytes) const;
 
  private:
   std::span<std::byte> bytes_;

@@ -66,7 +66,7 @@ std::unique_ptr<MatrixSource> open_matrix(std::shared_ptr<const MappedFile> file
 
 File decode_to_scratch(const MatrixSource& source, const std::filesystem::path& scratch_dir) {
   File scratch = File::scratch(scratch_dir.empty() ? std::filesystem::temp_directory_path() : scratch_dir);
-  scratch.reserve(dense_bytes(source.shape(), scratch.name()));
+  scratch.resize(dense_bytes(source.shape(), scratch.name()));
   const Mapping mapping(scratch, Mapping::Access::write);
   source.decode({reinterpret_cast<double*>(mapping.writable().data()), mapping.bytes().size() / sizeof(double)});
   return scratch;

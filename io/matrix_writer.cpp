@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include <bsp/io/matrix_writer.hpp>
+#include <bsp/io/parallel.hpp>
 
 #include "io/atomic_file.hpp"
 #include "io/coverage.hpp"
@@ -12,28 +13,40 @@ namespace bsp::io {
 
 class MatrixWriter::State {
  public:
-  State(const std::filesystem::path& path, Shape shape)
+  State(const std::filesystem::path& path, Shape shape, int threads)
       : format_(&matrix_format_for(path)),
+        threads_(threads),
         shape_(shape),
         data_bytes_(dense_bytes(shape, path)),
         output_(path),
         coverage_(shape) {
-    file().reserve(data_bytes_);  // Before anything is sized by the shape.
+    // On tmpfs, write() holds a lock on the whole file and fallocate fills it on one core. Stores to a mapping cost
+    // twice as much, but threads can share them.
+    const bool mapped = threads > 2 && file().is_in_memory();
+    file().require_room(data_bytes_);  // Before anything is sized by the shape.
     layout_ = format_->lay_out(shape);
     filled_.resize((data_bytes_ + piece_bytes - 1) / piece_bytes);
     const std::vector<std::byte> header = layout_->header();
     data_offset_ = header.size();
+    file().resize(data_offset_ + data_bytes_, mapped ? File::Space::sparse : File::Space::claimed);
     file().write_at(0, header);
+    if (mapped) mapping_ = Mapping(file(), Mapping::Access::write);
   }
 
   void write(Block block, std::span<const double> values) {
     claim(block, values.size());
     if (block.size() == 0) return;
     const std::size_t run = block.cols.size() == shape_.cols ? values.size() : block.cols.size();
-    std::size_t entry = block.rows.begin * shape_.cols + block.cols.begin;
-    for (std::size_t done = 0; done < values.size(); done += run, entry += shape_.cols) {
-      write_run(entry * sizeof(double), std::as_bytes(values.subspan(done, run)));
-    }
+    const std::size_t first = block.rows.begin * shape_.cols + block.cols.begin;
+    const auto threads = static_cast<int>(std::min<std::size_t>(threads_, values.size_bytes() / piece_bytes));
+    parallel_for(threads, {0, values.size()}, [&](Range part) {
+      while (!part.empty()) {
+        const std::size_t count = std::min(part.size(), run - part.begin % run);
+        const std::size_t entry = first + part.begin / run * shape_.cols + part.begin % run;
+        write_run(entry * sizeof(double), std::as_bytes(values.subspan(part.begin, count)));
+        part.begin += count;
+      }
+    });
   }
 
   std::vector<Block> missing() const {
@@ -79,7 +92,7 @@ class MatrixWriter::State {
   void write_run(std::uint64_t offset, std::span<const std::byte> bytes) {
     while (!bytes.empty()) {
       const auto part = bytes.first(std::min(bytes.size(), piece_bytes - offset % piece_bytes));
-      file().write_at(data_offset_ + offset, part);
+      if (!mapping_.try_store(data_offset_ + offset, part)) file().write_at(data_offset_ + offset, part);
       note_written(offset / piece_bytes, part);
       offset += part.size();
       bytes = bytes.subspan(part.size());
@@ -103,11 +116,13 @@ class MatrixWriter::State {
   }
 
   const MatrixFormat* format_;
+  int threads_;
   Shape shape_;
   std::uint64_t data_bytes_;
   std::uint64_t data_offset_ = 0;
   AtomicFile output_;
   std::unique_ptr<DenseLayout> layout_;
+  Mapping mapping_;
   bool finished_ = false;
 
   mutable std::mutex mutex_;
@@ -115,8 +130,8 @@ class MatrixWriter::State {
   std::vector<std::uint32_t> filled_;
 };
 
-MatrixWriter::MatrixWriter(const std::filesystem::path& path, Shape shape)
-    : state_(std::make_unique<State>(path, shape)) {}
+MatrixWriter::MatrixWriter(const std::filesystem::path& path, Shape shape, int threads)
+    : state_(std::make_unique<State>(path, shape, threads)) {}
 MatrixWriter::~MatrixWriter() = default;
 
 void MatrixWriter::write(Block block, std::span<const double> values) { state_->write(block, values); }

@@ -70,6 +70,11 @@ std::string Config::variable(std::string_view key, std::string_view name, int de
   reject(key, fmt::format("it refers to ${{{}}}, which is not set", name));
 }
 
+std::optional<std::uint64_t> Config::find_size(std::string_view key) const {
+  const auto size = find<ByteSize>(key);
+  return size ? std::optional(size->bytes) : std::nullopt;
+}
+
 std::vector<std::string> Config::list(std::string_view key) const {
   const std::string text = expand(key);
   std::vector<std::string> items;

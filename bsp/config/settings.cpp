@@ -46,6 +46,7 @@ Settings::Settings(const Config& config)
     : peers(count(config, "bsp.peers.num", 1, most_peers)),
       threads(count(config, "bsp.peer.threads", 1, 4096)),
       memory(size(config, "bsp.peer.memory", {least_memory})),
+      output_threads(count(config, "bsp.output.threads", 1, 256)),
       scratch_dir(config.get("bsp.scratch.dir")),
       force_tcp(config.get<bool>("bsp.transport.force.tcp")),
       shared_memory(config.get<bool>("bsp.transport.shared.memory")),

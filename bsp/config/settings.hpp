@@ -26,6 +26,7 @@ struct Settings {
   std::optional<int> peers;
   std::optional<int> threads;
   std::optional<std::uint64_t> memory;
+  std::optional<int> output_threads;
   std::filesystem::path scratch_dir;
 
   bool force_tcp;

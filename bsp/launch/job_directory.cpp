@@ -16,7 +16,7 @@ constexpr std::size_t slot_bytes = 64;
 io::Mapping map_board(const std::filesystem::path& path, int peers) {
   const io::File file(io::Descriptor(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR)), path);
   if (file.fd() < 0) io::throw_errno("cannot open " + path.string());
-  if (file.size() == 0) file.reserve(slot_bytes * peers);
+  if (file.size() == 0) file.resize(slot_bytes * peers);
   return io::Mapping(file, io::Mapping::Access::write);
 }
 

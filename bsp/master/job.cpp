@@ -1,9 +1,12 @@
+#include <algorithm>
+
 #include <bsp/job.hpp>
 
 #include "bsp/console.hpp"
 #include "bsp/master/job_state.hpp"
 #include "bsp/peer/file_records.hpp"
 #include "bsp/wire/declared.hpp"
+#include "io/atomic_file.hpp"
 #include "io/input_files.hpp"
 
 namespace bsp {
@@ -34,9 +37,8 @@ std::filesystem::path place_output(Job& job, JobState& state, const detail::Tag&
                                    std::string_view usual_extension) {
   require_prepare(state, "add_output");
   if (path.empty()) path = job.path(fmt::format("{}{}", tag.name, usual_extension));
-  const auto place = [](const std::filesystem::path& of) { return std::filesystem::absolute(of).lexically_normal(); };
   for (const JobState::Output& other : state.outputs) {
-    if (place(other.path) == place(path)) throw InputError(path, "is given for two outputs");
+    if (io::final_target(other.path) == io::final_target(path)) throw InputError(path, "is given for two outputs");
   }
   return path;
 }
@@ -95,7 +97,7 @@ io::Matrix Job::add_input(const MatrixInput& input, const std::filesystem::path&
   if (paths.size() != 1) config().reject("bsp.input.dir", "a matrix is one path, not a list");
   const wire::InputFile file = state_->inputs.matrix(paths.front(), state_->settings().scratch_dir);
   wire::declare(state_->spec.inputs, input.tag(), "input").files = {file};
-  return peer::open_matrix(file);
+  return state_->mapped.emplace_back(peer::open_matrix(file));
 }
 
 std::filesystem::path Job::add_sorted_output(const detail::Tag& tag, const detail::RecordType& type,
@@ -110,7 +112,8 @@ std::filesystem::path Job::add_sorted_output(const detail::Tag& tag, const detai
 
 std::filesystem::path Job::add_output(const MatrixOutput& output, Shape shape, const std::filesystem::path& path) {
   auto place = place_output(*this, *state_, output.tag(), path, ".rows");
-  auto file = std::make_unique<master::IndexedOutput>(place, shape);
+  auto file = std::make_unique<master::IndexedOutput>(
+      place, shape, state_->settings().output_threads.value_or(std::clamp(state_->resources.cores / 2, 1, 8)));
   wire::declare(state_->spec.outputs, output.tag(), "output").shape = shape;
   state_->outputs.push_back({place, std::move(file)});
   return place;
@@ -134,7 +137,7 @@ std::int64_t Job::counter(std::string_view name) const {
 io::Matrix Job::read(const MatrixOutput& output) const {
   require_finish(*state_, "read");
   const std::size_t number = wire::find_declared(state_->spec.outputs, output.tag(), "output", "add_output");
-  return static_cast<const master::IndexedOutput&>(*state_->outputs[number].file).read();
+  return state_->mapped.emplace_back(static_cast<const master::IndexedOutput&>(*state_->outputs[number].file).read());
 }
 
 void Job::publish() {
@@ -142,7 +145,10 @@ void Job::publish() {
   if (state_->step == Step::published) return;
   // A disk reports its trouble at the sync, so no file is renamed until all have passed it.
   for (const JobState::Output& output : state_->outputs) output.file->sync();
-  for (const JobState::Output& output : state_->outputs) output.file->publish();
+  for (JobState::Output& output : state_->outputs) {
+    output.file->publish();
+    output.published = true;
+  }
   state_->step = Step::published;
 }
 

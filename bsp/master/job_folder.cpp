@@ -17,18 +17,13 @@ std::string timestamp() {
 
 }  // namespace
 
-JobFolder::~JobFolder() {
-  std::error_code not_empty;
-  for (; !made_.empty(); made_.pop_back()) std::filesystem::remove(made_.back(), not_empty);
-}
-
 bool JobFolder::make(const std::filesystem::path& path) {
   std::error_code error;
   if (std::filesystem::is_directory(path, error)) return false;
   if (path.has_parent_path()) make(path.parent_path());
   const bool made = std::filesystem::create_directory(path, error);
   if (error) throw InputError(path, "cannot make the job's folder: " + error.message());
-  if (made) made_.push_back(path);
+  if (made) made_.emplace_front(path);
   return made;
 }
 

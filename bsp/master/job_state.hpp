@@ -23,6 +23,7 @@ struct JobState {
   struct Output {
     std::filesystem::path path;
     std::unique_ptr<OutputFile> file;
+    bool published = false;
   };
 
   JobState(std::string app, Config layered) : app_name(std::move(app)), config(std::move(layered)) {}
@@ -43,6 +44,9 @@ struct JobState {
   RunBudget run_budget;
   /// In the order of `spec.outputs`.
   std::vector<Output> outputs;
+
+  /// Every matrix that the app was given, so that a span of one lasts for the job.
+  std::vector<io::Matrix> mapped;
 
   wire::Mailbox reports;
   Counters counters;

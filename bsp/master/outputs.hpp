@@ -28,7 +28,7 @@ class OutputFile {
 
 class IndexedOutput final : public OutputFile {
  public:
-  IndexedOutput(const std::filesystem::path& path, io::Shape shape) : writer_(path, shape) {}
+  IndexedOutput(const std::filesystem::path& path, io::Shape shape, int threads) : writer_(path, shape, threads) {}
 
   void accept(int from, const detail::Packet& packet) override;
   void finish() override { writer_.finish(); }

@@ -10,6 +10,8 @@ namespace bsp::master {
 
 Report::Report(const std::filesystem::path& path) : file_(path) {
   if (io::extension_of(path) != ".json") throw InputError(path, "the name of a report must end in .json");
+  // If a signal ends this job too abruptly for a report, an earlier one must not pass for it.
+  std::filesystem::remove(io::final_target(path));
 }
 
 void Report::publish(const JobState& job, const JobFailure* failure) {
@@ -21,7 +23,8 @@ void Report::publish(const JobState& job, const JobFailure* failure) {
               {"seconds", config::Seconds(std::chrono::steady_clock::now() - started_).count()},
               {"counters", job.counters},
               {"outputs", Json::object()}};
-  for (std::size_t output = 0; output < job.outputs.size() && job.step == JobState::Step::published; ++output) {
+  for (std::size_t output = 0; output < job.outputs.size(); ++output) {
+    if (!job.outputs[output].published) continue;
     report["outputs"][job.spec.outputs[output].declared.name] = std::filesystem::absolute(job.outputs[output].path);
   }
   if (failure != nullptr) {

@@ -104,6 +104,10 @@ int run_master(App& app, std::vector<std::string> command_line) {
   keys_read.merge(state.keys_read_by_peers);
   config::warn_of_unread(flags.layers.definitions, keys_read, !failure);
   if (!failure) return 0;
+  for (const JobState::Output& output : state.outputs) {
+    if (output.published)
+      console::warn(fmt::format("{} was complete, and was published before the failure", output.path.string()));
+  }
   if (failure->status != 128 + SIGPIPE) console::fail(*failure);
   return failure->status;
 }

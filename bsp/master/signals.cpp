@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "bsp/master/failure.hpp"
-#include "io/atomic_file.hpp"
+#include "io/leftover.hpp"
 
 namespace bsp::master {
 namespace {
@@ -17,21 +17,26 @@ std::atomic<const launch::Wakeup*> deferred_to = nullptr;
 std::atomic<int> interruption = 0;
 std::atomic<bool> suspension = false;
 
+[[noreturn]] void end_now(int number) {
+  io::Leftover::remove_all();
+  ::_exit(128 + number);
+}
+
 void on_signal(int number) {
   const int saved_errno = errno;
-  const bool ends_job = number != SIGCHLD && number != SIGTSTP;
-  if (const launch::Wakeup* wakeup = deferred_to) {
-    // A second signal does not wait, in case the master is blocked on its terminal. The peers then end by themselves.
-    if (ends_job && interruption.exchange(number) != 0 && number != SIGPIPE) deferred_to = nullptr;
-    if (number == SIGTSTP) suspension = true;
-    wakeup->notify();
-  } else if (number == SIGTSTP) {
-    ::kill(::getpid(), SIGSTOP);
+  const launch::Wakeup* wakeup = deferred_to;
+  if (number == SIGTSTP) {
+    if (wakeup == nullptr) ::kill(::getpid(), SIGSTOP);
+    suspension = wakeup != nullptr;
+  } else if (number != SIGCHLD) {
+    if (wakeup == nullptr) end_now(number);
+    // The master may be stuck on a reader of its output, so it gets one second. The peers then end by themselves.
+    if (int none = 0; interruption.compare_exchange_strong(none, number)) {
+      std::signal(SIGALRM, [](int) { end_now(interruption); });
+      ::alarm(1);
+    }
   }
-  if (ends_job && deferred_to == nullptr) {
-    io::discard_hidden_files();
-    ::_exit(128 + number);
-  }
+  if (wakeup != nullptr) wakeup->notify();
   errno = saved_errno;
 }
 
@@ -51,6 +56,7 @@ SignalGuard::SignalGuard() {
 }
 
 SignalGuard::~SignalGuard() {
+  if (interruption != 0) ::alarm(0);
   for (const auto& [number, earlier] : replaced_) ::sigaction(number, &earlier, nullptr);
 }
 

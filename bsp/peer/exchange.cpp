@@ -31,7 +31,7 @@ Disagreement disagreement(std::pair<int, Purpose> first, std::pair<int, Purpose>
   const std::string other_call = describe(second.second);
   return {second.first,
           fmt::format("in superstep {}, peer {} called {} while peer {} called {}", superstep, first.first, call,
-                      second.first, call == other_call ? "it with another type" : other_call)};
+                      second.first, call == other_call ? "it with another type or fold" : other_call)};
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 
 #include <bsp/peer.hpp>
@@ -33,28 +34,32 @@ wire::Failure current_failure(int peer, std::int64_t superstep) {
   return failure;
 }
 
-void run_steps(App& app, detail::PeerState& state) {
+void run_steps(std::unique_ptr<App> app, detail::PeerState& state) {
   Options options;
-  app.options(options);
+  app->options(options);
   config::store(options, state.spec.option_values);
   if (state.settings.debug_peer == state.index) wait_for_debugger();
 
   Peer peer(state);
   peer.debug("peer {} of {} is process {} on {}, with {} threads", peer.index(), peer.count(), ::getpid(), peer.host(),
              peer.threads());
-  app.setup(peer);
-  app.bsp(peer);
-  app.cleanup(peer);
+  app->setup(peer);
+  app->bsp(peer);
+  app->cleanup(peer);
+  app.reset();  // What its members do on their way out, such as flushing a file, is part of the job.
   state.finish();
   peer.debug("finished");
 }
 
 }  // namespace
 
-void run_peer(App& app, const launch::Invitation& invitation) {
+void run_peer(std::unique_ptr<App> app, const launch::Invitation& invitation) {
   // The master joins the pieces into lines, and a crash then loses none of them.
   std::setvbuf(stdout, nullptr, _IONBF, 0);
   print_backtrace_on_crash();
+  // The master's death can bring either signal, and the control thread must live to clean up after it.
+  // Unlike SIG_IGN, a handler does not pass to programs that the app runs.
+  for (const int number : {SIGPIPE, SIGHUP}) std::signal(number, [](int) {});
 
   transport::Network network;
   MasterLink master(network, invitation);
@@ -65,7 +70,7 @@ void run_peer(App& app, const launch::Invitation& invitation) {
   try {
     {
       detail::PeerState state(invitation.index, std::move(spec), mesh, master.status());
-      run_steps(app, state);
+      run_steps(std::move(app), state);
     }
     // The peer stays until the master has everything, since its last frames may be queued or lie in its memory.
     master.await_dismissal([&] { mesh.receive({}); });

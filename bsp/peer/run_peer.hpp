@@ -7,6 +7,6 @@
 namespace bsp::peer {
 
 /// Joins the job, runs the app's steps, and tells the master how they went. Returns once the master dismisses it.
-void run_peer(App& app, const launch::Invitation& invitation);
+void run_peer(std::unique_ptr<App> app, const launch::Invitation& invitation);
 
 }  // namespace bsp::peer

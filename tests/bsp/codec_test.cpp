@@ -21,7 +21,7 @@ struct Shout {
 template <>
 struct bsp::Codec<Shout> {
   static void encode(Writer& out, const Shout& shout) { out.write(shout.text); }
-  static void decode(Reader& in, Shout& shout) { in.read(shout.text); }
+  static void decode(Reader& in, Shout& shout) { shout.text += in.read<std::string>(); }
 };
 
 namespace bsp {
@@ -49,6 +49,17 @@ TEST(Codec, ValuesReadBackAndCutOnesAreRefused) {
   expect_round_trip(std::tuple{std::optional<int>(), std::optional(2), Nothing{}, std::array{1, 2}});
   expect_round_trip(std::map<std::string, Shout>{{"a", {"HEY"}}, {"b", {}}});
   expect_round_trip(Tree{"root", {{"leaf", {}}, {"branch", {{"leaf", {}}}}}});
+}
+
+TEST(Codec, EachMessageIsDecodedIntoAFreshValue) {
+  const detail::Mail mail{{{0, 2, detail::pack(std::pair{Shout{"A"}, Shout{"B"}})}}, 2};
+  EXPECT_EQ(Messages<Shout>(std::make_shared<detail::Mail>(mail)).values(), (std::vector<Shout>{{"A"}, {"B"}}));
+}
+
+TEST(Folds, ANanSpreadsFromEitherSide) {
+  const double nan = std::nan("");
+  for (const double result : {Min{}(nan, 1.0), Min{}(1.0, nan), Max{}(nan, 1.0), Max{}(1.0, nan)})
+    EXPECT_TRUE(std::isnan(result));
 }
 
 TEST(Codec, AForgedCountAllocatesNothing) {

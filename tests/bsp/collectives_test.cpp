@@ -58,6 +58,9 @@ TEST(Collective, ADisagreementNamesBothCalls) {
   EXPECT_TRUE(run({}, [](Peer& peer) {
                 peer.index() == 0 ? peer.all_gather(1).clear() : peer.all_gather(1.0F).clear();
               }).failed_with("called it with another type"));
+  EXPECT_TRUE(run({}, [](Peer& peer) {
+                peer.index() == 0 ? peer.all_reduce(1, bsp::Sum{}) : peer.all_reduce(1, bsp::Max{});
+              }).failed_with("another type or fold"));
   EXPECT_TRUE(run({}, [](Peer& peer) { peer.gather(5, 1); }).failed_with("gather() to peer 5"));
   EXPECT_TRUE(run({}, [](Peer& peer) {
                 peer.all_reduce(std::vector<int>(1 + peer.index()), bsp::Sum{});

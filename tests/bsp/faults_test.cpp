@@ -159,6 +159,23 @@ TEST(Fault, NoSignalToTheMasterLeavesAPeerOrAFile) {
   }
 }
 
+TEST(Fault, ASignalDuringFinishLeavesNoFolderAndNoEarlierReport) {
+  struct SlowFinish : bsp::App {
+    void prepare(bsp::Job& job) override { job.add_output(bsp::LineOutput{"lines"}); }
+    void bsp(Peer& /*peer*/) override {}
+    void finish(bsp::Job& job) override {
+      job.log("finishing");
+      block_for_ever();
+    }
+  };
+  write_file("earlier.json", "{}");
+  auto job = bsp::testing::start<SlowFinish>({.args = {"--report", "earlier.json"}});
+  job.wait_for("finishing");
+  ::kill(job.master(), SIGINT);
+  EXPECT_EQ(job.finish().status, 128 + SIGINT);
+  EXPECT_THAT(names_in(directory()), IsEmpty());
+}
+
 TEST(Fault, LinesStayWholeAndLastWordsSurvive) {
   const auto result = run({.peers = 4}, [](Peer& peer) {
     for (int line = 0; line < 10'000; ++line) {

@@ -1,5 +1,7 @@
 #include <sched.h>
 
+#include <fstream>
+
 #include "bsp/launch/resources.hpp"
 #include "tests/support/jobs.hpp"
 
@@ -71,6 +73,15 @@ TEST(Lifecycle, PeersKnowWhoAndWhereTheyAre) {
                 EXPECT_EQ(peer.local_index(), peer.index());
                 EXPECT_EQ(peer.all_gather(peer.split(2)), (std::vector<bsp::Range>{{0, 1}, {1, 2}, {2, 2}}));
               }).succeeded());
+}
+
+TEST(Lifecycle, APeersAppIsDestroyedBeforeTheJobEnds) {
+  struct Traces : bsp::App {
+    void bsp(Peer& /*peer*/) override { (trace = std::ofstream("trace")) << "still in the buffer"; }
+    std::ofstream trace;
+  };
+  ASSERT_TRUE(run<Traces>({.peers = 1}).succeeded());
+  EXPECT_EQ(read_file(directory() / "trace"), "still in the buffer");
 }
 
 TEST(Lifecycle, ManyPeersRunOnFewCores) {

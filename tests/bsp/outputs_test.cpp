@@ -22,7 +22,8 @@ struct Columns : bsp::App {
     if (peer.config().find<int>("repeat") == peer.index()) peer.write(grid, block, values);
   }
   void finish(Job& job) override {
-    EXPECT_EQ(job.read(grid).values().back(), job.peer_count() - 1);
+    const std::span<const double> values = job.read(grid).values();
+    EXPECT_EQ(values.back(), job.peer_count() - 1);
     if (job.config().get<bool>("veto", false)) throw std::runtime_error("not good enough");
   }
 };
@@ -51,6 +52,24 @@ TEST(Output, IsPublishedOnlyIfCoveredOnceAndNotVetoed) {
   EXPECT_TRUE(run<Outside>().failed_with("output \"grid\": row 300, column 0 lie outside its 300 x 1000 entries"));
   EXPECT_EQ(read_file(directory() / "grid.rows"), "an earlier result");
   EXPECT_THAT(names_in(directory()), ElementsAre("grid.rows"));
+}
+
+TEST(Output, SeveralArePublishedTogetherOrNotAtAll) {
+  struct Two : bsp::App {
+    void prepare(Job& job) override {
+      job.add_output(bsp::LineOutput{"first"}, "first.txt");
+      job.add_output(bsp::LineOutput{"second"}, job.config().get("second"));
+    }
+    void bsp(Peer& /*peer*/) override { std::filesystem::remove("folder"); }
+  };
+  write_file("first.txt", "earlier");
+  std::filesystem::create_directory_symlink(".", directory() / "link");
+  EXPECT_TRUE(run<Two>({.config = {{"second", "link/first.txt"}}}).failed_with("is given for two outputs"));
+  std::filesystem::create_directory(directory() / "folder");
+  EXPECT_TRUE(run<Two>({.peers = 1, .config = {{"second", "folder/second.txt"}}})
+                  .failed_with("cannot write folder/second.txt"));
+  EXPECT_EQ(read_file(directory() / "first.txt"), "earlier");
+  EXPECT_THAT(names_in(directory()), ElementsAre("first.txt", "link"));
 }
 
 struct Version {

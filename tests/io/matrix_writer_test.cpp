@@ -5,6 +5,7 @@
 #include <bsp/io/parallel.hpp>
 
 #include "io/coverage.hpp"
+#include "io/leftover.hpp"
 #include "tests/support/jobs.hpp"
 
 namespace bsp::io {
@@ -39,6 +40,20 @@ TEST(MatrixWriter, BlocksInAnyOrderFromManyThreadsGiveTheSameFile) {
     writer.publish();
     EXPECT_TRUE(read_file(directory() / ("whole" + extension)) == read_file(directory() / ("blocks" + extension)));
     EXPECT_EQ(read_matrix(directory() / ("blocks" + extension)).values().back(), 700 * 611 - 1);
+  }
+}
+
+TEST(MatrixWriter, SeveralThreadsShareALargeBlockOnDiskAndOnTmpfs) {
+  const Shape shape{1501, 1001};
+  write_matrix(directory() / "alone.rows", shape, numbered({{0, shape.rows}, {0, shape.cols}}, shape.cols));
+  const Leftover in_memory(fmt::format("/dev/shm/bsp-test-{}.rows", ::getpid()));
+  for (const std::string& path :
+       {(directory() / "shared.rows").string(), fmt::format("/dev/shm/bsp-test-{}.rows", ::getpid())}) {
+    MatrixWriter writer(path, shape, 4);
+    for (const Block block : {Block{{0, 701}, {0, 1001}}, Block{{701, 1501}, {0, 3}}, Block{{701, 1501}, {3, 1001}}})
+      writer.write(block, numbered(block, shape.cols));
+    writer.publish();
+    EXPECT_TRUE(read_file(path) == read_file(directory() / "alone.rows")) << path;
   }
 }
 

@@ -1,3 +1,4 @@
+#include <fstream>
 #include <numeric>
 
 #include "io/atomic_file.hpp"
@@ -54,11 +55,8 @@ TEST(Rows, OpensTheRecordsFixtureOfVersion1) {
 TEST(Rows, DenseValuesStartOnAPageAndAreNotCopied) {
   const Matrix matrix = read_matrix(FIXTURES "/dense-v1.rows");
   EXPECT_EQ(reinterpret_cast<std::uintptr_t>(matrix.values().data()) % 4096, 0);
-  std::string maps(1 << 20, '\0');
-  const File proc = File::open("/proc/self/maps");
-  for (std::size_t size = 0;
-       const auto got = static_cast<std::size_t>(::read(proc.fd(), &maps[size], maps.size() - size));)
-    size += got;
+  std::string maps;
+  std::getline(std::ifstream("/proc/self/maps"), maps, '\0');
   const auto mapping = maps.find(fmt::format("{:x}-", reinterpret_cast<std::uintptr_t>(matrix.values().data()) - 4096));
   ASSERT_NE(mapping, std::string::npos);
   EXPECT_THAT(maps.substr(mapping, maps.find('\n', mapping) - mapping), HasSubstr("dense-v1.rows"));

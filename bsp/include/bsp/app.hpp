@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <functional>
+#include <memory>
 #include <string_view>
 
 namespace bsp {
@@ -31,13 +32,12 @@ class App {
 };
 
 /// Call it from `main`, and return what it returns: the job's exit status.
-/// The peers are fresh executions of the same program, and in them it does not return.
-int run(int argc, char** argv, App& app);
+/// The peers are fresh executions of the same program, and in them it destroys the app and does not return.
+int run(int argc, char** argv, std::unique_ptr<App> app);
 
 template <std::derived_from<App> YourApp>
 int run(int argc, char** argv) {
-  YourApp app;
-  return run(argc, argv, app);
+  return run(argc, argv, std::make_unique<YourApp>());
 }
 
 /// Runs a job whose peers each call `body`.

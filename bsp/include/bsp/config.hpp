@@ -60,6 +60,9 @@ class Config {
     return find<T>(key).value_or(std::move(fallback));
   }
 
+  /// A count of bytes, written like 512M.
+  [[nodiscard]] std::optional<std::uint64_t> find_size(std::string_view key) const;
+
   /// The value cut at its commas.
   [[nodiscard]] std::vector<std::string> list(std::string_view key) const;
 

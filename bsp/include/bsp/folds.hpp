@@ -1,8 +1,11 @@
 // Ready-made folds for combined channels and all_reduce. On vectors they work entry by entry.
+// A NaN spreads through each of them, since the result must not depend on where it stood.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -10,6 +13,12 @@
 
 namespace bsp {
 namespace detail {
+
+template <class T>
+bool is_nan(const T& value) {
+  if constexpr (std::is_floating_point_v<T>) return std::isnan(value);
+  return false;
+}
 
 template <class Fold, class T>
 std::vector<T> fold_entries(Fold fold, std::vector<T> left, const std::vector<T>& right) {
@@ -39,7 +48,7 @@ struct Sum {
 struct Min {
   template <class T>
   T operator()(T left, const T& right) const {
-    return right < left ? right : left;
+    return right < left || detail::is_nan(right) ? right : left;
   }
   template <class T>
   std::vector<T> operator()(std::vector<T> left, const std::vector<T>& right) const {
@@ -50,7 +59,7 @@ struct Min {
 struct Max {
   template <class T>
   T operator()(T left, const T& right) const {
-    return left < right ? right : left;
+    return left < right || detail::is_nan(right) ? right : left;
   }
   template <class T>
   std::vector<T> operator()(std::vector<T> left, const std::vector<T>& right) const {

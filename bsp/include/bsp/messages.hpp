@@ -66,6 +66,8 @@ class Messages {
         ++next_batch_;
       }
       --left_in_batch_;
+      // A codec may expect a fresh value. A string's does not, and so keeps its memory.
+      if constexpr (!std::same_as<T, std::string>) message_.value = T{};
       reader_.read(message_.value);
     }
 

@@ -219,7 +219,7 @@ class Peer {
   }
 
   /// Sends `value` to `to`, or to every peer without one, if `sends`; returns what came here, in peer order.
-  template <class T>
+  template <class T, class Fold = void>
   std::vector<T> collect(Collective kind, int root, bool sends, std::optional<int> to, const T& value);
 
   int checked_peer(int peer, std::string_view role) const;  // NOLINT(modernize-use-nodiscard): also a check

@@ -39,14 +39,15 @@ Buffer<T> Peer::allocate(std::size_t size) {
   return {bytes.freeze().storage(), values};
 }
 
-template <class T>
+template <class T, class Fold>
 std::vector<T> Peer::collect(Collective kind, int root, bool sends, std::optional<int> to, const T& value) {
   std::vector<Addressed> outgoing;
   if (sends) {
     const detail::Packet packet = detail::pack(value);
     for (int peer = to.value_or(0); peer <= to.value_or(count_ - 1); ++peer) outgoing.push_back({peer, packet});
   }
-  constexpr std::uint64_t type = detail::hash_name(detail::type_name<T>());
+  constexpr std::uint64_t type =
+      detail::hash_name(detail::type_name<T>(), detail::hash_name(detail::type_name<Fold>()));
   std::vector<T> values;
   for (const detail::Packet& packet : exchange(kind, root, type, std::move(outgoing))) {
     values.push_back(detail::unpack<T>(packet));
@@ -74,7 +75,8 @@ template <Encodable T, FoldOf<T> Fold>
 T Peer::all_reduce(const T& value, Fold fold) {
   // Small values reach every peer in one exchange. Others go to peer 0 and back, to move 2p values and not p * p.
   constexpr bool small = std::is_trivially_copyable_v<T> && sizeof(T) <= 256;
-  std::vector<T> values = collect(Collective::all_reduce, 0, true, small ? std::nullopt : std::optional(0), value);
+  std::vector<T> values =
+      collect<T, Fold>(Collective::all_reduce, 0, true, small ? std::nullopt : std::optional(0), value);
   T total{};
   if (!values.empty()) total = std::move(values.front());
   for (std::size_t peer = 1; peer < values.size(); ++peer) total = fold(std::move(total), std::as_const(values)[peer]);

@@ -14,7 +14,8 @@ namespace bsp::io {
 class MatrixWriter {
  public:
   /// The extension names the format. Throws InputError if `path` cannot be written or its disk lacks the room.
-  MatrixWriter(const std::filesystem::path& path, Shape shape);
+  /// A large block is written by up to `threads` threads.
+  MatrixWriter(const std::filesystem::path& path, Shape shape, int threads = 1);
   ~MatrixWriter();
 
   /// Writes the row-major `values` of `block`. Threads may call it at once.
@@ -31,7 +32,7 @@ class MatrixWriter {
 
   /// Completes the file. Throws std::logic_error if a part is missing.
   void finish();
-  /// Waits until it is on disk.
+  /// Waits until it is on disk, with only the rename left to do.
   void sync();
   /// Renames it into place.
   void publish();
