@@ -4,6 +4,7 @@ project(bsp VERSION 0.1.0 DESCRIPTION "A bulk-synchronous-parallel framework" LA
 option(BSP_BUILD_APPS "Build the shipped apps" ${PROJECT_IS_TOP_LEVEL})
 option(BSP_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(BSP_CUDA "Build the CUDA back end if the toolkit is found" ON)
+option(BSP_OPENMP "Build the OpenMP back end if the compiler is GCC" ON)
 option(BSP_WERROR "Treat compiler warnings as errors" OFF)
 set(BSP_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize= takes them")
 
@@ -14,6 +15,7 @@ endif()
 include(cmake/Targets.cmake)
 
 find_package(Threads REQUIRED)
+include(cmake/Accelerators.cmake)
 find_package(fmt 9 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)

@@ -2,8 +2,15 @@ foreach(app hello pi sort wordcount)
   bsp_add_app(${app} ${app}/${app}.cpp)
 endforeach()
 
-bsp_add_app(kmeans kmeans/kmeans.cpp)
-target_link_libraries(bsp_app_kmeans PRIVATE bsp::kernels)
-add_dependencies(bsp_app_kmeans bsp_backends)
+foreach(app cg kmeans)
+  bsp_add_app(${app} ${app}/${app}.cpp)
+  target_link_libraries(bsp_app_${app} PRIVATE bsp::kernels)
+  add_dependencies(bsp_app_${app} bsp_backends)
+endforeach()
+
+if(BSP_HAS_CUDA)
+  target_sources(bsp_app_cg PRIVATE cg/sweep.cu)
+  target_compile_definitions(bsp_app_cg PRIVATE CG_HAS_CUDA)
+endif()
 
 add_subdirectory(matmul)

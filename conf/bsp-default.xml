@@ -55,6 +55,11 @@
       output/.</description>
   </property>
   <property>
+    <name>bsp.output.threads</name>
+    <value></value>
+    <description>The master's threads for writing a matrix. Without it, half the usable cores, up to 8.</description>
+  </property>
+  <property>
     <name>bsp.scratch.dir</name>
     <value>${env.TMPDIR:-/tmp}</value>
     <description>For sockets, decoded inputs and spilled runs.</description>
@@ -69,8 +74,20 @@
   <property>
     <name>bsp.backend</name>
     <value>auto</value>
-    <description>auto, cpu or cuda. auto takes a CUDA card if there is one. A named back end never falls
+    <description>auto, cpu, cuda or openmp. auto takes a CUDA card if there is one. A named back end never falls
       back.</description>
+  </property>
+  <property>
+    <name>bsp.devices</name>
+    <value></value>
+    <description>The ids of the GPUs that a host's peers take in turn, with commas between them, or host. Without it,
+      all that are visible.</description>
+  </property>
+  <property>
+    <name>bsp.device.memory</name>
+    <value></value>
+    <description>The memory for matrix products on one GPU, which its peers share. Without it, nine tenths of the
+      card.</description>
   </property>
 
   <!-- Transport -->
@@ -94,6 +111,16 @@
     <value>8M</value>
     <description>A sender waits once this many of its bytes are unread by one receiver. At least 64K; a small memory
       budget lowers it.</description>
+  </property>
+
+  <!-- Hama's keys that do not apply, since a job has one attempt and no checkpoints -->
+  <property>
+    <name>bsp.tasks.max.attempts</name>
+    <value></value>
+  </property>
+  <property>
+    <name>bsp.checkpoint.interval</name>
+    <value></value>
   </property>
 
   <!-- Timeouts -->

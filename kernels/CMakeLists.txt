@@ -1,5 +1,9 @@
-bsp_add_library(bsp_kernels kernels device.cpp module.cpp select.cpp cuda/driver.cpp)
-target_link_libraries(bsp_kernels PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
+bsp_add_library(bsp_kernels kernels
+  device.cpp module.cpp select.cpp cuda/driver.cpp streaming/blocking.cpp streaming/streamed_device.cpp)
+target_link_libraries(bsp_kernels PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+# Rounding whole rows to floats and back wants vector instructions.
+set_source_files_properties(streaming/streamed_device.cpp cpu/cpu_device.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 # Nothing links to the back ends, so they are built by default and through this target.
 add_custom_target(bsp_backends)
@@ -8,13 +12,16 @@ pkg_check_modules(openblas REQUIRED IMPORTED_TARGET GLOBAL openblas)
 bsp_add_backend(cpu cpu/cpu_device.cpp cpu/openblas.cpp)
 target_link_libraries(bsp_backend_cpu PRIVATE PkgConfig::openblas)
 
-if(BSP_CUDA)
-  find_package(CUDAToolkit 12 QUIET)
+if(BSP_HAS_CUDA)
+  bsp_add_backend(cuda cuda/cuda_gpu.cpp cuda/tiled.cu)
+  target_link_libraries(bsp_backend_cuda PRIVATE CUDA::cublas CUDA::cudart_static)
 endif()
-if(TARGET CUDA::cublas)
-  message(STATUS "bsp: building the cuda back end with CUDA ${CUDAToolkit_VERSION}")
-  bsp_add_backend(cuda cuda/cuda_device.cpp)
-  target_link_libraries(bsp_backend_cuda PRIVATE CUDA::cublas CUDA::cudart)
-else()
-  message(STATUS "bsp: building without the cuda back end")
+
+if(BSP_HAS_OPENMP)
+  bsp_add_backend(openmp openmp/openmp_gpu.cpp openmp/tiled.cpp)
+  target_compile_options(bsp_backend_openmp PRIVATE ${BSP_OPENMP_FLAGS})
+  target_link_options(bsp_backend_openmp PRIVATE ${BSP_OPENMP_FLAGS})
+  if(BSP_OPENMP_OFFLOADS)
+    target_compile_definitions(bsp_backend_openmp PRIVATE BSP_OFFLOADS)
+  endif()
 endif()

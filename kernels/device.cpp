@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
+#include <new>
 #include <stdexcept>
 
 #include <bsp/kernels/device.hpp>
@@ -20,7 +22,29 @@ class WholeMatrix final : public TileSink {
 
 }  // namespace
 
+void GemmOptions::check() const {
+  constexpr int most_threads = 1024;
+  if (block_size && (*block_size < 1 || *block_size > most_threads)) {
+    throw std::invalid_argument(fmt::format("a block has 1 to {} threads, not {}", most_threads, *block_size));
+  }
+  if (grid_size && *grid_size < 1)
+    throw std::invalid_argument(fmt::format("a grid has at least 1 block, not {}", *grid_size));
+  if (kernel == Kernel::cublas && (grid_size || block_size)) {
+    throw std::invalid_argument("cuBLAS chooses its own grid and block sizes; they are for the tiled kernel");
+  }
+}
+
+std::shared_ptr<void> Device::allocate_bytes(std::size_t bytes) {
+  static constexpr std::align_val_t alignment{64};
+  return {::operator new(bytes, alignment), [](void* memory) { ::operator delete(memory, alignment); }};
+}
+
+void Device::copy_bytes(Direction /*direction*/, void* to, const void* from, std::size_t bytes) {
+  std::memcpy(to, from, bytes);
+}
+
 void Device::multiply(const Product& product, TileSink& sink) {
+  product.options.check();
   const auto& a = product.a;
   const auto& b = product.b;
   if (a.cols != b.rows) {
@@ -43,12 +67,13 @@ void Device::multiply(const Product& product, TileSink& sink) {
   }
 }
 
-void Device::gemm(MatrixView<const double> a, MatrixView<const double> b, MatrixView<double> c) {
+void Device::gemm(MatrixView<const double> a, MatrixView<const double> b, MatrixView<double> c,
+                  const GemmOptions& options) {
   if (c.rows != a.rows || c.cols != b.cols) {
     throw std::invalid_argument(
         fmt::format("a product of {} x {} does not fit {} x {}", a.rows, b.cols, c.rows, c.cols));
   }
-  Product product{a, b, {}};
+  Product product{a, b, {}, options};
   if (c.rows != 0 && c.cols != 0) product.tiles.push_back({0, 0, c.rows, c.cols});
   WholeMatrix sink(c);
   multiply(product, sink);

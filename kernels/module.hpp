@@ -12,12 +12,22 @@ namespace bsp::kernels {
 /// Changes with every change to Module or Device.
 inline constexpr int module_version = 1;
 
+/// What one peer may use.
+struct Share {
+  int threads = 1;
+  /// Of the device's memory, for products.
+  std::uint64_t memory_bytes = 0;
+};
+
 struct Module {
   int version = module_version;
-  /// Throws std::runtime_error if the module cannot work with this host's driver. It may be null.
-  void (*probe)() = nullptr;
-  std::unique_ptr<Device> (*open)(const DeviceInfo& device, Placement placement) = nullptr;
+  /// Of a GPU back end. Throws std::runtime_error, naming the cause, if it can use none.
+  int (*count_devices)() = nullptr;
+  std::unique_ptr<Device> (*open)(const DeviceInfo& device, Share share) = nullptr;
 };
+
+/// What `select` makes of a survey.
+Selection choose(Backend backend, const Survey& found, std::string_view devices);
 
 /// A shared library that stays loaded for the rest of the process.
 class Library {

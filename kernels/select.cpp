@@ -1,7 +1,9 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <fstream>
 
 #include <bsp/kernels/select.hpp>
@@ -12,24 +14,58 @@
 namespace bsp::kernels {
 namespace {
 
-constexpr std::array<std::string_view, 2> backend_names{"cpu", "cuda"};
+constexpr std::array<std::string_view, 3> backend_names{"cpu", "cuda", "openmp"};
 
-std::string processor_name() {
+DeviceInfo host_device(Backend backend) {
+  DeviceInfo host{backend, DeviceInfo::host, "processor",
+                  static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE))};
   std::ifstream lines("/proc/cpuinfo");
-  for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with("model name")) return line.substr(line.find(':') + 2);
+  std::string line;
+  while (std::getline(lines, line) && !line.starts_with("model name")) {
   }
-  return "processor";
+  if (const std::size_t colon = line.find(": "); colon != std::string::npos) host.name = line.substr(colon + 2);
+  return host;
 }
 
 Survey survey_cuda() {
   Survey found = cuda::ask_driver();
   try {
-    if (!found.devices.empty()) load_module(Backend::cuda).probe();
+    if (found.problem.empty()) load_module(Backend::cuda).count_devices();
   } catch (const std::runtime_error& error) {
-    found = {{}, fmt::format("{} is here, but {}", found.devices.front().name, error.what()), true};
+    found.problem = fmt::format("{} is here, but {}", found.devices.front().name, error.what());
   }
   return found;
+}
+
+Survey survey_openmp() {
+  Survey found;
+  try {
+    const Module& module = load_module(Backend::openmp);
+    found.runs_on_host = true;
+    const int count = module.count_devices();
+    // OpenMP cannot name a device. GCC's runtime numbers NVIDIA's cards as their driver does.
+    found.devices = cuda::ask_driver().devices;
+    if (std::ssize(found.devices) != count) found.devices.assign(count, {.name = "OpenMP device"});
+    for (int id = 0; id < count; ++id) {
+      found.devices[id].backend = Backend::openmp;
+      found.devices[id].id = id;
+    }
+    found.hardware_present = true;
+  } catch (const std::runtime_error& error) {
+    found.problem = error.what();
+  }
+  return found;
+}
+
+/// The ids in a list such as "0, 2", in lower case.
+std::vector<std::string> ids_in(std::string_view list) {
+  std::vector<std::string> ids(list.empty() ? 0 : 1);
+  for (const char letter : list) {
+    if (letter == ',') ids.emplace_back();
+    if (letter != ',' && letter != ' ')
+      ids.back() += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return ids;
 }
 
 }  // namespace
@@ -38,30 +74,73 @@ std::string_view name_of(Backend backend) { return backend_names.at(static_cast<
 
 Survey survey(Backend backend) {
   if (backend == Backend::cuda) return survey_cuda();
-  return {{{Backend::cpu, 0, processor_name()}}, "", true};
+  if (backend == Backend::openmp) return survey_openmp();
+  return {{host_device(Backend::cpu)}, "", true, true};
 }
 
-Selection select(std::string_view backend) {
-  if (backend == "auto") {
-    Survey gpus = survey(Backend::cuda);
-    if (!gpus.devices.empty()) return {Backend::cuda, std::move(gpus.devices), ""};
-    return {Backend::cpu, survey(Backend::cpu).devices,
-            gpus.hardware_present ? "computing on the CPU, since the GPU cannot be used: " + gpus.problem : ""};
+Selection choose(Backend backend, const Survey& found, std::string_view devices) {
+  const std::vector<std::string> ids = ids_in(devices);
+  if (ids == std::vector<std::string>{"host"} && found.runs_on_host) return {backend, {host_device(backend)}};
+  if (!found.problem.empty()) {
+    throw std::invalid_argument(fmt::format("the {} back end is unavailable: {}{}", name_of(backend), found.problem,
+                                            found.runs_on_host ? " (--device host runs it on the CPU)" : ""));
   }
-  const auto* known = std::ranges::find(backend_names, backend);
-  if (known == backend_names.end())
-    throw std::invalid_argument(fmt::format("there is no back end called {:?}", backend));
-  const auto chosen = static_cast<Backend>(known - backend_names.begin());
-  Survey found = survey(chosen);
-  if (found.devices.empty()) {
-    throw std::invalid_argument(fmt::format("the {} back end is unavailable: {}", backend, found.problem));
+  Selection selection{backend, ids.empty() ? found.devices : std::vector<DeviceInfo>{}};
+  if (backend != Backend::cpu) selection.visible = found.devices;
+  for (const std::string& id : ids) {
+    const auto device = std::ranges::find(found.devices, id, &DeviceInfo::id_text);
+    if (device == found.devices.end()) {
+      throw std::invalid_argument(
+          fmt::format("--device: the {} back end has no device {:?}; `bsp devices` lists them", name_of(backend), id));
+    }
+    selection.devices.push_back(*device);
   }
-  return {chosen, std::move(found.devices), ""};
+  return selection;
+}
+
+Selection select(std::string_view backend, std::string_view devices) {
+  if (backend != "auto") {
+    const auto* known = std::ranges::find(backend_names, backend);
+    if (known == backend_names.end())
+      throw std::invalid_argument(fmt::format("there is no back end called {:?}", backend));
+    const auto chosen = static_cast<Backend>(known - backend_names.begin());
+    return choose(chosen, survey(chosen), devices);
+  }
+  if (ids_in(devices) == std::vector<std::string>{"host"}) return select("cpu");
+  // Naming a card asks for it, so then there is no falling back.
+  const Survey cards = survey(Backend::cuda);
+  if (cards.problem.empty() || !devices.empty()) return choose(Backend::cuda, cards, devices);
+  Selection cpu = select("cpu");
+  if (cards.hardware_present) cpu.warning = "computing on the CPU, since the GPU cannot be used: " + cards.problem;
+  return cpu;
+}
+
+const DeviceInfo& Selection::device_for(int local_index) const { return devices.at(local_index % devices.size()); }
+
+int Selection::sharers(int local_index, int local_count) const {
+  int count = 0;
+  for (int peer = 0; peer < local_count; ++peer) count += device_for(peer).id == device_for(local_index).id ? 1 : 0;
+  return count;
+}
+
+std::vector<DeviceInfo> Selection::unused(int local_count) const {
+  std::vector<DeviceInfo> idle = visible;
+  for (int peer = 0; peer < local_count; ++peer) {
+    std::erase_if(idle, [&](const DeviceInfo& device) { return device.id == device_for(peer).id; });
+  }
+  return idle;
 }
 
 std::unique_ptr<Device> open(const Selection& selection, Placement placement) {
-  const DeviceInfo& device = selection.devices.at(placement.local_index % selection.devices.size());
-  return load_module(selection.backend).open(device, placement);
+  const DeviceInfo& device = selection.device_for(placement.local_index);
+  constexpr std::uint64_t when_unknown = std::uint64_t{4} << 30;
+  // The host's memory holds the matrices already, so as a device it needs room for a few tiles only.
+  constexpr std::uint64_t on_the_host = std::uint64_t{256} << 20;
+  std::uint64_t memory = device.memory_bytes == 0 ? when_unknown : device.memory_bytes / 10 * 9;
+  if (device.id == DeviceInfo::host) memory = on_the_host;
+  const int sharers = selection.sharers(placement.local_index, placement.local_count);
+  return load_module(selection.backend)
+      .open(device, {placement.threads, placement.device_memory.value_or(memory) / sharers});
 }
 
 }  // namespace bsp::kernels

@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(g++ cmake ninja-build pkg-config libzmq3-dev cppzmq-dev libboost-program-options-dev libfmt-dev
-  libpugixml-dev nlohmann-json3-dev libxxhash-dev libopenblas-dev libgtest-dev libgmock-dev)
+  libpugixml-dev nlohmann-json3-dev libxxhash-dev libopenblas-dev libboost-context-dev libgtest-dev libgmock-dev)
 
 # Installs those of the named Debian packages that are missing. An active conda environment for bsp has its own.
 install_packages() {
@@ -29,6 +29,12 @@ install_packages() {
   fi
   "${as_root[@]}" apt-get update -qq
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# Installs the part of GCC that compiles OpenMP for NVIDIA cards. Only some architectures have it.
+install_offloading() {
+  install_packages g++
+  [[ $(uname -m) != x86_64 ]] || install_packages "gcc-$(g++ -dumpversion)-offload-nvptx"
 }
 
 # Puts a Python with the packages of tests/requirements.txt first on PATH.

@@ -18,9 +18,15 @@ bsp_add_suite(bsp SOURCES
   bsp/codec_test.cpp bsp/collectives_test.cpp bsp/config_test.cpp bsp/faults_test.cpp bsp/inputs_test.cpp
   bsp/lifecycle_test.cpp bsp/messages_test.cpp bsp/outputs_test.cpp bsp/testing_test.cpp bsp/transport_test.cpp)
 bsp_add_suite(kernels
-  SOURCES kernels/gemm_test.cpp kernels/openblas_test.cpp ${PROJECT_SOURCE_DIR}/kernels/cpu/openblas.cpp
+  SOURCES kernels/gemm_test.cpp kernels/openblas_test.cpp kernels/pipeline_test.cpp kernels/select_test.cpp
+          ${PROJECT_SOURCE_DIR}/kernels/cpu/openblas.cpp
   LIBRARIES bsp::kernels PkgConfig::openblas)
 add_dependencies(kernels_test bsp_backends)
+# CUDA kernels on the CPU. They switch fibres millions of times, so this suite is optimised.
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS context)
+bsp_add_suite(shim SOURCES kernels/shim.cpp kernels/shim_test.cpp LIBRARIES bsp::kernels Boost::context)
+target_compile_options(shim_test PRIVATE -O1 -Wno-unknown-pragmas -fno-sanitize=address)
+
 bsp_add_suite(matmul SOURCES apps/matmul_test.cpp LIBRARIES bsp_matmul)
 
 # Stands in for NVIDIA's driver, so that the choice of a back end can be tested on any machine.
@@ -28,3 +34,10 @@ add_library(mock_driver MODULE kernels/mock_driver.cpp)
 set_target_properties(mock_driver PROPERTIES PREFIX "" OUTPUT_NAME libcuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY mock)
 
 add_subdirectory(bench)
+
+# What scripts/bundle adds to an installation.
+set(for_the_bundle COMPONENT gpu_check EXCLUDE_FROM_ALL)
+set_target_properties(kernels_test bench_gemm PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+install(TARGETS kernels_test bench_gemm DESTINATION libexec ${for_the_bundle})
+install(FILES bench/cupy_matmul.py DESTINATION libexec ${for_the_bundle})
+install(PROGRAMS ${PROJECT_SOURCE_DIR}/scripts/gpu-check DESTINATION scripts ${for_the_bundle})

@@ -33,14 +33,15 @@ MatrixView<const double> view_of(const bsp::io::Matrix& matrix) {
 /// One peer's share of the product.
 class Share final : public bsp::kernels::TileSink {
  public:
-  explicit Share(bsp::Peer& peer)
+  Share(bsp::Peer& peer, bsp::kernels::GemmOptions options)
       : peer_(peer),
+        options_(options),
         a_(peer.matrix(input_a)),
         b_(peer.matrix(input_b)),
         rows_(peer.split(a_.shape().rows)),
         plan_(b_.shape().cols, peer.memory()),
         checks_(peer.shared(checks)),
-        verifier_(view_of(a_), view_of(b_), checks_.seed, peer.threads()) {}
+        verifier_(view_of(a_), view_of(b_), options.precision, checks_.seed, peer.threads()) {}
 
   /// Every peer reads all of B, so each checks only a part of it.
   void check_inputs() {
@@ -61,10 +62,13 @@ class Share final : public bsp::kernels::TileSink {
 
   PeerResult multiply(bsp::kernels::Device& device) {
     stopwatch_.lap();
-    device.multiply({view_of(a_), view_of(b_), plan_.tiles(rows_)}, *this);
+    device.multiply({view_of(a_), view_of(b_), plan_.tiles(rows_), options_}, *this);
     result_.backend = name_of(device.info().backend);
     result_.device = device.info().name;
-    result_.engine = device.engine();
+    result_.device_id = device.info().id_text();
+    result_.engine = device.engine(options_);
+    if (options_.precision == bsp::kernels::Precision::f32) result_.engine += ", in f32";
+    result_.statistics = device.statistics();
     result_.threads = peer_.threads();
     return result_;
   }
@@ -96,6 +100,7 @@ class Share final : public bsp::kernels::TileSink {
 
   Stopwatch stopwatch_;
   bsp::Peer& peer_;
+  bsp::kernels::GemmOptions options_;
   bsp::io::Matrix a_;
   bsp::io::Matrix b_;
   bsp::Range rows_;
@@ -123,17 +128,34 @@ void Matmul::options(bsp::Options& options) {
                        largest_fully_checked))
       .choices({"fast", "full", "off"});
   devices_.add_to(options);
+  options.add("precision", precision_, "of the arithmetic; files hold doubles either way").choices({"f64", "f32"});
+  options.add("kernel", kernel_, "on a CUDA card (default: cublas, or tiled if a size below is set)")
+      .choices({"cublas", "tiled"});
+  options.add("grid-size", grid_size_, "thread blocks for the tiled kernel").key("matrixmultiplication.bsp.gridSize");
+  options.add("block-size", block_size_, "threads in each, up to 1024").key("matrixmultiplication.bsp.blockSize");
+}
+
+bsp::kernels::GemmOptions Matmul::gemm_options() const {
+  using bsp::kernels::Kernel;
+  using bsp::kernels::Precision;
+  bsp::kernels::GemmOptions options{precision_ == "f32" ? Precision::f32 : Precision::f64, {}, grid_size_, block_size_};
+  if (!kernel_.empty()) options.kernel = kernel_ == "tiled" ? Kernel::tiled : Kernel::cublas;
+  return options;
 }
 
 void Matmul::prepare(bsp::Job& job) {
   if (job.config().get<bool>("matrixmultiplication.bsp.gpu.debug", false)) job.config().set("bsp.debug", "true");
-  job.set_default_peer_count(1);
-  devices_.select(job);
+  gemm_options().check();
 
   stopwatch_.lap();
   const bsp::Shape shape = inputs_.open(job);
   master_seconds_.read = stopwatch_.lap();
-  static_cast<void>(job.peer_count());  // The example's arguments may have set a wrong one.
+  job.set_default_peer_count(1);
+  const bsp::kernels::Backend backend = devices_.select(job).backend;
+  if (backend != bsp::kernels::Backend::cuda && kernel_ == "cublas")
+    job.warn("--kernel cublas has no effect on the {} back end", name_of(backend));
+  if (backend == bsp::kernels::Backend::cpu && gemm_options().tiled())
+    job.warn("the tiled kernel and its sizes have no effect on the cpu back end");
   output_ = job.add_output(output_c, shape, output_);
   inputs_.generate(job);
   stopwatch_.lap();
@@ -147,10 +169,10 @@ void Matmul::prepare(bsp::Job& job) {
 }
 
 void Matmul::bsp(bsp::Peer& peer) {
-  const auto device = open_device(peer);
-  Share share(peer);
+  auto device = open_device(peer);
+  Share share(peer, gemm_options());
   share.check_inputs();
-  peer.report(results, share.multiply(*device));
+  peer.report(results, share.multiply(*device.get()));
 }
 
 void Matmul::finish(bsp::Job& job) {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <future>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include <bsp/bsp.hpp>
@@ -22,13 +24,21 @@ class Matmul : public bsp::App {
   void finish(bsp::Job& job) override;
 
  protected:
-  virtual std::unique_ptr<bsp::kernels::Device> open_device(const bsp::Peer& peer) { return devices_.open(peer); }
+  virtual std::future<std::unique_ptr<bsp::kernels::Device>> open_device(const bsp::Peer& peer) {
+    return devices_.start_opening(peer);
+  }
 
  private:
+  [[nodiscard]] bsp::kernels::GemmOptions gemm_options() const;
+
   Inputs inputs_;
   std::filesystem::path output_;
   std::string verify_;
   bsp::kernels::DeviceChoice devices_;
+  std::string precision_ = "f64";
+  std::string kernel_;
+  std::optional<int> grid_size_;
+  std::optional<int> block_size_;
 
   Stopwatch stopwatch_;
   Seconds master_seconds_;

@@ -6,6 +6,23 @@
 #include <set>
 
 namespace matmul {
+namespace {
+
+std::string describe_device(std::size_t index, const PeerResult& peer) {
+  const bsp::kernels::Statistics& totals = peer.statistics;
+  const auto mebibytes = [](std::uint64_t bytes) { return static_cast<double>(bytes) / 0x1p20; };
+  return labelled(fmt::format("Peer {}", index),
+                  fmt::format("device {}: upload {:.3f} s for {:.1f} MiB, download {:.3f} s for {:.1f} MiB",
+                              peer.device_id, totals.upload_seconds, mebibytes(totals.bytes_uploaded),
+                              totals.download_seconds, mebibytes(totals.bytes_downloaded))) +
+         labelled("", fmt::format("kernel {:.3f} s at {:.3f} TFLOP/s{}", totals.kernel_seconds,
+                                  totals.kernel_seconds > 0 ? totals.operations / totals.kernel_seconds / 1e12 : 0,
+                                  totals.blocks == 0
+                                      ? ""
+                                      : fmt::format(", in {} blocks of {} threads", totals.blocks, totals.threads)));
+}
+
+}  // namespace
 
 std::string labelled(std::string_view label, std::string_view text) { return fmt::format("{:<10}{}\n", label, text); }
 
@@ -16,13 +33,16 @@ std::string describe_matrix(std::string_view name, bsp::io::Shape shape, const s
 std::string describe_peers(const std::vector<PeerResult>& peers) {
   int threads = 0;
   std::set<std::string> devices;
+  std::string statistics;
   for (const PeerResult& peer : peers) {
+    if (peer.backend != "cpu") statistics += describe_device(&peer - peers.data(), peer);
     threads += peer.threads;
     devices.insert(peer.device);
   }
   return labelled("Peers", fmt::format("{}, with {} thread{} in all", peers.size(), threads, threads == 1 ? "" : "s")) +
          labelled("Back end",
-                  fmt::format("{}: {} ({})", peers.front().backend, fmt::join(devices, ", "), peers.front().engine));
+                  fmt::format("{}: {} ({})", peers.front().backend, fmt::join(devices, ", "), peers.front().engine)) +
+         statistics;
 }
 
 std::string describe_speed(const std::vector<PeerResult>& peers, Seconds master, double total_seconds,

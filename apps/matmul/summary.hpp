@@ -23,12 +23,14 @@ struct Seconds {
 struct PeerResult {
   std::string backend;
   std::string device;
+  std::string device_id;
   std::string engine;
   int threads = 0;
   Seconds seconds;
+  bsp::kernels::Statistics statistics;
   Findings findings;
 
-  auto fields() { return std::tie(backend, device, engine, threads, seconds, findings); }
+  auto fields() { return std::tie(backend, device, device_id, engine, threads, seconds, statistics, findings); }
 };
 
 std::string labelled(std::string_view label, std::string_view text);

@@ -15,6 +15,7 @@ namespace matmul {
 namespace {
 
 using bsp::io::Range;
+using bsp::kernels::Precision;
 using bsp::kernels::Tile;
 
 constexpr std::size_t sampled_rows = 8;
@@ -25,25 +26,24 @@ double rounding(std::size_t operations, double unit = DBL_EPSILON / 2) {
   return 1.01 * std::expm1(static_cast<double>(operations) * unit);
 }
 
-Projection dot(const double* left, const double* right, std::size_t size) {
+Projection dot(const double* left, const double* right, std::size_t size, double floor) {
   double value = 0;
   double magnitude = 0;
 #pragma omp simd reduction(+ : value, magnitude)
   for (std::size_t index = 0; index < size; ++index) {
-    const double term = left[index] * right[index];
-    value += term;
-    magnitude += std::abs(term);
+    value += left[index] * right[index];
+    magnitude += (std::abs(left[index]) + floor) * (std::abs(right[index]) + floor);
   }
   return {value, magnitude};
 }
 
-Projection dot(const double* left, std::span<const Projection> right) {
+Projection dot(const double* left, std::span<const Projection> right, double floor) {
   double value = 0;
   double magnitude = 0;
 #pragma omp simd reduction(+ : value, magnitude)
   for (std::size_t index = 0; index < right.size(); ++index) {
     value += left[index] * right[index].value;
-    magnitude += std::abs(left[index]) * right[index].magnitude;
+    magnitude += (std::abs(left[index]) + floor) * right[index].magnitude;
   }
   return {value, magnitude};
 }
@@ -102,14 +102,15 @@ Findings& Findings::operator+=(const Findings& other) {
   return *this;
 }
 
-Verifier::Verifier(Matrix a, Matrix b, std::uint64_t seed, int threads)
+Verifier::Verifier(Matrix a, Matrix b, Precision precision, std::uint64_t seed, int threads)
     : a_(a),
       b_(b),
       seed_(seed),
       threads_(threads),
       x_(b.cols),
-      product_error_(rounding(a.cols)),
-      underflow_(2 * static_cast<double>(a.cols) * DBL_MIN) {
+      product_error_(precision == Precision::f32 ? rounding(a.cols + 2, FLT_EPSILON / 2) : rounding(a.cols)),
+      underflow_(2 * static_cast<double>(a.cols) * (precision == Precision::f32 ? FLT_MIN : DBL_MIN)),
+      floor_(precision == Precision::f32 ? FLT_MIN : 0) {
   std::mt19937_64 random(seed);
   std::uniform_real_distribution<double> around_zero(-0.5, 0.5);
   for (double& entry : x_) {
@@ -122,7 +123,7 @@ std::vector<Projection> Verifier::project(Range rows, Range panel) const {
   std::vector<Projection> bx(rows.size());
   bsp::io::parallel_for(threads_, rows, [&](Range part) {
     for (std::size_t row = part.begin; row < part.end; ++row) {
-      Projection& entry = bx[row - rows.begin] = dot(b_.row(row) + panel.begin, &x_[panel.begin], panel.size());
+      Projection& entry = bx[row - rows.begin] = dot(b_.row(row) + panel.begin, &x_[panel.begin], panel.size(), floor_);
       entry.magnitude += DBL_MIN;  // Underflow here is multiplied by A later.
     }
   });
@@ -143,8 +144,8 @@ Tally Verifier::check_rows(const Tile& tile, Range rows, Matrix c, std::span<con
   const double underflow = static_cast<double>(tile.cols + 1) * (underflow_ + DBL_MIN);
   Tally tally;
   for (std::size_t row = rows.begin; row < rows.end; ++row) {
-    const double found = dot(c.row(row), &x_[tile.col], tile.cols).value;
-    const Projection expected = dot(a_.row(tile.row + row), bx);
+    const double found = dot(c.row(row), &x_[tile.col], tile.cols, 0).value;
+    const Projection expected = dot(a_.row(tile.row + row), bx, floor_);
     const double tolerance = error * expected.magnitude + underflow;
     if (judge(tally, found, expected, tolerance, 0.5)) {
       tally.first_error = fmt::format("row {} of C x is {}, and that of A (B x) is {} +- {:.2g}", tile.row + row, found,
@@ -162,7 +163,7 @@ std::vector<double> Verifier::column_of_b(std::size_t col) const {
 
 void Verifier::check_entry(std::size_t row, std::size_t col, std::span<const double> column, double found,
                            Tally& tally) const {
-  const Projection expected = dot(a_.row(row), column.data(), column.size());
+  const Projection expected = dot(a_.row(row), column.data(), column.size(), floor_);
   const double tolerance = (product_error_ + rounding(a_.cols)) * expected.magnitude + underflow_;
   if (judge(tally, found, expected, tolerance, 1)) {
     tally.first_error =

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include <bsp/io/shape.hpp>
-#include <bsp/kernels/matrix_view.hpp>
+#include <bsp/kernels/device.hpp>
 
 namespace matmul {
 
@@ -49,7 +49,7 @@ class Verifier {
   using Matrix = bsp::kernels::MatrixView<const double>;
 
   /// Peers that give one seed draw one x.
-  Verifier(Matrix a, Matrix b, std::uint64_t seed, int threads);
+  Verifier(Matrix a, Matrix b, bsp::kernels::Precision precision, std::uint64_t seed, int threads);
 
   /// Some rows of B x, over the columns of one panel. The peers each take some, and share them.
   [[nodiscard]] std::vector<Projection> project(bsp::io::Range rows, bsp::io::Range panel) const;
@@ -77,6 +77,8 @@ class Verifier {
   /// The product's error in one entry, as a fraction of its sum of magnitudes, and what underflow may add to it.
   double product_error_;
   double underflow_;
+  /// Added to the magnitude of each input, since one that underflows as a float has no bound on its relative error.
+  double floor_;
 };
 
 }  // namespace matmul

@@ -17,6 +17,7 @@ class Command {
 std::unique_ptr<Command> make_cat();
 std::unique_ptr<Command> make_conf();
 std::unique_ptr<Command> make_convert();
+std::unique_ptr<Command> make_devices();
 std::unique_ptr<Command> make_generate();
 std::unique_ptr<Command> make_info();
 std::unique_ptr<Command> make_new();

@@ -23,6 +23,7 @@ constexpr std::array commands{
     Entry{"cat", "Print a file as text", make_cat},
     Entry{"convert", "Write a matrix in another format", make_convert},
     Entry{"generate", "Write a random matrix", make_generate},
+    Entry{"devices", "List the processor and the GPUs, or say why a back end is unavailable", make_devices},
     Entry{"conf", "Show each configuration value, and where it came from", make_conf},
     Entry{"new", "Start an app of your own", make_new},
 };

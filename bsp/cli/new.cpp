@@ -47,6 +47,7 @@ class New final : public Command {
         .value_name("NAME")
         .positional()
         .required();
+    options.add("cuda", cuda_, "give it a CUDA kernel, beside a CPU path");
   }
 
   void run() override {
@@ -61,7 +62,7 @@ class New final : public Command {
     if (error) throw InputError(folder_, "cannot make the folder: " + error.message());
 
     const fs::path root = config::install_root();
-    for (const auto& entry : fs::directory_iterator(root / "share/bsp/templates/app")) {
+    for (const auto& entry : fs::directory_iterator(root / "share/bsp/templates" / (cuda_ ? "cuda" : "app"))) {
       const io::MappedFile source(entry.path());
       io::publish_text(folder_ / replaced(entry.path().filename(), "APP", name),
                        replaced(std::string(source.text()), "@APP@", name));
@@ -78,6 +79,7 @@ class New final : public Command {
 
  private:
   fs::path folder_;
+  bool cuda_ = false;
 };
 
 }  // namespace

@@ -1,34 +1,71 @@
+#include <algorithm>
+#include <chrono>
+#include <vector>
+
 #include "kernels/cpu/openblas.hpp"
 #include "kernels/module.hpp"
 
 namespace bsp::kernels::cpu {
 namespace {
 
+template <class From, class To>
+void convert(MatrixView<const From> from, MatrixView<To> to) {
+  for (std::size_t row = 0; row < from.rows; ++row) std::copy_n(from.row(row), from.cols, to.row(row));
+}
+
+MatrixView<float> sized(std::vector<float>& values, std::size_t rows, std::size_t cols) {
+  values.resize(rows * cols);
+  return {values.data(), rows, cols};
+}
+
 class CpuDevice final : public Device {
  public:
-  CpuDevice(DeviceInfo info, Placement placement) : info_(std::move(info)) {
+  CpuDevice(DeviceInfo info, Share share) : info_(std::move(info)) {
     correct_kernel_choice();
-    set_threads(placement.threads);
+    set_threads(share.threads);
   }
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
-  [[nodiscard]] std::string engine() const override { return describe_openblas(); }
+  [[nodiscard]] std::string engine(const GemmOptions& /*options*/) const override { return describe_openblas(); }
+  [[nodiscard]] Statistics statistics() const override { return statistics_; }
 
  private:
   void multiply_tiles(const Product& product, TileSink& sink) override {
     const std::size_t k = product.a.cols;
     for (const Tile& tile : product.tiles) {
-      cpu::gemm(product.a.part({tile.row, 0, tile.rows, k}), product.b.part({0, tile.col, k, tile.cols}),
-                sink.place(tile), false);
+      const auto a = product.a.part({tile.row, 0, tile.rows, k});
+      const auto b = product.b.part({0, tile.col, k, tile.cols});
+      const MatrixView<double> c = sink.place(tile);
+      const auto start = std::chrono::steady_clock::now();
+      product.options.precision == Precision::f32 ? multiply_as_floats(a, b, c) : cpu::gemm(a, b, c, false);
+      statistics_.kernel_seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+      statistics_.operations += 2 * static_cast<double>(tile.size()) * static_cast<double>(k);
       sink.done(tile);
     }
   }
 
+  /// Rounds a slab of A and of B at a time, so that neither is ever held whole.
+  void multiply_as_floats(MatrixView<const double> a, MatrixView<const double> b, MatrixView<double> c) {
+    constexpr std::size_t most_depth = 256;
+    const MatrixView<float> sums = sized(c_, c.rows, c.cols);
+    for (std::size_t inner = 0; inner < a.cols; inner += most_depth) {
+      const std::size_t depth = std::min(most_depth, a.cols - inner);
+      const MatrixView<float> left = sized(a_, a.rows, depth);
+      const MatrixView<float> right = sized(b_, depth, b.cols);
+      convert(a.part({0, inner, a.rows, depth}), left);
+      convert(b.part({inner, 0, depth, b.cols}), right);
+      cpu::gemm(left.readable(), right.readable(), sums, inner != 0);
+    }
+    convert(sums.readable(), c);
+  }
+
   DeviceInfo info_;
+  Statistics statistics_;
+  std::vector<float> a_, b_, c_;
 };
 
-std::unique_ptr<Device> open_device(const DeviceInfo& device, Placement placement) {
-  return std::make_unique<CpuDevice>(device, placement);
+std::unique_ptr<Device> open_device(const DeviceInfo& device, Share share) {
+  return std::make_unique<CpuDevice>(device, share);
 }
 
 }  // namespace

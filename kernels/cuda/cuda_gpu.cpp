@@ -1,83 +1,156 @@
 #include <cublas_v2.h>
-#include <cuda_runtime_api.h>
-#include <fmt/format.h>
 
-#include <algorithm>
+#include <array>
+#include <type_traits>
 
-#include "kernels/module.hpp"
+#include "kernels/cuda/check.hpp"
+#include "kernels/cuda/tiled.hpp"
+#include "kernels/streaming/streamed_device.hpp"
 
 namespace bsp::kernels::cuda {
+
+inline void check(cublasStatus_t result, std::string_view call) {
+  if (result != CUBLAS_STATUS_SUCCESS) fail(call, cublasGetStatusString(result));
+}
+
 namespace {
 
-void check(cudaError_t result, const char* call) {
-  if (result != cudaSuccess) throw std::runtime_error(fmt::format("{}: {}", call, cudaGetErrorString(result)));
-}
+using streaming::Event;
+using streaming::Launch;
+using streaming::Operands;
+using streaming::Stream;
 
-void check(cublasStatus_t result, const char* call) {
-  if (result != CUBLAS_STATUS_SUCCESS)
-    throw std::runtime_error(fmt::format("{}: {}", call, cublasGetStatusString(result)));
-}
-
-using Memory = std::unique_ptr<double, cudaError_t (*)(void*)>;
-
-Memory allocate(std::size_t values) {
-  void* memory = nullptr;
-  check(cudaMalloc(&memory, values * sizeof(double)), "cudaMalloc");
-  return {static_cast<double*>(memory), cudaFree};
-}
-
-void copy(MatrixView<const double> from, MatrixView<double> to) {
-  check(cudaMemcpy2D(to.data, to.stride * sizeof(double), from.data, from.stride * sizeof(double),
-                     from.cols * sizeof(double), from.rows, cudaMemcpyDefault),
-        "cudaMemcpy2D");
-}
-
-class CudaDevice final : public Device {
+class CudaGpu final : public streaming::Gpu {
  public:
-  explicit CudaDevice(DeviceInfo info) : info_(std::move(info)) {
-    check(cudaSetDevice(info_.id), "cudaSetDevice");
-    check(cublasCreate(&blas_), "cublasCreate");
+  explicit CudaGpu(int id) : id_(id) {
+    use();
+    for (auto& stream : streams_) {
+      cudaStream_t made = nullptr;
+      BSP_CHECKED(cudaStreamCreateWithFlags(&made, cudaStreamNonBlocking));
+      stream = {made, cudaStreamDestroy};
+    }
+    cublasHandle_t handle = nullptr;
+    BSP_CHECKED(cublasCreate(&handle));
+    blas_ = {handle, cublasDestroy};
+    BSP_CHECKED(cublasSetStream(handle, on(Stream::compute)));
+    has_tensor_cores_ = can_use_tensor_cores();
   }
-  ~CudaDevice() override { cublasDestroy(blas_); }
 
-  [[nodiscard]] const DeviceInfo& info() const override { return info_; }
-  [[nodiscard]] std::string engine() const override { return "cuBLAS"; }
+  [[nodiscard]] std::string engine(const GemmOptions& options) const override {
+    if (!options.tiled()) return "cuBLAS";
+    const bool tensor = options.precision == Precision::f64 && request(options).takes_tensor_cores();
+    return tensor ? "tiled, on tensor cores" : "tiled, with FMA";
+  }
+
+  [[nodiscard]] void* native_stream() override { return on(Stream::compute); }
+
+  [[nodiscard]] std::uint64_t free_bytes() override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    use();
+    BSP_CHECKED(cudaMemGetInfo(&free, &total));
+    return free;
+  }
+
+  std::shared_ptr<void> allocate(std::size_t bytes) override {
+    void* memory = nullptr;
+    use();
+    check(cudaMalloc(&memory, bytes), "taking " + std::to_string(bytes) + " bytes of GPU memory");
+    return {memory, cudaFree};
+  }
+
+  std::shared_ptr<void> allocate_pinned(std::size_t bytes) override {
+    void* memory = nullptr;
+    use();
+    BSP_CHECKED(cudaMallocHost(&memory, bytes));
+    return {memory, cudaFreeHost};
+  }
+
+  void upload(Stream stream, void* device, const void* host, std::size_t bytes) override {
+    BSP_CHECKED(cudaMemcpyAsync(device, host, bytes, cudaMemcpyHostToDevice, on(stream)));
+  }
+
+  void download(Stream stream, void* host, const void* device, std::size_t bytes) override {
+    BSP_CHECKED(cudaMemcpyAsync(host, device, bytes, cudaMemcpyDeviceToHost, on(stream)));
+  }
+
+  Launch gemm(const Operands<double>& operands, const GemmOptions& options) override {
+    return multiply(operands, options, cublasDgemm_64);
+  }
+  Launch gemm(const Operands<float>& operands, const GemmOptions& options) override {
+    return multiply(operands, options, cublasSgemm_64);
+  }
+
+  Event record(Stream stream) override {
+    cudaStream_t in = on(stream);
+    cudaEvent_t made = nullptr;
+    BSP_CHECKED(cudaEventCreate(&made));
+    Event event(made, cudaEventDestroy);
+    BSP_CHECKED(cudaEventRecord(made, in));
+    return event;
+  }
+
+  void wait(Stream stream, const Event& event) override { BSP_CHECKED(cudaStreamWaitEvent(on(stream), native(event))); }
+  void wait_on_host(const Event& event) override { BSP_CHECKED(cudaEventSynchronize(native(event))); }
+
+  double seconds_between(const Event& first, const Event& second) override {
+    float milliseconds = 0;
+    BSP_CHECKED(cudaEventElapsedTime(&milliseconds, native(first), native(second)));
+    return milliseconds / 1e3;
+  }
+
+  void settle() noexcept override {
+    for (const auto& stream : streams_) cudaStreamSynchronize(stream.get());
+  }
 
  private:
-  void multiply_tiles(const Product& product, TileSink& sink) override {
-    check(cudaSetDevice(info_.id), "cudaSetDevice");
-    const auto& [a, b, tiles] = product;
-    const Memory b_copy = allocate(b.rows * b.cols);
-    const Memory a_copy = allocate(std::ranges::max(tiles, {}, &Tile::rows).rows * a.cols);
-    const Memory c_copy = allocate(std::ranges::max(tiles, {}, &Tile::size).size());
-    copy(b, {b_copy.get(), b.rows, b.cols});
-    const double one = 1;
-    const double zero = 0;
-    for (const Tile& tile : tiles) {
-      copy(a.part({tile.row, 0, tile.rows, a.cols}), {a_copy.get(), tile.rows, a.cols});
-      // cuBLAS is column-major, where this is the product of the transposes in the other order.
-      const auto wide = [](std::size_t size) { return static_cast<std::int64_t>(size); };
-      check(cublasDgemm_64(blas_, CUBLAS_OP_N, CUBLAS_OP_N, wide(tile.cols), wide(tile.rows), wide(a.cols), &one,
-                           b_copy.get() + tile.col, wide(b.cols), a_copy.get(), wide(a.cols), &zero, c_copy.get(),
-                           wide(tile.cols)),
-            "cublasDgemm");
-      copy({c_copy.get(), tile.rows, tile.cols}, sink.place(tile));
-      sink.done(tile);
-    }
+  static cudaEvent_t native(const Event& event) { return static_cast<cudaEvent_t>(event.get()); }
+
+  /// The current card belongs to a thread, and the device may have been opened on another.
+  void use() const { BSP_CHECKED(cudaSetDevice(id_)); }
+
+  [[nodiscard]] cudaStream_t on(Stream stream) const {
+    use();
+    return streams_[static_cast<std::size_t>(stream)].get();
   }
 
-  DeviceInfo info_;
-  cublasHandle_t blas_ = nullptr;
+  [[nodiscard]] TiledRequest request(const GemmOptions& options) const {
+    return {options.grid_size.value_or(0), options.block_size.value_or(0), has_tensor_cores_};
+  }
+
+  template <class T, class CublasGemm>
+  Launch multiply(const Operands<T>& product, const GemmOptions& options, CublasGemm cublas_gemm) {
+    cudaStream_t stream = on(Stream::compute);
+    if (options.tiled()) {
+      const Geometry geometry = launch_tiled(product, request(options), stream);
+      return {geometry.blocks, geometry.threads};
+    }
+    // cuBLAS is column-major, so it sees the transposes, and C' = B' A'.
+    const T alpha = 1;
+    const T beta = product.accumulate ? 1 : 0;
+    BSP_CHECKED(cublas_gemm(blas_.get(), CUBLAS_OP_N, CUBLAS_OP_N, product.n, product.m, product.k, &alpha, product.b,
+                            product.b_stride, product.a, product.a_stride, &beta, product.c, product.c_stride));
+    return {};
+  }
+
+  int id_;
+  std::array<std::shared_ptr<std::remove_pointer_t<cudaStream_t>>, 3> streams_;
+  std::shared_ptr<std::remove_pointer_t<cublasHandle_t>> blas_;
+  bool has_tensor_cores_ = false;
 };
+
+int count_devices() {
+  int count = 0;
+  BSP_CHECKED(cudaGetDeviceCount(&count));
+  return count;
+}
+
+std::unique_ptr<Device> open_device(const DeviceInfo& device, Share share) {
+  return streaming::make_device(device, std::make_unique<CudaGpu>(device.id), share);
+}
 
 }  // namespace
 }  // namespace bsp::kernels::cuda
 
-const bsp::kernels::Module bsp_kernels_module{
-    .probe =
-        [] {
-          int count = 0;
-          bsp::kernels::cuda::check(cudaGetDeviceCount(&count), "cudaGetDeviceCount");
-        },
-    .open = [](const bsp::kernels::DeviceInfo& device, bsp::kernels::Placement)
-        -> std::unique_ptr<bsp::kernels::Device> { return std::make_unique<bsp::kernels::cuda::CudaDevice>(device); }};
+const bsp::kernels::Module bsp_kernels_module{.count_devices = bsp::kernels::cuda::count_devices,
+                                              .open = bsp::kernels::cuda::open_device};

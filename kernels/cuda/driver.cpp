@@ -14,6 +14,9 @@ namespace {
 // Values of CUresult.
 constexpr int stub_library = 34;
 constexpr int no_device = 100;
+// Values of CUdevice_attribute.
+constexpr int capability_major = 75;
+constexpr int capability_minor = 76;
 
 /// Calls the driver API, whose functions all return a CUresult.
 class Driver {
@@ -44,7 +47,15 @@ DeviceInfo describe(const Driver& driver, int id) {
   std::array<char, 256> name{};
   driver.call("cuDeviceGet", &device, id);
   driver.call("cuDeviceGetName", name.data(), static_cast<int>(name.size() - 1), device);
-  return {Backend::cuda, id, name.data()};
+  std::size_t memory = 0;
+  driver.call("cuDeviceTotalMem_v2", &memory, device);
+  const auto attribute = [&](int which) {
+    int value = 0;
+    driver.call("cuDeviceGetAttribute", &value, which, device);
+    return value;
+  };
+  return {Backend::cuda, id, name.data(), memory,
+          fmt::format("{}.{}", attribute(capability_major), attribute(capability_minor))};
 }
 
 }  // namespace

@@ -21,7 +21,10 @@ class FaultyDevice final : public kernels::Device, kernels::TileSink {
   FaultyDevice(std::unique_ptr<Device> real, std::string fault) : real_(std::move(real)), fault_(std::move(fault)) {}
 
   [[nodiscard]] const kernels::DeviceInfo& info() const override { return real_->info(); }
-  [[nodiscard]] std::string engine() const override { return real_->engine(); }
+  [[nodiscard]] std::string engine(const kernels::GemmOptions& options) const override {
+    return real_->engine(options);
+  }
+  [[nodiscard]] kernels::Statistics statistics() const override { return real_->statistics(); }
 
  private:
   void multiply_tiles(const kernels::Product& product, TileSink& sink) override {
@@ -57,9 +60,11 @@ class FaultyDevice final : public kernels::Device, kernels::TileSink {
 };
 
 class FaultyMatmul final : public Matmul {
-  std::unique_ptr<kernels::Device> open_device(const bsp::Peer& peer) override {
-    return std::make_unique<FaultyDevice>(Matmul::open_device(peer),
-                                          peer.index() == 1 ? peer.config().get("fault") : "");
+  std::future<std::unique_ptr<kernels::Device>> open_device(const bsp::Peer& peer) override {
+    std::promise<std::unique_ptr<kernels::Device>> device;
+    device.set_value(std::make_unique<FaultyDevice>(Matmul::open_device(peer).get(),
+                                                    peer.index() == 1 ? peer.config().get("fault") : ""));
+    return device.get_future();
   }
 };
 
@@ -101,6 +106,19 @@ TEST_F(PlantedFault, ARowThatDoesNotArriveExactlyOnceIsRefusedEvenUnverified) {
   EXPECT_TRUE(multiply("lost tile", {"--verify", "off"}).failed_with("never written: rows 50 to 99"));
   EXPECT_TRUE(multiply("repeated tile", {"--verify", "off"}).failed_with("written twice: rows 50 to 99"));
   EXPECT_THAT(names_in(directory()), ElementsAre("a.rows", "b.rows"));
+}
+
+TEST(SinglePrecision, AZeroedTileIsCaughtWhereTheRowBoundWouldPassIt) {
+  bsp::io::generate_matrix(directory() / "a.rows", {64, 4096}, bsp::io::Distribution::uniform, 1);
+  bsp::io::generate_matrix(directory() / "b.rows", {4096, 4096}, bsp::io::Distribution::uniform, 2);
+  const auto multiply = [](const char* fault) {
+    return run<FaultyMatmul>(
+        {.args = {"-a", "a.rows", "-b", "b.rows", "--precision", "f32"}, .config = {{"fault", fault}}});
+  };
+  const auto clean = multiply("none");
+  EXPECT_THAT(clean.out, ::testing::EndsWith("Verify PASSED!\n"));
+  EXPECT_GT(std::stod(clean.out.substr(clean.out.find("an error above ") + 15)), 1000) << "entries are about 20";
+  EXPECT_TRUE(multiply("zeroed tile").failed_with("is 0, and should be"));
 }
 
 TEST(Plan, TilesCoverTheRowsOnceWithinTheBudget) {

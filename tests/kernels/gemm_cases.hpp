@@ -30,9 +30,10 @@ inline constexpr std::array cases{Case{"one", 1, 1, 1},          Case{"tiny", 2,
 template <class T>
 class Guarded {
  public:
-  Guarded(std::size_t rows, std::size_t cols, std::size_t border = 3)
-      : cells_((rows + 2 * border) * (cols + 2 * border), std::numeric_limits<T>::quiet_NaN()),
-        view(MatrixView<T>{cells_.data(), rows + 2 * border, cols + 2 * border}.part({border, border, rows, cols})) {}
+  /// Rows start on multiples of 16 bytes, as the CUDA kernels need.
+  Guarded(std::size_t rows, std::size_t cols)
+      : cells_((rows + 2 * border) * stride_for(cols), std::numeric_limits<T>::quiet_NaN()),
+        view(MatrixView<T>{cells_.data(), rows + 2 * border, stride_for(cols)}.part({border, border, rows, cols})) {}
 
   void randomise(unsigned seed) {
     std::mt19937 random(seed);
@@ -47,6 +48,9 @@ class Guarded {
   }
 
  private:
+  static constexpr std::size_t border = 4;
+  static std::size_t stride_for(std::size_t cols) { return (cols + 3) / 4 * 4 + 2 * border; }
+
   std::vector<T> cells_;
 
  public:
@@ -55,11 +59,11 @@ class Guarded {
 
 /// Whether `gemm(a, b, c)` matches a plain loop to within rounding at `epsilon`, and touches nothing else.
 template <class T, class Gemm>
-::testing::AssertionResult multiplies(const Case& shape, Gemm gemm, double epsilon = std::numeric_limits<T>::epsilon(),
-                                      std::size_t border = 3) {
-  Guarded<T> a(shape.m, shape.k, border);
-  Guarded<T> b(shape.k, shape.n, border);
-  const Guarded<T> c(shape.m, shape.n, border);
+::testing::AssertionResult multiplies(const Case& shape, Gemm gemm,
+                                      double epsilon = std::numeric_limits<T>::epsilon()) {
+  Guarded<T> a(shape.m, shape.k);
+  Guarded<T> b(shape.k, shape.n);
+  const Guarded<T> c(shape.m, shape.n);
   a.randomise(1);
   b.randomise(2);
   gemm(a.view.readable(), b.view.readable(), c.view);

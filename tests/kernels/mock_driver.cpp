@@ -32,6 +32,17 @@ int cuDeviceGetName(char* name, int size, int device) {
   return 0;
 }
 
+int cuDeviceTotalMem_v2(std::size_t* bytes, int /*device*/) {
+  *bytes = std::size_t{80} << 30;
+  return 0;
+}
+
+int cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
+  constexpr int capability_major = 75;
+  *value = attribute == capability_major ? 9 : 0;
+  return 0;
+}
+
 int cuGetErrorString(int /*error*/, const char** text) {
   *text = "a mock error";
   return 0;

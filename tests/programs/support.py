@@ -3,6 +3,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BSP_BUILD_DIR", ROOT / "build")).resolve()
@@ -16,6 +17,16 @@ def run(command, *more, status=0, env=None, timeout=300, **options):
     result = subprocess.run(words, capture_output=True, text=True, env=environment, timeout=timeout, **options)
     assert status is None or result.returncode == status, f"{words}:\n{result.stdout}\n{result.stderr}"
     return result
+
+
+needs_a_card = pytest.mark.skipif(
+    "cuda has no usable GPU" in run("", BUILD / "bin/bsp", "devices").stdout, reason="there is no usable CUDA card"
+)
+
+
+def with_driver(**settings):
+    """The environment for tests/kernels/mock_driver.cpp."""
+    return {"LD_LIBRARY_PATH": str(BUILD / "tests/mock"), **{f"MOCK_CUDA_{k}": str(v) for k, v in settings.items()}}
 
 
 def files_here():

@@ -107,3 +107,13 @@ def test_a_peer_waits_for_the_debugger_command_that_it_prints():
             assert job.wait(60) == 0
         finally:
             job.kill()
+
+
+def test_one_signal_ends_a_job_whose_reader_has_stalled():
+    Path("scratch").mkdir()
+    Path("spam.sh").write_text('yes &\nexec "$@"\n')
+    command = ["bsp-submit", "pi", "--samples", "1000000000000", "--wrap", "sh spam.sh", "--scratch-dir", "scratch"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as job:
+        job.stdout.read(1)
+        job.terminate()
+        assert job.wait(60) == 128 + 15

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sklearn.cluster import KMeans
-from support import PEER_COUNTS, random_matrix, refused, run
+from support import PEER_COUNTS, needs_a_card, random_matrix, refused, run
 
 on_awkward_peers = pytest.mark.parametrize("peers", PEER_COUNTS)
 
@@ -89,3 +89,17 @@ def test_kmeans_from_spaced_rows_and_bad_input():
     refused("bsp-submit kmeans -i points.npy", saying="give one of --clusters and --start")
     np.save("points.npy", [[0.0], [np.nan], [10.0]])
     refused("bsp-submit kmeans -i points.npy -k 1", saying="points.npy: row 1 holds nan")
+
+
+@on_awkward_peers
+@pytest.mark.parametrize("size", [1, 5, 61])
+@pytest.mark.parametrize("backend", ["cpu", pytest.param("cuda", marks=needs_a_card)])
+def test_cg_finds_the_known_solution(backend, size, peers):
+    run(f"bsp-submit cg --size {size} --tolerance 1e-13 -o u.npy --peers {peers} --backend {backend}")
+    x = np.arange(1, size + 1) / (size + 1)
+    np.testing.assert_allclose(np.load("u.npy"), np.outer(x * (1 - x), x * (1 - x * x)), rtol=0, atol=1e-13)
+
+
+def test_cg_publishes_nothing_unless_it_converges():
+    assert "after 3 iterations" in run("bsp-submit cg --iterations 3 -o u.npy", status=1).stderr
+    assert not Path("u.npy").exists()

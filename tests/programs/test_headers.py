@@ -52,6 +52,7 @@ def includes_in(folder):
         ("io", r".(bsp/(?!io/)|kernels/|apps/)|<(zmq|cu[db])", None),
         ("kernels", r".(bsp/(?!kernels/)|io/|apps/)|<zmq", None),
         ("kernels", r"<cu[db]", "kernels/cuda/"),
+        ("apps", r"<cu[db]", None),
         ("bsp", r".(bsp/)?kernels/", "bsp/cli/"),
         ("bsp", r"<zmq", "bsp/transport/"),
         ("bsp", r'"apps/|<cu[db]', None),

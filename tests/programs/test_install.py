@@ -57,6 +57,12 @@ def test_a_new_app_builds_passes_and_runs_by_the_printed_commands(installed):
     assert follow(re.findall(r"^  (.+)$", printed, re.MULTILINE)).stdout == "500500\n"
 
 
+@pytest.mark.skipif(not (BUILD / "lib/bsp/cuda.so").exists(), reason="built without CUDA")
+def test_a_new_cuda_app_builds_passes_and_runs(installed):
+    printed = run("bsp new --cuda ring").stdout
+    assert follow(re.findall(r"^  (.+)$", printed, re.MULTILINE)).stdout == "4000\n"
+
+
 def test_the_tutorial(installed, monkeypatch):
     monkeypatch.setenv("CMAKE_PREFIX_PATH", str(installed))
     text = (ROOT / "docs/tutorial.md").read_text()

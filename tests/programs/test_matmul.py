@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import BUILD, PEER_COUNTS, load, random_matrix, refused, run
+from support import PEER_COUNTS, load, random_matrix, refused, run
 
 MULTIPLY = "bsp-submit apps/matmul -a a.npy -b b.npy -o c.npy"
 
@@ -103,6 +103,14 @@ def test_a_right_result_never_fails(a, b, mode):
     assert result.stderr == ""
 
 
+@pytest.mark.parametrize("mode", ["fast", "full"])
+@pytest.mark.parametrize(("scale_a", "scale_b"), [(1, 1), (1e-42, 1e30), (1e30, 1e-50), (1e-25, 1e-20)])
+def test_a_right_result_in_single_precision_never_fails(scale_a, scale_b, mode):
+    a, b = random_matrix(60, 400) * scale_a, random_matrix(400, 70, seed=1) * scale_b
+    _, result = multiply(a, b, "--peers", 3, "--verify", mode, "--precision", "f32")
+    assert result.stdout.endswith("Verify PASSED!\n")
+
+
 def test_it_says_what_nan_kept_it_from_checking():
     a, b = random_matrix(9, 5), random_matrix(5, 6)
     a[2, 2], a[7, 0] = np.nan, np.inf
@@ -135,6 +143,10 @@ def test_it_says_what_nan_kept_it_from_checking():
         ("--memory 512", "--memory: 512 bytes is too little"),
         ("--verify maybe", "is not one of fast, full, off"),
         ("--debug-peer 2 --peers 2 -a a.npy -b b.npy", "the peers are 0 to 1"),
+        ("--block-size 1025", "a block has 1 to 1024 threads, not 1025"),
+        ("--grid-size 0", "a grid has at least 1 block"),
+        ("--kernel cublas --block-size 64", "cuBLAS chooses its own"),
+        ("--backend cpu --device 1", 'the cpu back end has no device "1"'),
         ("--scratch-dir gone", "is not a directory"),
         ("2 3 4 5 6 false", "4 columns do not match 5 rows"),
         ("0 3 4 4 6 false", "it must be from 1 to 4096, not 0"),
@@ -175,31 +187,3 @@ def test_a_terminal_shows_a_bar_until_the_end():
     assert job.returncode == 0
     assert b"%" in shown
     assert shown.endswith(b"\r\x1b[Kend")
-
-
-def with_driver(**settings):
-    return {"LD_LIBRARY_PATH": str(BUILD / "tests/mock"), **{f"MOCK_CUDA_{k}": str(v) for k, v in settings.items()}}
-
-
-def test_without_a_card_auto_is_silent_and_cuda_is_an_error():
-    result = run("bsp-submit matmul --size 8", env=with_driver(INIT=100))
-    assert "Back end  cpu" in result.stdout
-    assert result.stderr == ""
-    refused("bsp-submit matmul --backend CUDA", saying="reports no visible device", env=with_driver(INIT=100))
-
-
-@pytest.mark.parametrize(
-    ("driver", "cause"), [({"INIT": 803}, "error 803"), ({"CARDS": 2}, "Mock card 0 is here, but")]
-)
-def test_a_card_that_cannot_be_used_draws_a_warning(driver, cause):
-    result = run("bsp-submit matmul --size 8", env=with_driver(**driver))
-    assert "the GPU cannot be used" in result.stderr
-    assert cause in result.stderr
-    assert "Back end  cpu" in result.stdout
-    refused("bsp-submit matmul --backend cuda", saying=cause, env=with_driver(**driver))
-
-
-def test_cublas_is_not_loaded_without_a_card():
-    loaded = run("bsp-submit matmul --size 8", env={**with_driver(INIT=100), "LD_DEBUG": "files"}).stderr
-    assert "libopenblas" in loaded
-    assert "libcublas" not in loaded

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <memory>
 #include <string>
 
@@ -7,34 +8,54 @@
 
 namespace bsp::kernels {
 
-/// Gives an app the --backend flag and each peer its device. Keep one as a member, and call it from three steps.
-/// The calls are templates over bsp::Options, bsp::Job and bsp::Peer, so that this library does not need the framework.
+/// Gives an app the flags --backend and --device, and each peer its device. Keep one as a member, and call it from
+/// three steps. The calls are templates over bsp::Options, bsp::Job and bsp::Peer, so that this library does not need
+/// the framework.
 class DeviceChoice {
  public:
   /// From `options`.
   void add_to(auto& options) {
-    options.add("backend", backend_, "where to compute").choices({"auto", "cpu", "cuda"}).key("bsp.backend");
+    options.add("backend", backend_, "where to compute").choices({"auto", "cpu", "cuda", "openmp"}).key("bsp.backend");
+    options.add("device", devices_, "the GPUs that peers take in turn, or host")
+        .value_name("ID,...")
+        .key("bsp.devices");
   }
 
   /// From `prepare`. It settles what "auto" means for all peers, and makes one peer for each GPU the default.
   Selection select(auto& job) const {
-    Selection selection = kernels::select(backend_);
+    Selection selection = kernels::select(backend_, devices_);
     if (!selection.warning.empty()) job.warn("{}", selection.warning);
-    if (selection.backend != Backend::cpu) job.set_default_peer_count(static_cast<int>(selection.devices.size()));
+    if (selection.devices.front().id != DeviceInfo::host) {
+      job.set_default_peer_count(static_cast<int>(selection.devices.size()));
+    }
+    for (const DeviceInfo& idle : selection.unused(job.peer_count())) {
+      job.log("GPU {} ({}) goes unused; --peers and --device decide which are taken", idle.id, idle.name);
+    }
     job.config().set(chosen_key, std::string(name_of(selection.backend)));
     return selection;
   }
 
   /// From a peer's steps.
-  [[nodiscard]] std::unique_ptr<Device> open(const auto& peer) const {
-    return kernels::open(kernels::select(peer.config().get(chosen_key, backend_)),
-                         {peer.local_index(), static_cast<int>(peer.local_peers().size()), peer.threads()});
+  [[nodiscard]] std::unique_ptr<Device> open(const auto& peer) const { return opener(peer)(); }
+
+  /// The same on another thread. A GPU takes about a second to start, in which the peer can read its inputs.
+  [[nodiscard]] std::future<std::unique_ptr<Device>> start_opening(const auto& peer) const {
+    return std::async(std::launch::async, opener(peer));
   }
 
  private:
   static constexpr const char* chosen_key = "bsp.backend.chosen";
 
+  auto opener(const auto& peer) const {
+    const Placement placement{peer.local_index(), static_cast<int>(peer.local_peers().size()), peer.threads(),
+                              peer.config().find_size("bsp.device.memory")};
+    return [backend = peer.config().get(chosen_key, backend_), devices = devices_, placement] {
+      return kernels::open(kernels::select(backend, devices), placement);
+    };
+  }
+
   std::string backend_ = "auto";
+  std::string devices_;
 };
 
 }  // namespace bsp::kernels

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <bsp/kernels/device.hpp>
+
+namespace bsp::kernels::streaming {
+
+/// How a product is cut to fit a device: blocks of A are rows x depth, of B depth x cols, and of C rows x cols.
+struct Blocking {
+  /// One block of A is multiplied while the next is uploaded; the same for C and its download.
+  static constexpr std::size_t a_slots = 3;
+  static constexpr std::size_t c_slots = 2;
+
+  /// The values from one row of a block to the next, which keeps rows aligned.
+  static constexpr std::size_t stride(std::size_t width) { return (width + 15) / 16 * 16; }
+
+  /// The largest blocks that fit `memory_values`, with no row longer than `widest`. Throws if there are none.
+  Blocking(const Product& product, std::uint64_t memory_values, std::size_t widest);
+
+  [[nodiscard]] std::size_t a_values() const { return rows * stride(depth); }
+  [[nodiscard]] std::size_t b_values() const { return depth * stride(cols); }
+  [[nodiscard]] std::size_t c_values() const { return rows * stride(cols); }
+  [[nodiscard]] std::size_t total_values() const {
+    return a_slots * a_values() + b_slots * b_values() + c_slots * c_values();
+  }
+
+  std::size_t rows = 0;
+  std::size_t cols = 0;
+  std::size_t depth = 0;
+  /// Enough for all of B, if that fits.
+  std::size_t b_slots = 2;
+};
+
+}  // namespace bsp::kernels::streaming

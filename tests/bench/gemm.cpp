@@ -1,0 +1,62 @@
+// Times the tiled kernel against cuBLAS, in alternation and by the device's own events: bench_gemm BACKEND SIZE.
+// On the cpu back end both are OpenBLAS, which serves to rehearse it.
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <random>
+#include <string>
+
+#include <bsp/kernels/select.hpp>
+
+namespace {
+
+using namespace bsp::kernels;
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
+void compare(const char* backend, std::size_t size) {
+  const auto device = open(select(backend), {.threads = 4});
+  std::mt19937_64 random(1);
+  std::vector<double> inputs(2 * size * size);
+  std::ranges::generate(inputs, [&] { return std::uniform_real_distribution(-1.0, 1.0)(random); });
+
+  const auto teraflops = [&](Kernel kernel, std::vector<double>& c) {
+    const Statistics before = device->statistics();
+    device->gemm({inputs.data(), size, size}, {&inputs[size * size], size, size}, {c.data(), size, size},
+                 {.kernel = kernel});
+    const Statistics after = device->statistics();
+    return (after.operations - before.operations) / (after.kernel_seconds - before.kernel_seconds) / 1e12;
+  };
+  std::vector<double> ours(size * size);
+  std::vector<double> theirs(size * size);
+  // The first runs load the kernels, and show that the two agree.
+  teraflops(Kernel::tiled, ours);
+  teraflops(Kernel::cublas, theirs);
+  if (!std::ranges::equal(ours, theirs, [](double left, double right) { return std::abs(left - right) < 1e-9; })) {
+    throw std::runtime_error("the kernels disagree");
+  }
+  std::vector<double> tiled;
+  std::vector<double> cublas;
+  for (int run = 0; run < 7; ++run) {
+    tiled.push_back(teraflops(Kernel::tiled, ours));
+    cublas.push_back(teraflops(Kernel::cublas, theirs));
+  }
+  std::printf("tiled %.3g TFLOP/s, %s %.3g, ratio %.2f\n", median(tiled), device->engine({}).c_str(), median(cublas),
+              median(tiled) / median(cublas));
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    if (argc != 3) throw std::invalid_argument("usage: bench_gemm BACKEND SIZE");
+    compare(argv[1], std::stoul(argv[2]));
+    return 0;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
+  }
+}
