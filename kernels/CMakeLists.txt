@@ -13,8 +13,13 @@ bsp_add_backend(cpu cpu/cpu_device.cpp cpu/openblas.cpp)
 target_link_libraries(bsp_backend_cpu PRIVATE PkgConfig::openblas)
 
 if(BSP_HAS_CUDA)
-  bsp_add_backend(cuda cuda/cuda_gpu.cpp cuda/tiled.cu)
-  target_link_libraries(bsp_backend_cuda PRIVATE CUDA::cublas CUDA::cudart_static)
+  add_library(bsp_tiled OBJECT cuda/tiled.cu)
+  set_target_properties(bsp_tiled PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_include_directories(bsp_tiled PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(bsp_tiled PUBLIC CUDA::cudart_static)
+
+  bsp_add_backend(cuda cuda/cuda_gpu.cpp)
+  target_link_libraries(bsp_backend_cuda PRIVATE bsp_tiled CUDA::cublas)
 endif()
 
 if(BSP_HAS_OPENMP)

@@ -61,8 +61,11 @@ class Share final : public bsp::kernels::TileSink {
   }
 
   PeerResult multiply(bsp::kernels::Device& device) {
+    on_gpu_ = device.info().backend != bsp::kernels::Backend::cpu;
     stopwatch_.lap();
     device.multiply({view_of(a_), view_of(b_), plan_.tiles(rows_), options_}, *this);
+    collect_findings();
+    result_.seconds.verify += stopwatch_.lap();
     result_.backend = name_of(device.info().backend);
     result_.device = device.info().name;
     result_.device_id = device.info().id_text();
@@ -91,11 +94,20 @@ class Share final : public bsp::kernels::TileSink {
     peer_.write(output_c, block_of(tile), values);
     result_.seconds.write += stopwatch_.lap();
 
-    const MatrixView<const double> c{values.data(), tile.rows, tile.cols};
-    if (checks_.mode == Verify::fast) result_.findings += verifier_.check_fast(tile, c, bx_.at(tile.col));
-    if (checks_.mode == Verify::full) result_.findings += verifier_.check_full(tile, c);
+    collect_findings();
+    // Beside a GPU the cores are free to check this tile while the next is on its way.
+    checking_ = std::async(on_gpu_ ? std::launch::async : std::launch::deferred, [this, tile, values] {
+      const MatrixView<const double> c{values.data(), tile.rows, tile.cols};
+      if (checks_.mode == Verify::fast) return verifier_.check_fast(tile, c, bx_.at(tile.col));
+      return checks_.mode == Verify::full ? verifier_.check_full(tile, c) : Findings{};
+    });
+    if (!on_gpu_) collect_findings();
     result_.seconds.verify += stopwatch_.lap();
     peer_.progress(entries_done_ += tile.size(), rows_.size() * b_.shape().cols);
+  }
+
+  void collect_findings() {
+    if (checking_.valid()) result_.findings += checking_.get();
   }
 
   Stopwatch stopwatch_;
@@ -111,7 +123,9 @@ class Share final : public bsp::kernels::TileSink {
   std::map<std::size_t, std::vector<Projection>> bx_;
   bsp::Buffer<double> values_;
   std::size_t entries_done_ = 0;
+  bool on_gpu_ = false;
   PeerResult result_;
+  std::future<Findings> checking_;
 };
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace matmul {
 /// How C is cut into tiles. Each tile is one call of the kernel, and one write to the master.
 class Plan {
  public:
-  /// Up to three tiles are in a peer's memory at once: one being computed, one on its way and one being written.
+  /// A tile takes an eighth of the memory at most, since several are being computed, checked and written at once.
   Plan(std::size_t cols, std::uint64_t memory_bytes);
 
   /// The ranges of columns that tiles have. There is one, unless C is very wide.

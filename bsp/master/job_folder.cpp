@@ -20,8 +20,12 @@ std::string timestamp() {
 bool JobFolder::make(const std::filesystem::path& path) {
   std::error_code error;
   if (std::filesystem::is_directory(path, error)) return false;
-  if (path.has_parent_path()) make(path.parent_path());
-  const bool made = std::filesystem::create_directory(path, error);
+  bool made = std::filesystem::create_directory(path, error);
+  // The parent may be missing more than once, since a job that fails removes the empty folders that it made.
+  for (int tries = 0; error == std::errc::no_such_file_or_directory && path.has_parent_path() && tries < 8; ++tries) {
+    make(path.parent_path());
+    made = std::filesystem::create_directory(path, error);
+  }
   if (error) throw InputError(path, "cannot make the job's folder: " + error.message());
   if (made) made_.emplace_front(path);
   return made;

@@ -13,7 +13,9 @@ namespace bsp::kernels::cuda {
 }
 
 inline void check(cudaError_t result, std::string_view call) {
-  if (result != cudaSuccess) fail(call, cudaGetErrorString(result));
+  if (result == cudaSuccess) return;
+  cudaGetLastError();  // Or the next launch would be blamed for it.
+  fail(call, cudaGetErrorString(result));
 }
 
 }  // namespace bsp::kernels::cuda

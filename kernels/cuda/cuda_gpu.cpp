@@ -100,6 +100,7 @@ class CudaGpu final : public streaming::Gpu {
   }
 
   void settle() noexcept override {
+    cudaSetDevice(id_);
     for (const auto& stream : streams_) cudaStreamSynchronize(stream.get());
   }
 

@@ -54,11 +54,16 @@ __device__ __forceinline__ void run_slabs(int slabs, Load load, Multiply multipl
   __syncthreads();  // The next tile refills the stages.
 }
 
+/// What an entry's sum starts from. Reading C first, and not when storing, lets all the loads travel together.
 template <class T>
-__device__ void store(const Operands<T>& product, std::int64_t row, std::int64_t col, T sum) {
-  if (row >= product.m || col >= product.n) return;
-  T& entry = product.c[row * product.c_stride + col];
-  entry = product.accumulate ? entry + sum : sum;
+__device__ T first_sum(const Operands<T>& product, Corner at) {
+  return product.accumulate && at.row < product.m && at.col < product.n ? product.c[at.row * product.c_stride + at.col]
+                                                                        : 0;
+}
+
+template <class T>
+__device__ void store(const Operands<T>& product, Corner at, T sum) {
+  if (at.row < product.m && at.col < product.n) product.c[at.row * product.c_stride + at.col] = sum;
 }
 
 /// FP64 on tensor cores. Eight warps, two down and four across, each hold 64 x 32 entries of a 128 x 128 tile.
@@ -75,7 +80,15 @@ __global__ void __launch_bounds__(Shape::threads, 1) tensor_gemm(const Operands<
   for (std::int64_t tile = blockIdx.x; tile < parts(product.m, Shape::side) * parts(product.n, Shape::side);
        tile += gridDim.x) {
     const Corner corner = corner_of(tile, product.m, product.n, Shape::side, Shape::side);
-    double sums[4][4][4] = {};
+    const bool interior = corner.row + Shape::side <= product.m && corner.col + Shape::side <= product.n;
+    const auto place = [&](int entry) {
+      return Corner{corner.row + first_row + entry / 16 * 16 + entry % 4 / 2 * 8,
+                    corner.col + first_col + entry / 4 % 4 * 8 + 2 * member + entry % 2};
+    };
+    double sums[4][4][4];
+#pragma unroll
+    for (int entry = 0; entry < 64; ++entry)
+      sums[entry / 16][entry / 4 % 4][entry % 4] = first_sum(product, place(entry));
 
     // Each thread copies one chunk of A and one of B in each step, which spreads the copies among the multiplications.
     const auto load_part = [&](int slab, int step) {
@@ -86,6 +99,13 @@ __global__ void __launch_bounds__(Shape::threads, 1) tensor_gemm(const Operands<
       const int a_col = thread % (Shape::depth / 2) * 2;
       const int b_row = step * (Shape::depth / steps) + thread / (Shape::side / 2);
       const int b_col = thread % (Shape::side / 2) * 2;
+      if (interior && inner + Shape::depth <= product.k) {
+        copy_async(a + a_row * Shape::a_stride + a_col,
+                   product.a + (corner.row + a_row) * product.a_stride + inner + a_col, 16);
+        copy_async(b + b_row * Shape::b_stride + b_col,
+                   product.b + (inner + b_row) * product.b_stride + corner.col + b_col, 16);
+        return;
+      }
       copy_chunk(a + a_row * Shape::a_stride + a_col, product.a, product.a_stride, product.m, product.k,
                  corner.row + a_row, inner + a_col);
       copy_chunk(b + b_row * Shape::b_stride + b_col, product.b, product.b_stride, product.k, product.n, inner + b_row,
@@ -116,12 +136,7 @@ __global__ void __launch_bounds__(Shape::threads, 1) tensor_gemm(const Operands<
     run_slabs(static_cast<int>(parts(product.k, Shape::depth)), load, multiply);
 
 #pragma unroll
-    for (int entry = 0; entry < 64; ++entry) {
-      const int down = entry / 16;
-      const int across = entry / 4 % 4;
-      store(product, corner.row + first_row + down * 16 + entry % 4 / 2 * 8,
-            corner.col + first_col + across * 8 + 2 * member + entry % 2, sums[down][across][entry % 4]);
-    }
+    for (int entry = 0; entry < 64; ++entry) store(product, place(entry), sums[entry / 16][entry / 4 % 4][entry % 4]);
   }
 }
 
@@ -141,7 +156,13 @@ __global__ void __launch_bounds__(most_threads) fma_gemm(const Operands<T> produ
 
   for (std::int64_t tile = blockIdx.x; tile < parts(product.m, rows) * parts(product.n, cols); tile += gridDim.x) {
     const Corner corner = corner_of(tile, product.m, product.n, rows, cols);
-    T sums[each][each] = {};
+    const auto place = [&](int entry) {
+      return Corner{corner.row + entry / each * shape.down + y, corner.col + entry % each * shape.across + x};
+    };
+    T sums[each][each];
+#pragma unroll
+    for (int entry = 0; entry < each * each; ++entry)
+      sums[entry / each][entry % each] = y < shape.down ? first_sum(product, place(entry)) : 0;
 
     const auto load = [&](int slab) {
       T* const a = shared + slab % stages * stage_values;
@@ -179,10 +200,7 @@ __global__ void __launch_bounds__(most_threads) fma_gemm(const Operands<T> produ
 
     if (y >= shape.down) continue;
 #pragma unroll
-    for (int entry = 0; entry < each * each; ++entry) {
-      store(product, corner.row + entry / each * shape.down + y, corner.col + entry % each * shape.across + x,
-            sums[entry / each][entry % each]);
-    }
+    for (int entry = 0; entry < each * each; ++entry) store(product, place(entry), sums[entry / each][entry % each]);
   }
 }
 

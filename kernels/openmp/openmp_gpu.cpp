@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <omp.h>
 
+#include <algorithm>
 #include <chrono>
 
 #include "kernels/openmp/tiled.hpp"
@@ -93,6 +94,9 @@ int count_devices() {
 }
 
 std::unique_ptr<Device> open_device(const DeviceInfo& device, Share share) {
+  // libgomp takes a stack for every warp that the card can hold, and ends the process if it cannot.
+  constexpr std::uint64_t for_stacks = std::uint64_t{2} << 30;
+  if (device.id != DeviceInfo::host) share.memory_bytes -= std::min(for_stacks, share.memory_bytes / 2);
   return streaming::make_device(device, std::make_unique<OpenMpGpu>(device.id, share.threads), share);
 }
 

@@ -8,7 +8,7 @@ namespace bsp::kernels::openmp {
 bool runs_on_host(int device);
 
 /// For float and double. A zero in `wanted` leaves that size to the kernel; the runtime may lower either.
-/// Returns the teams and threads that really ran.
+/// Returns the teams and threads that the runtime reports.
 template <class T>
 streaming::Launch tiled_gemm(const streaming::Operands<T>& product, int device, streaming::Launch wanted);
 

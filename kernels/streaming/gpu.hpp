@@ -46,7 +46,7 @@ class Gpu {
   virtual void wait_on_host(const Event& event) = 0;
   /// Both events must have passed.
   virtual double seconds_between(const Event& first, const Event& second) = 0;
-  /// Waits for all streams, and ignores their errors: for when one is already being reported.
+  /// Waits for all streams and ignores their errors, so that this thread can free what they used.
   virtual void settle() noexcept = 0;
 };
 

@@ -15,6 +15,7 @@ class StreamedDevice final : public Device {
         gpu_(std::move(gpu)),
         budget_(share.memory_bytes),
         staging_(*gpu_, staging_bytes, std::clamp(share.threads, 1, most_copying_threads), statistics_) {}
+  ~StreamedDevice() override { gpu_->settle(); }
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   [[nodiscard]] std::string engine(const GemmOptions& options) const override { return gpu_->engine(options); }

@@ -44,8 +44,11 @@ void compare(const char* backend, std::size_t size) {
     tiled.push_back(teraflops(Kernel::tiled, ours));
     cublas.push_back(teraflops(Kernel::cublas, theirs));
   }
-  std::printf("tiled %.3g TFLOP/s, %s %.3g, ratio %.2f\n", median(tiled), device->engine({}).c_str(), median(cublas),
-              median(tiled) / median(cublas));
+  const std::string engine = device->engine({.kernel = Kernel::tiled});
+  std::printf("%s: %.3g TFLOP/s; %s: %.3g; ratio %.3f\n", engine.c_str(), median(tiled), device->engine({}).c_str(),
+              median(cublas), median(tiled) / median(cublas));
+  if (device->info().capability == "9.0" && engine.find("tensor") == std::string::npos)
+    throw std::runtime_error("this card has FP64 tensor cores, but the tiled kernel did not use them");
 }
 
 }  // namespace

@@ -26,6 +26,8 @@ inline constexpr std::array cases{Case{"one", 1, 1, 1},          Case{"tiny", 2,
                                   Case{"wide", 3, 9, 517},       Case{"deep", 5, 1031, 7},
                                   Case{"aligned", 128, 64, 128}, Case{"past_a_tile", 131, 35, 133}};
 
+inline constexpr std::size_t border = 4;
+
 /// A matrix inside a border of NaN, which shows any read or write that strays.
 template <class T>
 class Guarded {
@@ -48,7 +50,6 @@ class Guarded {
   }
 
  private:
-  static constexpr std::size_t border = 4;
   static std::size_t stride_for(std::size_t cols) { return (cols + 3) / 4 * 4 + 2 * border; }
 
   std::vector<T> cells_;
