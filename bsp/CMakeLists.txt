@@ -8,7 +8,8 @@ bsp_add_library(bsp bsp
   master/terminal.cpp master/watchdog.cpp
   peer/debugging.cpp peer/exchange.cpp peer/file_records.cpp peer/input_split.cpp peer/master_link.cpp
   peer/outbox.cpp peer/peer.cpp peer/peer_files.cpp peer/peer_state.cpp peer/run_peer.cpp
-  transport/control.cpp transport/mesh.cpp transport/shared_memory.cpp transport/socket.cpp
+  transport/control.cpp transport/inbox_memory.cpp transport/mesh.cpp transport/shared_memory.cpp
+  transport/socket.cpp
   wire/mailbox.cpp wire/stream.cpp wire/text.cpp)
 target_link_libraries(bsp
   PUBLIC bsp::io fmt::fmt

@@ -25,8 +25,8 @@
     <name>bsp.peer.memory</name>
     <value></value>
     <description>The memory for each process, such as 512M, and at least 16M. It sizes tiles, shared memory, bytes in
-      flight and sorted runs. Without it, the peers and the master share three quarters of what the host or cgroup
-      allows.</description>
+      flight, inboxes and sorted runs. Without it, the peers and the master share three quarters of what the host or
+      cgroup allows.</description>
   </property>
 
   <!-- Files -->
@@ -62,7 +62,7 @@
   <property>
     <name>bsp.scratch.dir</name>
     <value>${env.TMPDIR:-/tmp}</value>
-    <description>For sockets, decoded inputs and spilled runs.</description>
+    <description>For sockets, decoded inputs and what spills.</description>
   </property>
   <property>
     <name>bsp.report.file</name>

@@ -46,7 +46,7 @@ void run_job(App& app, JobState& state, const std::vector<std::string>& peer_com
   state.step = Step::peers;
   supervise(state, peer_command);
   for (const JobState::Output& output : state.outputs) output.file->finish();
-  state.counters["bsp.bytes.spilled"] = static_cast<std::int64_t>(state.run_budget.bytes_spilled);
+  state.counters["bsp.bytes.spilled"] += static_cast<std::int64_t>(state.run_budget.bytes_spilled);
 
   state.step = Step::finish;
   app.finish(job);

@@ -57,7 +57,7 @@ void Exchange::add(Call call, int to, detail::Packet packet) {
 void Exchange::send_direct(Stream stream, int to, detail::Packet packet) {
   ++sent_direct_[stream][to];
   if (to == self_) {
-    arrived_[stream].push_back({self_, stream.first, stream.second, std::move(packet)});
+    arrived_[stream].push_back({self_, stream.first, stream.second, mesh_->keep(std::move(packet))});
   } else {
     mesh_->send(to, stream.first, stream.second, packet);
   }

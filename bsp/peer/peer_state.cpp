@@ -50,6 +50,7 @@ void PeerState::finish() {
   counters["bsp.messages.received"] = messages_received;
   counters["bsp.bytes.sent"] = outbox.bytes_sent();
   counters["bsp.bytes.received"] = bytes_received;
+  counters["bsp.bytes.spilled"] = static_cast<std::int64_t>(mesh.bytes_spilled());
   counters["bsp.records.read"] = records_read;
   counters["bsp.records.written"] = records_written;
   counters["bsp.sync.microseconds"] = std::chrono::ceil<std::chrono::microseconds>(time_in_sync).count();

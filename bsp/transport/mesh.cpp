@@ -39,10 +39,11 @@ detail::Bytes aligned(detail::Bytes bytes) {
 Mesh::Mesh(Network& network, wire::Membership membership, int self, const std::string& endpoint)
     : socket_(network), membership_(membership), self_(self), endpoint_(socket_.bind(endpoint)) {}
 
-void Mesh::join(std::vector<wire::Address> addresses, Limits limits) {
+void Mesh::join(std::vector<wire::Address> addresses, const Limits& limits) {
   addresses_ = std::move(addresses);
   limits_ = limits;
   shared_memory_ = SharedMemory(limits.shared_memory_bytes);
+  inbox_memory_ = InboxMemory(limits.inbox_bytes, limits.scratch_dir);
   links_.resize(addresses_.size());
 }
 
@@ -62,6 +63,12 @@ detail::Bytes Mesh::share(const detail::Bytes& bytes) {
 detail::Packet Mesh::share(detail::Packet packet) {
   packet.body = share(packet.body);
   for (detail::Bytes& attachment : packet.attachments) attachment = share(attachment);
+  return packet;
+}
+
+detail::Packet Mesh::keep(detail::Packet packet) {
+  packet.body = inbox_memory_.keep(std::move(packet.body));
+  for (detail::Bytes& attachment : packet.attachments) attachment = inbox_memory_.keep(std::move(attachment));
   return packet;
 }
 
@@ -166,8 +173,10 @@ void Mesh::handle(const FrameHeader& header, const detail::Bytes& payload) {
   }
 
   if (!bytes) return;
+  if (header.kind == Kind::attachment) bytes = aligned(*std::move(bytes));
+  if (header.form != Form::piece) bytes = inbox_memory_.keep(*std::move(bytes));
   if (header.kind == Kind::attachment) {
-    link.attachments.push_back(aligned(*std::move(bytes)));
+    link.attachments.push_back(*std::move(bytes));
   } else {
     ready_.push_back({from, header.kind, header.step, {*std::move(bytes), std::exchange(link.attachments, {})}});
   }
@@ -184,7 +193,7 @@ std::optional<detail::Bytes> Mesh::assemble(const FrameHeader& header, const det
     }
   }
   Link& link = links_[from];
-  if (link.assembled == 0) link.assembly = detail::heap_buffer(header.size);
+  if (link.assembled == 0) link.assembly = inbox_memory_.allocate(header.size);
   if (payload.size() > link.assembly.size() - link.assembled) fail(from, "a piece overruns its packet");
   std::ranges::copy(payload, link.assembly.data() + link.assembled);
   link.assembled += payload.size();

@@ -10,6 +10,7 @@
 
 #include <bsp/stream.hpp>
 
+#include "bsp/transport/inbox_memory.hpp"
 #include "bsp/transport/shared_memory.hpp"
 #include "bsp/transport/socket.hpp"
 #include "bsp/wire/frame.hpp"
@@ -39,13 +40,16 @@ class Mesh {
     std::uint64_t window_bytes = 0;
     /// Zero keeps every byte on the sockets.
     std::uint64_t shared_memory_bytes = 0;
+    /// Received bytes past this many go to files in `scratch_dir`.
+    std::uint64_t inbox_bytes = UINT64_MAX;
+    std::filesystem::path scratch_dir;
   };
 
   Mesh(Network& network, wire::Membership membership, int self, const std::string& endpoint);
 
   [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
   /// Call it once, before any other use. The last address is the master's.
-  void join(std::vector<wire::Address> addresses, Limits limits);
+  void join(std::vector<wire::Address> addresses, const Limits& limits);
 
   /// While it waits for credit it keeps receiving, so that two senders cannot deadlock.
   void send(int to, wire::Kind kind, std::uint64_t step, const detail::Packet& packet);
@@ -58,6 +62,10 @@ class Mesh {
   Buffer<std::byte> allocate(std::size_t size);
   /// `packet` with its large parts moved to shared memory, so that several receivers share one copy.
   detail::Packet share(detail::Packet packet);
+
+  /// Counts a packet that this process sends to itself against the inbox's budget.
+  detail::Packet keep(detail::Packet packet);
+  [[nodiscard]] std::uint64_t bytes_spilled() const { return inbox_memory_.bytes_spilled(); }
 
  private:
   struct Link {
@@ -90,6 +98,7 @@ class Mesh {
   std::vector<wire::Address> addresses_;
   Limits limits_;
   SharedMemory shared_memory_{0};
+  InboxMemory inbox_memory_;
   std::vector<Link> links_;
   std::deque<Delivery> ready_;
   std::vector<std::byte> head_;

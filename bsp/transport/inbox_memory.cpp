@@ -1,0 +1,76 @@
+#include "bsp/transport/inbox_memory.hpp"
+
+#include <algorithm>
+
+#include <bsp/error.hpp>
+
+#include "io/mapping.hpp"
+
+namespace bsp::transport {
+namespace {
+
+/// Smaller packets are barriers' frames and the ends of lanes, of which a superstep has few.
+constexpr std::size_t least_counted = 4096;
+constexpr std::size_t file_bytes = std::size_t{32} << 20;
+constexpr std::size_t alignment = 64;
+
+}  // namespace
+
+detail::Bytes InboxMemory::keep(detail::Bytes bytes) {
+  if (bytes.size() < least_counted) return bytes;
+  if (fits(bytes.size())) {
+    hold(bytes.storage(), bytes.size());
+    return bytes;
+  }
+  Buffer<std::byte> copy = spill(bytes.size());
+  std::ranges::copy(bytes, copy.data());
+  return copy.freeze();
+}
+
+Buffer<std::byte> InboxMemory::allocate(std::size_t size) {
+  if (!fits(size)) return spill(size);
+  Buffer<std::byte> buffer = detail::heap_buffer(size);
+  const std::span memory(buffer);
+  auto storage = buffer.freeze().storage();
+  hold(storage, size);
+  return {std::move(storage), memory};
+}
+
+bool InboxMemory::fits(std::size_t size) {
+  // Counting again walks the whole list, so it waits until enough has come to pay for that.
+  bytes_since_count_ += size;
+  if (bytes_since_count_ >= held_bytes_ / 16) {
+    bytes_since_count_ = 0;
+    std::erase_if(held_, [&](const Held& held) {
+      const bool dropped = held.storage.expired();
+      if (dropped) held_bytes_ -= held.size;
+      return dropped;
+    });
+  }
+  return size <= budget_ - held_bytes_;
+}
+
+void InboxMemory::hold(const std::shared_ptr<const detail::Storage>& storage, std::size_t size) {
+  held_.push_back({storage, size});
+  held_bytes_ += size;
+}
+
+Buffer<std::byte> InboxMemory::spill(std::size_t size) {
+  const std::size_t padded = (size + alignment - 1) / alignment * alignment;
+  std::shared_ptr<const detail::Storage> storage = file_.lock();
+  if (!storage || room_.size() < padded) {
+    try {
+      const io::File file = io::File::scratch(scratch_dir_);
+      file.resize(std::max(padded, file_bytes));
+      auto mapped = std::make_shared<detail::Holder<io::Mapping>>(io::Mapping(file, io::Mapping::Access::write));
+      room_ = mapped->owner.writable();
+      file_ = storage = std::move(mapped);
+    } catch (const InputError& error) {
+      throw std::runtime_error(std::string("its messages exceed --memory, and cannot spill: ") + error.what());
+    }
+  }
+  spilled_ += size;
+  return {std::move(storage), std::exchange(room_, room_.subspan(padded)).first(size)};
+}
+
+}  // namespace bsp::transport
