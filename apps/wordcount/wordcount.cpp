@@ -8,11 +8,12 @@ constexpr bsp::KeyedChannel<std::string, std::int64_t, bsp::Sum> words{"words"};
 constexpr bsp::Output<std::string, std::int64_t> counts{"counts"};
 
 constexpr std::string_view blanks = " \t\f\v";
+constexpr std::string_view no_break_space = "\xc2\xa0";
 
 class WordCount : public bsp::App {
  public:
   void options(bsp::Options& options) override {
-    options.describe("Counts the words of text files. A word is what stands between blanks, as in Hadoop's example.");
+    options.describe("Counts the words of text files. A word is what stands between spaces or tabs.");
     options.add("input,i", inputs_, "a text file or a directory of them; may be repeated")
         .key("bsp.input.dir")
         .required();
@@ -27,6 +28,7 @@ class WordCount : public bsp::App {
   void bsp(bsp::Peer& peer) override {
     std::string word;
     for (std::string line; peer.read_next(text, line);) {
+      for (std::size_t at = 0; (at = line.find(no_break_space, at)) != std::string::npos;) line.replace(at, 2, "  ");
       for (std::size_t start = 0; (start = line.find_first_not_of(blanks, start)) != std::string::npos;
            start += word.size()) {
         word.assign(line, start, line.find_first_of(blanks, start) - start);

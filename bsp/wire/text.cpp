@@ -36,7 +36,8 @@ std::string_view ColumnSplitter::next() {
 }
 
 void ColumnSplitter::reject(std::string_view text, std::string_view expected) const {
-  throw TextError(fmt::format("column {}: {}", taken_, is_not(text, expected)));
+  throw TextError(fmt::format("column {}: {}{}", taken_, is_not(text, expected),
+                              text.starts_with('"') ? "; save the file without quotes" : ""));
 }
 
 void check_column(std::string_view line, std::size_t start, bool last) {

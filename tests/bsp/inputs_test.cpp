@@ -55,7 +55,7 @@ TEST(Inputs, FilesAndDirectoriesAreOneInputSplitInOrder) {
 TEST(Inputs, TextAsPeopleSaveItReadsTheSame) {
   const std::string clean = "0:ann lee=1/2.5\n0:bo=-3/1000\n";
   EXPECT_EQ(list_scores("ann lee\t1\t2.5\nbo\t-3\t1e3\n").text("copy"), clean);
-  EXPECT_EQ(list_scores("\xef\xbb\xbf\r\nann lee\t +1 \t2.5\t\r\n\t\t\r\nbo\t-3\t1E3").text("copy"), clean);
+  EXPECT_EQ(list_scores("\xef\xbb\xbf\r\nann lee\t +1 \t2.5\t\r\n\t\t\r\nbo\t-3.0E+00\t1E3").text("copy"), clean);
   EXPECT_EQ(list_scores("Scores\nname;n;x\nann lee;1;2.5\n;;\nbo;-3;1000\n",
                         {{"bsp.input.separator", ";"}, {"bsp.input.skip.lines", "2"}})
                 .text("copy"),
@@ -66,6 +66,9 @@ TEST(Inputs, BadTextIsRefusedWithItsPlaceAndCause) {
   const auto result = list_scores("ann\t1\t2\n\nbo\tmany\t2\n");
   EXPECT_TRUE(result.failed_with("scores.txt:3: column 2: \"many\" is not a whole number"));
   EXPECT_EQ(result.status, 2);
+  EXPECT_TRUE(list_scores("ann\t1.5\t2\n").failed_with("is not a whole number"));
+  EXPECT_TRUE(list_scores("ann\t3e9\t2\n").failed_with("that fits 32 bits"));
+  EXPECT_TRUE(list_scores("\"ann\"\t\"1\"\t\"2\"\n").failed_with("without quotes"));
   EXPECT_TRUE(
       list_scores("ann,1,2\n").failed_with("scores.txt:1: expected 3 columns with tabs between them, and found 1"));
   EXPECT_TRUE(list_scores("ann\t1\t2\t3\n").failed_with("column 3"));

@@ -124,6 +124,7 @@ def test_the_bundle_rehearses_with_the_systems_libraries_hidden():
     assert not any(name.startswith("libcu") for name in carried)
 
     installed = re.findall(r"^\t(\S+) .*=> (\S+)$", run("/sbin/ldconfig -p").stdout, re.MULTILINE)
+    installed += re.findall(r"^\t(\S+) => (/\S+) ", run("ldd", BUILD / "bin/bsp").stdout, re.MULTILINE)
     hidden = {Path(path).resolve() for name, path in installed if name in carried}
     Path("hide.sh").write_text("".join(f"mount --bind /dev/null {path}\n" for path in hidden) + 'exec "$@"\n')
     assert "error while loading" in run("unshare -rm sh -e hide.sh", bundle / "bin/bsp", "--help", status=127).stderr

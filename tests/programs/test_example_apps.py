@@ -32,7 +32,10 @@ def test_pi(peers):
 def test_wordcount(peers):
     choose = random.Random(1).choices
     words = [f"w{number}" for number in range(500)] + ["café", "Z", "a,b"]
-    texts = ["\n".join(" \t".join(choose(words, k=line % 9)) for line in range(lines)) for lines in [3000, 0, 40]]
+    texts = [
+        "\n".join([" \t", "\xa0"][line % 2].join(choose(words, k=line % 9)) for line in range(lines))
+        for lines in [3000, 0, 40]
+    ]
     Path("in").mkdir()
     for number, text in enumerate(texts):
         Path(f"in/{number}.txt").write_text(text)

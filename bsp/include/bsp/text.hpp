@@ -4,7 +4,9 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <cmath>
 #include <concepts>
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -51,11 +53,24 @@ struct TextCodec<T> {
     text = detail::trimmed(text);
     if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    return error == std::errc{} && end == text.data() + text.size();
+    if (error == std::errc{} && end == text.data() + text.size()) return true;
+    if constexpr (std::is_integral_v<T>) return parse_as_real(text, value);
+    return false;
   }
   static std::string expected() {
     if (std::is_floating_point_v<T>) return "a number";
     return fmt::format("a whole number{} that fits {} bits", std::is_signed_v<T> ? "" : ", 0 or more,", 8 * sizeof(T));
+  }
+
+ private:
+  /// Spreadsheets save a whole number as 20.0 or 2E+01, and people type 1e9.
+  static bool parse_as_real(std::string_view text, T& value) {
+    double real = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), real);
+    if (error != std::errc{} || end != text.data() + text.size() || !(std::abs(real) < 0x1p53)) return false;
+    const auto whole = static_cast<std::int64_t>(real);
+    value = static_cast<T>(whole);
+    return static_cast<double>(value) == real;
   }
 };
 

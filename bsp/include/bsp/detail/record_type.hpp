@@ -85,8 +85,10 @@ bool key_less(std::span<const std::byte> left, std::span<const std::byte> right)
     const Key first = unpack<Key>(left);
     const Key second = unpack<Key>(right);
     return first < second || (std::isnan(second) && !std::isnan(first));  // NaN sorts last.
-  } else {
+  } else if constexpr (requires(const Key& key) { key < key; }) {
     return unpack<Key>(left) < unpack<Key>(right);
+  } else {
+    return false;  // Output has refused the type already, with a shorter error.
   }
 }
 
