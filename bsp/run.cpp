@@ -4,6 +4,7 @@
 
 #include "bsp/console.hpp"
 #include "bsp/master/run_master.hpp"
+#include "bsp/peer/debugging.hpp"
 #include "bsp/peer/run_peer.hpp"
 
 namespace bsp {
@@ -21,6 +22,7 @@ class FunctionApp final : public App {
 }  // namespace
 
 int run(int argc, char** argv, std::unique_ptr<App> app) {
+  peer::print_backtrace_on_crash();
   try {
     const auto invitation = launch::Invitation::take_from_environment();
     if (!invitation) return master::run_master(*app, {argv, argv + argc});

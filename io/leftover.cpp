@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <ranges>
 
 namespace bsp::io {
 namespace {
@@ -31,8 +32,8 @@ Leftover::~Leftover() {
 }
 
 void Leftover::remove_all() noexcept {
-  for (auto slot = slots.rbegin(); slot != slots.rend(); ++slot) {
-    if (const char* path = *slot) remove_one(path);
+  for (const auto& slot : std::views::reverse(slots)) {
+    if (const char* path = slot) remove_one(path);
   }
 }
 

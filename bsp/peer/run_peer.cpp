@@ -56,7 +56,7 @@ void run_steps(std::unique_ptr<App> app, detail::PeerState& state) {
 void run_peer(std::unique_ptr<App> app, const launch::Invitation& invitation) {
   // The master joins the pieces into lines, and a crash then loses none of them.
   std::setvbuf(stdout, nullptr, _IONBF, 0);
-  print_backtrace_on_crash();
+
   // The master's death can bring either signal, and the control thread must live to clean up after it.
   // Unlike SIG_IGN, a handler does not pass to programs that the app runs.
   for (const int number : {SIGPIPE, SIGHUP}) std::signal(number, [](int) {});
