@@ -5,6 +5,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -41,9 +42,18 @@ def stamp_for(entry: dict[str, str], inputs: list[Path], version: str) -> Path:
     return CACHE / hashlib.sha256("\n".join(parts).encode()).hexdigest()
 
 
-def check(build: Path, source: str, stamp: Path) -> bool:
+def database_for_clang(build: Path) -> Path:
+    """Writes the build's commands without GCC's offloading flags, which clang refuses, and returns their folder."""
+    folder = build / "tidy"
+    folder.mkdir(exist_ok=True)
+    commands = (build / "compile_commands.json").read_text()
+    (folder / "compile_commands.json").write_text(re.sub(r" -foffload\S*", "", commands))
+    return folder
+
+
+def check(database: Path, source: str, stamp: Path) -> bool:
     # The compiler's warnings are GCC's to give.
-    command = [TIDY, "--quiet", "-p", str(build), "--extra-arg=-w", source]
+    command = [TIDY, "--quiet", "-p", str(database), "--extra-arg=-w", source]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode == 0:
         stamp.touch()
@@ -68,7 +78,7 @@ def main() -> int:
 
     due = {source: stamp for source, stamp in stamps.items() if not stamp.exists()}
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        verdicts = list(pool.map(functools.partial(check, build), due.keys(), due.values()))
+        verdicts = list(pool.map(functools.partial(check, database_for_clang(build)), due.keys(), due.values()))
     print(f"clang-tidy: {len(stamps)} files, {len(due)} checked afresh, {verdicts.count(False)} with findings")
     return 0 if all(verdicts) else 1
 

@@ -143,6 +143,7 @@ __global__ void __launch_bounds__(Shape::threads, 1) tensor_gemm(const Operands<
 /// Any precision, card and block size. The threads form a rectangle, and each holds `each` x `each` entries, spread out
 /// so that neighbours touch neighbouring columns. Threads that the rectangle leaves over only copy.
 template <class T, int each, int most_threads>
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): its unrolled loops share the sums in registers
 __global__ void __launch_bounds__(most_threads) fma_gemm(const Operands<T> product, const FmaShape shape) {
   constexpr int depth = FmaShape::depth;
   constexpr int a_stride = FmaShape::a_stride<T>;

@@ -15,6 +15,7 @@ bool runs_on_host(int device) {
 // lanes the warp's lanes, so lanes take neighbouring columns: B is then read in whole lines, and each value serves the
 // four rows of a strip from a register.
 template <class T>
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): one nest of teams, threads and lanes
 streaming::Launch tiled_gemm(const streaming::Operands<T>& product, int device, streaming::Launch wanted) {
   constexpr std::int64_t side = 64;
   constexpr std::int64_t strip = 4;

@@ -14,7 +14,7 @@ constexpr std::size_t megabyte = std::size_t{1} << 20;
 
 class MeshPair : public ::testing::Test {
  protected:
-  void join(Mesh::Limits limits) {
+  void join(const Mesh::Limits& limits) {
     for (Mesh* mesh : {&first, &second}) mesh->join({{first.endpoint(), "here"}, {second.endpoint(), "here"}}, limits);
   }
 

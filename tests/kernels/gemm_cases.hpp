@@ -60,7 +60,7 @@ class Guarded {
 
 /// Whether `gemm(a, b, c)` matches a plain loop to within rounding at `epsilon`, and touches nothing else.
 template <class T, class Gemm>
-::testing::AssertionResult multiplies(const Case& shape, Gemm gemm,
+::testing::AssertionResult multiplies(const Case& shape, const Gemm& gemm,
                                       double epsilon = std::numeric_limits<T>::epsilon()) {
   Guarded<T> a(shape.m, shape.k);
   Guarded<T> b(shape.k, shape.n);
