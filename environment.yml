@@ -16,6 +16,11 @@ dependencies:
   - pugixml
   - nlohmann_json
   - xxhash
+  - zlib
+  - bzip2
+  - zstd
+  - lz4-c
+  - snappy
   - openblas
   - gtest
   - gmock

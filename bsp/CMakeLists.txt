@@ -1,9 +1,10 @@
 bsp_add_library(bsp bsp
   console.cpp run.cpp
   config/command_line.cpp config/config.cpp config/layers.cpp config/options.cpp config/settings.cpp
-  config/spelling.cpp
+  config/file_settings.cpp config/spelling.cpp
+  input/fingerprint.cpp input/inspector.cpp input/opener.cpp
   launch/invitation.cpp launch/job_directory.cpp launch/process.cpp launch/resources.cpp
-  master/collector.cpp master/inputs.cpp master/job.cpp master/job_folder.cpp master/local_peer.cpp
+  master/collector.cpp  master/job.cpp master/job_folder.cpp master/local_peer.cpp
   master/outputs.cpp master/report.cpp master/run_master.cpp master/signals.cpp master/supervisor.cpp
   master/terminal.cpp master/watchdog.cpp
   peer/debugging.cpp peer/exchange.cpp peer/file_records.cpp peer/input_split.cpp peer/master_link.cpp

@@ -37,6 +37,7 @@ if(PROJECT_IS_TOP_LEVEL)
   # CUDA's libraries are left out on purpose: its back end is loaded only on a machine that has a card.
   set(CPACK_DEBIAN_PACKAGE_DEPENDS
       "libstdc++6 (>= 12), libzmq5, libxxhash0, libpugixml1v5, libopenblas0, libgomp1, libfmt-dev"
+      "zlib1g, libbz2-1.0, libzstd1, liblz4-1, libsnappy1v5"
       "libboost-program-options${Boost_VERSION}")
   list(JOIN CPACK_DEBIAN_PACKAGE_DEPENDS ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, cmake, make, libgtest-dev")

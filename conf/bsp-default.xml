@@ -37,16 +37,43 @@
       path.</description>
   </property>
   <property>
+    <name>bsp.input.read.mode</name>
+    <value>mmap</value>
+    <description>mmap, read or direct. The last two copy each input into memory, once for each host; direct does so with
+      O_DIRECT, past the page cache.</description>
+  </property>
+  <property>
+    <name>bsp.input.lock.memory</name>
+    <value>false</value>
+    <description>Lock the inputs in memory.</description>
+  </property>
+  <property>
     <name>bsp.input.separator</name>
-    <value>tab</value>
-    <description>What stands between the columns of a key/value text input: tab, space or one
-      character.</description>
+    <value></value>
+    <description>What stands between the columns of a text input: tab, space or one character. Without it, a tab for
+      keys and values, and for a matrix whatever the file has.</description>
+  </property>
+  <property>
+    <name>bsp.input.decimal</name>
+    <value></value>
+    <description>The decimal mark of a matrix in text, a point or a comma. Once it is set, the other may group
+      thousands. Without it, whichever the file has.</description>
+  </property>
+  <property>
+    <name>bsp.input.header.row</name>
+    <value></value>
+    <description>Whether the first row of a matrix in text names its columns. Without it, the file
+      decides.</description>
+  </property>
+  <property>
+    <name>bsp.input.label.column</name>
+    <value></value>
+    <description>Whether its first column names its rows. Without it, the file decides.</description>
   </property>
   <property>
     <name>bsp.input.skip.lines</name>
     <value>0</value>
-    <description>Lines to pass over at the top of each file of lines or key/value text, such as a title and a
-      header.</description>
+    <description>Lines to pass over at the top of each file of lines, key/value text or delimited text.</description>
   </property>
   <property>
     <name>bsp.output.dir</name>
@@ -58,6 +85,21 @@
     <name>bsp.output.threads</name>
     <value></value>
     <description>The master's threads for writing a matrix. Without it, half the usable cores, up to 8.</description>
+  </property>
+  <property>
+    <name>bsp.output.seq.class</name>
+    <value>hama</value>
+    <description>Whose VectorWritable a .seq matrix holds: hama or mahout.</description>
+  </property>
+  <property>
+    <name>bsp.output.seq.codec</name>
+    <value>none</value>
+    <description>How a .seq output is compressed: none, zlib, gzip, bzip2, snappy, lz4 or zstd.</description>
+  </property>
+  <property>
+    <name>bsp.output.seq.compression</name>
+    <value>block</value>
+    <description>What that codec takes at a time: a block or a record.</description>
   </property>
   <property>
     <name>bsp.scratch.dir</name>

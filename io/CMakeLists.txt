@@ -1,14 +1,20 @@
 bsp_add_library(bsp_io io
-  atomic_file.cpp coverage.cpp file.cpp flusher.cpp generate.cpp input_files.cpp leftover.cpp lines.cpp
-  mapping.cpp matrix.cpp matrix_format.cpp matrix_writer.cpp parallel.cpp
+  atomic_file.cpp checksum.cpp coverage.cpp derived.cpp file.cpp flusher.cpp format.cpp generate.cpp input_files.cpp
+  leftover.cpp loader.cpp mapping.cpp matrix.cpp matrix_writer.cpp parallel.cpp
+  compression/codec.cpp compression/framed.cpp compression/gunzip.cpp compression/streams.cpp
   npy/header.cpp npy/npy.cpp
-  rows/container.cpp rows/dense.cpp rows/records.cpp)
-target_link_libraries(bsp_io PRIVATE fmt::fmt PkgConfig::xxhash Threads::Threads)
+  rows/container.cpp rows/dense.cpp rows/records.cpp rows/rows.cpp
+  seq/container.cpp seq/crc_file.cpp seq/matrix.cpp seq/sequence_file.cpp seq/vectors.cpp seq/writables.cpp
+  seq/writer.cpp
+  text/delimited.cpp text/fields.cpp text/lines.cpp text/market.cpp text/market_header.cpp text/number.cpp
+  text/table.cpp)
+target_link_libraries(bsp_io PRIVATE
+  fmt::fmt PkgConfig::xxhash ZLIB::ZLIB BZip2::BZip2 PkgConfig::zstd PkgConfig::lz4 Snappy::snappy Threads::Threads)
 
 # Debian's xxHash can choose AVX2 or AVX-512 at run time, through a header that other builds lack.
 include(CheckCXXSymbolExists)
 set(CMAKE_REQUIRED_LIBRARIES PkgConfig::xxhash)
 check_cxx_symbol_exists(XXH3_64bits_dispatch xxh_x86dispatch.h BSP_XXHASH_DISPATCH)
 if(BSP_XXHASH_DISPATCH)
-  target_compile_definitions(bsp_io PRIVATE BSP_XXHASH_DISPATCH)
+  set_source_files_properties(checksum.cpp PROPERTIES COMPILE_DEFINITIONS BSP_XXHASH_DISPATCH)
 endif()

@@ -63,6 +63,7 @@ void AtomicFile::sync() {
 void AtomicFile::publish() {
   const std::string action = "cannot write " + file_.name().string();
   sync();
+  ::unlink(crc_path(target_).c_str());  // Hadoop would hold the earlier file's checksums against this one.
   if (::rename(hidden_.c_str(), target_.c_str()) != 0) throw_errno(action);
   named_.reset();
   const Descriptor directory(::open(target_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));

@@ -42,6 +42,11 @@ class AtomicFile {
 /// Where writing to `path` would really go, through any symbolic links.
 std::filesystem::path final_target(const std::filesystem::path& path);
 
+/// Where Hadoop keeps the checksums of a local file.
+inline std::filesystem::path crc_path(const std::filesystem::path& file) {
+  return file.parent_path() / ("." + file.filename().string() + ".crc");
+}
+
 /// Replaces the file at `path` with `text`, atomically.
 void publish_text(const std::filesystem::path& path, std::string_view text);
 

@@ -47,13 +47,30 @@ std::optional<Block> Coverage::add(Block block) {
   for (auto band = first; band != last && !overlap; ++band) {
     const auto held = first_past(band->second, block.cols.begin);
     if (held != band->second.end() && held->begin < block.cols.end) {
-      overlap = Block{{band->first, std::next(band)->first},
-                      {std::max(held->begin, block.cols.begin), std::min(held->end, block.cols.end)}};
+      overlap = Block{{band->first, std::next(band)->first}, intersection(*held, block.cols)};
     }
   }
   for (auto band = first; band != last && !overlap; ++band) insert(band->second, block.cols);
   join_equal_bands(block.rows);
   return overlap;
+}
+
+std::vector<Block> Coverage::cover(Block block) {
+  std::vector<Block> marked;
+  if (block.size() == 0) return marked;
+  const auto first = band_starting_at(block.rows.begin);
+  const auto last = band_starting_at(block.rows.end);
+  for (auto band = first; band != last; ++band) {
+    Range joined = block.cols;
+    auto held = first_past(band->second, block.cols.begin);
+    for (; held != band->second.end() && held->begin < block.cols.end; held = band->second.erase(held)) {
+      marked.push_back({{band->first, std::next(band)->first}, intersection(*held, block.cols)});
+      joined = {std::min(joined.begin, held->begin), std::max(joined.end, held->end)};
+    }
+    insert(band->second, joined);
+  }
+  join_equal_bands(block.rows);
+  return marked;
 }
 
 void Coverage::join_equal_bands(Range rows) {

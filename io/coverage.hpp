@@ -16,6 +16,9 @@ class Coverage {
 
   /// Marks `block`, which lies inside the matrix. If part of it is marked already, marks nothing and returns that part.
   [[nodiscard]] std::optional<Block> add(Block block);
+  /// Marks all of `block`, and returns the parts that were marked already.
+  std::vector<Block> cover(Block block);
+
   /// The unmarked entries, as disjoint blocks in row order.
   [[nodiscard]] std::vector<Block> missing() const;
 

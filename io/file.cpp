@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <linux/magic.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
@@ -35,7 +36,15 @@ File File::open(const std::filesystem::path& path) {
   return {std::move(descriptor), path};
 }
 
-File File::scratch(const std::filesystem::path& directory) {
+File File::memory(std::uint64_t size) {
+  File file(Descriptor(::memfd_create("bsp", MFD_CLOEXEC)), "shared memory");
+  if (file.fd() < 0) throw_errno("cannot make shared memory");
+  file.resize(size, Space::sparse);
+  return file;
+}
+
+File File::scratch(std::filesystem::path directory) {
+  if (directory.empty()) directory = std::filesystem::temp_directory_path();
   std::string name = directory / "bsp-scratch-XXXXXX";
   Descriptor descriptor(::mkostemp(name.data(), O_CLOEXEC));
   if (!descriptor) throw InputError(directory, "cannot make a scratch file: " + errno_text());

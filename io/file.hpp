@@ -57,7 +57,11 @@ class File {
   /// Opens a user's file for reading, or throws InputError.
   static File open(const std::filesystem::path& path);
   /// A file in `directory` that has no name, so that it is gone once closed, however the process ends.
-  static File scratch(const std::filesystem::path& directory);
+  /// An empty path stands for the temporary directory.
+  static File scratch(std::filesystem::path directory);
+
+  /// A nameless file of zeros in memory. Its pages are taken as they are touched.
+  static File memory(std::uint64_t size);
 
   [[nodiscard]] int fd() const { return descriptor_.get(); }
   [[nodiscard]] const std::filesystem::path& name() const { return name_; }

@@ -39,9 +39,10 @@ class JavaRandom {
 
 }  // namespace
 
-void generate_matrix(const std::filesystem::path& path, Shape shape, Distribution distribution, std::int64_t seed) {
+void generate_matrix(const std::filesystem::path& path, Shape shape, Distribution distribution, std::int64_t seed,
+                     const WriteOptions& options) {
   constexpr std::size_t batch_entries = std::size_t{1} << 17;
-  MatrixWriter writer(path, shape);
+  MatrixWriter writer(path, shape, options);
   JavaRandom random(seed);
   std::vector<double> values;
   // A batch is several whole rows or a part of one, so the entries are drawn in row order.

@@ -2,15 +2,30 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <utility>
+
+#include <bsp/io/shape.hpp>
 
 #include "io/file.hpp"
 
 namespace bsp::io {
 
-/// MADV_POPULATE_WRITE, which headers before Linux 5.14 lack. Such a kernel refuses it.
-inline constexpr int populate_for_writing = 23;
+/// Gives mapped memory its pages in one call, in place of a fault for each. Returns false if the system cannot.
+bool populate(std::span<std::byte> bytes);
+
+/// Populates the parts of a mapped array that one thread is about to write.
+class PageClaimer {
+ public:
+  explicit PageClaimer(std::span<double> values) : values_(values) {}
+
+  void claim(Range entries);
+
+ private:
+  std::span<double> values_;
+  Range claimed_;
+};
 
 /// A shared mapping of a file. It stays valid after the file is closed.
 class Mapping {
@@ -43,14 +58,26 @@ class Mapping {
 
 /// A user's file, mapped whole for reading.
 struct MappedFile {
-  explicit MappedFile(const File& file) : path(file.name()), mapping(file) {}
+  MappedFile(const File& file, std::filesystem::path name);
+  explicit MappedFile(const File& file) : MappedFile(file, file.name()) {}
   explicit MappedFile(const std::filesystem::path& location) : MappedFile(File::open(location)) {}
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  /// The path of the file that is mapped there, or null. A handler of SIGBUS may call it.
+  static const char* name_at(const void* address) noexcept;
 
   [[nodiscard]] std::span<const std::byte> bytes() const { return mapping.bytes(); }
   [[nodiscard]] std::string_view text() const { return text_of(bytes()); }
 
+  /// Keeps it in memory, or throws InputError with the limit that prevents that.
+  void lock() const;
+
   std::filesystem::path path;
   Mapping mapping;
+  /// Set if the bytes are not those at `path`, but lie in this nameless file.
+  std::optional<File> copy;
 };
 
 }  // namespace bsp::io

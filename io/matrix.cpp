@@ -3,7 +3,7 @@
 #include <bsp/io/matrix.hpp>
 #include <bsp/io/matrix_writer.hpp>
 
-#include "io/matrix_format.hpp"
+#include "io/loader.hpp"
 
 namespace bsp::io {
 
@@ -19,17 +19,24 @@ std::span<const double> Matrix::rows(Range range) const {
   return values_.subspan(range.begin * shape_.cols, range.size() * shape_.cols);
 }
 
-Matrix read_matrix(const std::filesystem::path& path, const std::filesystem::path& scratch_dir) {
-  const auto source = open_matrix(std::make_shared<MappedFile>(path));
-  if (auto storage = source->in_place()) return Matrix(std::move(storage));
-  auto decoded = std::make_shared<MappedFile>(decode_to_scratch(*source, scratch_dir));
-  return Matrix(plain_storage(std::move(decoded), 0, source->shape()));
+Matrix read_matrix(const std::filesystem::path& path, const ReadOptions& options) {
+  return Loader(options).load_matrix(path).matrix();
 }
 
-void write_matrix(const std::filesystem::path& path, Shape shape, std::span<const double> values) {
-  MatrixWriter writer(path, shape);
-  writer.write({{0, shape.rows}, {0, shape.cols}}, values);
-  writer.publish();
+void write_matrix(const std::filesystem::path& path, Shape shape, std::span<const double> values,
+                  const WriteOptions& options) {
+  const Format& format = format_for(path);
+  if (format.encode == nullptr || values.size() != dense_bytes(shape, path) / sizeof(double)) {
+    MatrixWriter writer(path, shape, options);
+    writer.write({{0, shape.rows}, {0, shape.cols}}, values);
+    writer.publish();
+    return;
+  }
+  AtomicFile output(path);
+  Appender out(output);
+  format.encode(shape, values, out, options);
+  out.flush();
+  output.publish();
 }
 
 }  // namespace bsp::io

@@ -7,26 +7,30 @@
 
 #include "io/atomic_file.hpp"
 #include "io/coverage.hpp"
-#include "io/matrix_format.hpp"
+#include "io/format.hpp"
 
 namespace bsp::io {
 
 class MatrixWriter::State {
  public:
-  State(const std::filesystem::path& path, Shape shape, int threads)
-      : format_(&matrix_format_for(path)),
-        threads_(threads),
+  State(const std::filesystem::path& path, Shape shape, WriteOptions options)
+      : format_(&format_for(path)),
+        options_(std::move(options)),
         shape_(shape),
         data_bytes_(dense_bytes(shape, path)),
         output_(path),
         coverage_(shape) {
+    if (format_->lay_out == nullptr) scratch_ = File::scratch(options_.scratch_dir);
     // On tmpfs, write() holds a lock on the whole file and fallocate fills it on one core. Stores to a mapping cost
     // twice as much, but threads can share them.
-    const bool mapped = threads > 2 && file().is_in_memory();
+    const bool mapped = options_.threads > 2 && file().is_in_memory();
     file().require_room(data_bytes_);  // Before anything is sized by the shape.
-    layout_ = format_->lay_out(shape);
-    filled_.resize((data_bytes_ + piece_bytes - 1) / piece_bytes);
-    const std::vector<std::byte> header = layout_->header();
+    std::vector<std::byte> header;
+    if (!scratch_) {
+      layout_ = format_->lay_out(shape);
+      filled_.resize((data_bytes_ + piece_bytes - 1) / piece_bytes);
+      header = layout_->header();
+    }
     data_offset_ = header.size();
     file().resize(data_offset_ + data_bytes_, mapped ? File::Space::sparse : File::Space::claimed);
     file().write_at(0, header);
@@ -35,18 +39,19 @@ class MatrixWriter::State {
 
   void write(Block block, std::span<const double> values) {
     claim(block, values.size());
-    if (block.size() == 0) return;
-    const std::size_t run = block.cols.size() == shape_.cols ? values.size() : block.cols.size();
-    const std::size_t first = block.rows.begin * shape_.cols + block.cols.begin;
-    const auto threads = static_cast<int>(std::min<std::size_t>(threads_, values.size_bytes() / piece_bytes));
+    const auto threads = static_cast<int>(std::min<std::size_t>(options_.threads, values.size_bytes() / piece_bytes));
     parallel_for(threads, {0, values.size()}, [&](Range part) {
-      while (!part.empty()) {
-        const std::size_t count = std::min(part.size(), run - part.begin % run);
-        const std::size_t entry = first + part.begin / run * shape_.cols + part.begin % run;
-        write_run(entry * sizeof(double), std::as_bytes(values.subspan(part.begin, count)));
-        part.begin += count;
-      }
+      for_each_run(block, part, [&](std::uint64_t offset, Range run) {
+        const auto bytes = std::as_bytes(values.subspan(run.begin, run.size()));
+        if (!mapping_.try_store(data_offset_ + offset, bytes)) file().write_at(data_offset_ + offset, bytes);
+        if (layout_) note_written(offset / piece_bytes, bytes);
+      });
     });
+  }
+
+  void allow_rewriting() {
+    const std::lock_guard lock(mutex_);
+    latest_.emplace(shape_);
   }
 
   std::vector<Block> missing() const {
@@ -61,7 +66,11 @@ class MatrixWriter::State {
 
   void finish() {
     require_complete();
-    if (!std::exchange(finished_, true)) file().write_at(data_offset_ + data_bytes_, layout_->footer());
+    if (std::exchange(finished_, true)) return;
+    if (layout_) return file().write_at(data_offset_ + data_bytes_, layout_->footer());
+    Appender out(output_);
+    format_->encode(shape_, read().values(), out, options_);
+    out.flush();
   }
 
   AtomicFile& output() { return output_; }
@@ -69,16 +78,24 @@ class MatrixWriter::State {
  private:
   static constexpr std::size_t piece_bytes = DenseLayout::piece_bytes;
 
-  const File& file() const { return output_.file(); }
+  /// Where the doubles go.
+  const File& file() const { return scratch_ ? *scratch_ : output_.file(); }
 
   [[noreturn]] void misuse(const std::string& cause) const {
-    throw std::logic_error(file().name().string() + ": " + cause);
+    throw std::logic_error(output_.file().name().string() + ": " + cause);
   }
 
   void claim(Block block, std::size_t value_count) {
     if (const auto problem = misfit(block, value_count, shape_)) misuse(*problem);
     const std::lock_guard lock(mutex_);
-    if (const auto overlap = coverage_.add(block)) misuse("written twice: " + describe(*overlap));
+    if (const auto overlap = (latest_ ? *latest_ : coverage_).add(block))
+      misuse("written twice: " + describe(*overlap));
+    if (!latest_) return;
+    for (const Block replaced : coverage_.cover(block)) {
+      for_each_run(replaced, {0, layout_ ? replaced.size() : 0}, [&](std::uint64_t offset, Range run) {
+        filled_[offset / piece_bytes] -= static_cast<std::uint32_t>(run.size() * sizeof(double));
+      });
+    }
   }
 
   void require_complete() const {
@@ -88,14 +105,19 @@ class MatrixWriter::State {
                        gaps.size() > 1 ? fmt::format(", and {} more parts", gaps.size() - 1) : ""));
   }
 
-  /// Goes piece by piece, so that each is still in cache for its checksum and the disk starts on it at once.
-  void write_run(std::uint64_t offset, std::span<const std::byte> bytes) {
-    while (!bytes.empty()) {
-      const auto part = bytes.first(std::min(bytes.size(), piece_bytes - offset % piece_bytes));
-      if (!mapping_.try_store(data_offset_ + offset, part)) file().write_at(data_offset_ + offset, part);
-      note_written(offset / piece_bytes, part);
-      offset += part.size();
-      bytes = bytes.subspan(part.size());
+  /// Cuts `entries` of a block into runs that are contiguous in the file, and calls `visit` with the offset of each.
+  /// A run stays inside a piece, so that it is still in cache for its checksum and the disk starts on it at once.
+  template <class Visit>
+  void for_each_run(Block block, Range entries, Visit visit) const {
+    const std::size_t width = block.cols.size() == shape_.cols ? block.size() : block.cols.size();
+    const std::size_t first = block.rows.begin * shape_.cols + block.cols.begin;
+    while (!entries.empty()) {
+      const std::uint64_t offset =
+          (first + entries.begin / width * shape_.cols + entries.begin % width) * sizeof(double);
+      const std::size_t count = std::min(
+          {entries.size(), width - entries.begin % width, (piece_bytes - offset % piece_bytes) / sizeof(double)});
+      visit(offset, Range{entries.begin, entries.begin + count});
+      entries.begin += count;
     }
   }
 
@@ -115,26 +137,31 @@ class MatrixWriter::State {
     output_.settled(offset, size);
   }
 
-  const MatrixFormat* format_;
-  int threads_;
+  const Format* format_;
+  WriteOptions options_;
   Shape shape_;
   std::uint64_t data_bytes_;
   std::uint64_t data_offset_ = 0;
   AtomicFile output_;
+  /// One of these two is set.
   std::unique_ptr<DenseLayout> layout_;
+  std::optional<File> scratch_;
   Mapping mapping_;
   bool finished_ = false;
 
   mutable std::mutex mutex_;
   Coverage coverage_;
+  /// What has been written since rewriting was last allowed.
+  std::optional<Coverage> latest_;
   std::vector<std::uint32_t> filled_;
 };
 
-MatrixWriter::MatrixWriter(const std::filesystem::path& path, Shape shape, int threads)
-    : state_(std::make_unique<State>(path, shape, threads)) {}
+MatrixWriter::MatrixWriter(const std::filesystem::path& path, Shape shape, const WriteOptions& options)
+    : state_(std::make_unique<State>(path, shape, options)) {}
 MatrixWriter::~MatrixWriter() = default;
 
 void MatrixWriter::write(Block block, std::span<const double> values) { state_->write(block, values); }
+void MatrixWriter::allow_rewriting() { state_->allow_rewriting(); }
 std::vector<Block> MatrixWriter::missing() const { return state_->missing(); }
 Matrix MatrixWriter::read() const { return state_->read(); }
 void MatrixWriter::finish() { state_->finish(); }

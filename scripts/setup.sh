@@ -5,7 +5,8 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(g++ cmake ninja-build pkg-config libzmq3-dev cppzmq-dev libboost-program-options-dev libfmt-dev
-  libpugixml-dev nlohmann-json3-dev libxxhash-dev libopenblas-dev libboost-context-dev libgtest-dev libgmock-dev)
+  libpugixml-dev nlohmann-json3-dev libxxhash-dev libopenblas-dev libboost-context-dev libgtest-dev libgmock-dev
+  zlib1g-dev libbz2-dev libzstd-dev liblz4-dev libsnappy-dev)
 
 # Installs those of the named Debian packages that are missing. An active conda environment for bsp has its own.
 install_packages() {
@@ -37,15 +38,16 @@ install_offloading() {
   [[ $(uname -m) != x86_64 ]] || install_packages "gcc-$(g++ -dumpversion)-offload-nvptx"
 }
 
-# Puts a Python with the packages of tests/requirements.txt first on PATH.
+# Puts a Python with the packages of tests/requirements.txt, or of the file named, first on PATH.
+# shellcheck disable=SC2120
 use_python() {
   [[ -z ${BSP_CONDA:-} ]] || return 0
   install_packages python3-venv
-  local environment
-  environment=${XDG_CACHE_HOME:-$HOME/.cache}/bsp/python-$(sha256sum <tests/requirements.txt | cut -c1-12)
+  local environment requirements=${1:-tests/requirements.txt}
+  environment=${XDG_CACHE_HOME:-$HOME/.cache}/bsp/python-$(cat tests/requirements.txt "$requirements" | sha256sum | cut -c1-12)
   if [[ ! -e $environment/complete ]]; then
     python3 -m venv --clear "$environment"
-    "$environment/bin/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt
+    "$environment/bin/pip" install --quiet --disable-pip-version-check -r "$requirements"
     touch "$environment/complete"
   fi
   PATH=$environment/bin:$PATH

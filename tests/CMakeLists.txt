@@ -13,7 +13,14 @@ function(bsp_add_suite name)
                        PROPERTIES LABELS ${name})
 endfunction()
 
-bsp_add_suite(io SOURCES io/files_test.cpp io/matrix_writer_test.cpp io/rows_test.cpp)
+bsp_add_suite(io SOURCES io/corpus_test.cpp io/files_test.cpp io/matrix_writer_test.cpp io/rows_test.cpp)
+find_package(rapidcheck QUIET)
+if(TARGET rapidcheck)
+  bsp_add_suite(properties SOURCES io/properties_test.cpp LIBRARIES rapidcheck)
+else()
+  add_test(NAME Property.NeedsRapidCheck COMMAND sh -c "exit 77")
+  set_tests_properties(Property.NeedsRapidCheck PROPERTIES SKIP_RETURN_CODE 77)
+endif()
 bsp_add_suite(bsp SOURCES
   bsp/codec_test.cpp bsp/collectives_test.cpp bsp/config_test.cpp bsp/faults_test.cpp bsp/inputs_test.cpp
   bsp/lifecycle_test.cpp bsp/messages_test.cpp bsp/outputs_test.cpp bsp/testing_test.cpp bsp/transport_test.cpp)
@@ -38,6 +45,7 @@ add_library(mock_driver MODULE kernels/mock_driver.cpp)
 set_target_properties(mock_driver PROPERTIES PREFIX "" OUTPUT_NAME libcuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY mock)
 
 add_subdirectory(bench)
+add_subdirectory(fuzz)
 
 # What scripts/bundle adds to an installation.
 set(for_the_bundle COMPONENT gpu_check EXCLUDE_FROM_ALL)

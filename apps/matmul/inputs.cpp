@@ -19,8 +19,9 @@ T parse(const std::string& text, std::string_view name) {
 
 bsp::Shape product_shape(bsp::Shape a, const std::string& a_name, bsp::Shape b, const std::string& b_name) {
   if (a.cols == b.rows) return {a.rows, b.cols};
-  throw bsp::InputError(fmt::format("cannot multiply {} ({} x {}) by {} ({} x {}): {} columns do not match {} rows",
-                                    a_name, a.rows, a.cols, b_name, b.rows, b.cols, a.cols, b.rows));
+  throw bsp::InputError(fmt::format("cannot multiply {} ({} x {}) by {} ({} x {}): {} columns do not match {} rows{}",
+                                    a_name, a.rows, a.cols, b_name, b.rows, b.cols, a.cols, b.rows,
+                                    a.cols == b.cols ? "; if B is stored transposed, give --transpose-b" : ""));
 }
 
 }  // namespace
@@ -28,6 +29,8 @@ bsp::Shape product_shape(bsp::Shape a, const std::string& a_name, bsp::Shape b, 
 void Inputs::add_options(bsp::Options& options) {
   options.add("matrix-a,a", a.path, "the left matrix").key("bsp.input.dir");
   options.add("matrix-b,b", b.path, "the right matrix").key("matrixmultiplication.bsp.gpu.B.path");
+  options.add("transpose-a", a.transposed, "the file holds A transposed");
+  options.add("transpose-b", b.transposed, "the file holds B transposed, as Hama's C++ example keeps it");
   options.add("size", size_, fmt::format("generate both, N x N (default without files: {})", example_size)).at_least(1);
   options.add("example", example_arguments_, "the arguments of Hama's GPU example; DEBUG is true or false")
       .value_name(std::string(example_usage))
@@ -57,10 +60,11 @@ bsp::Shape Inputs::open(bsp::Job& job) {
   }
   if (has_files) {
     if (a.path.empty() || b.path.empty()) throw bsp::InputError("-a and -b go together: give both matrices");
-    a.matrix = job.add_input(input_a, a.path);
-    b.matrix = job.add_input(input_b, b.path);
+    a.matrix = job.add_input(input_a, a.path, a.stored());
+    b.matrix = job.add_input(input_b, b.path, b.stored());
     return product_shape(a.matrix.shape(), a.path, b.matrix.shape(), b.path);
   }
+  if (a.transposed || b.transposed) throw bsp::InputError("--transpose-a and --transpose-b apply to -a and -b");
   const bsp::Shape square{size_.value_or(example_size), size_.value_or(example_size)};
   example_shapes_ = example_arguments_.empty() ? std::pair(square, square) : read_example_arguments(job);
   return product_shape(example_shapes_->first, "A", example_shapes_->second, "B");

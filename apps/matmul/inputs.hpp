@@ -16,6 +16,9 @@ inline constexpr bsp::MatrixOutput output_c{"C"};
 struct Operand {
   std::filesystem::path path;
   bsp::io::Matrix matrix;
+  bool transposed = false;
+
+  [[nodiscard]] bsp::Stored stored() const { return transposed ? bsp::Stored::transposed : bsp::Stored::as_is; }
 };
 
 /// Where A and B come from: the user's files, or the generator of Hama's GPU example.

@@ -3,7 +3,7 @@ set_target_properties(bsp_submit PROPERTIES OUTPUT_NAME bsp-submit)
 target_compile_definitions(bsp_submit PRIVATE BSP_VERSION="${PROJECT_VERSION}")
 bsp_place(bsp_submit bin)
 
-add_executable(bsp_cli main.cpp conf.cpp devices.cpp inspect.cpp new.cpp stored_text.cpp write_matrix.cpp)
+add_executable(bsp_cli main.cpp bench_io.cpp conf.cpp devices.cpp inspect.cpp new.cpp stored_text.cpp write_matrix.cpp)
 set_target_properties(bsp_cli PROPERTIES OUTPUT_NAME bsp)
 target_include_directories(bsp_cli PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(bsp_cli PRIVATE bsp::bsp bsp::kernels)

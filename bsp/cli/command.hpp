@@ -3,6 +3,8 @@
 
 #include <memory>
 
+#include <bsp/config.hpp>
+#include <bsp/io/options.hpp>
 #include <bsp/options.hpp>
 
 namespace bsp::cli {
@@ -11,8 +13,14 @@ class Command {
  public:
   virtual ~Command() = default;
   virtual void options(Options& options) = 0;
-  virtual void run() = 0;
+  virtual void run(const Config& config) = 0;
 };
+
+/// What the configuration says, with this process's cores and memory.
+io::ReadOptions reading(const Config& config);
+io::WriteOptions writing(const Config& config);
+
+std::unique_ptr<Command> make_bench_io();
 
 std::unique_ptr<Command> make_cat();
 std::unique_ptr<Command> make_conf();

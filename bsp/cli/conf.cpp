@@ -2,8 +2,6 @@
 #include <algorithm>
 
 #include "bsp/cli/command.hpp"
-#include "bsp/config/layers.hpp"
-#include "bsp/config/settings.hpp"
 #include "bsp/config/spelling.hpp"
 #include "bsp/console.hpp"
 
@@ -23,11 +21,9 @@ class Conf final : public Command {
  public:
   void options(Options& options) override {
     options.add("key", key_, "print only this key's value").value_name("KEY").positional();
-    layers_.add_to(options);
   }
 
-  void run() override {
-    const Config config = config::load(layers_.files, layers_.definitions);
+  void run(const Config& config) override {
     std::vector<std::string> keys;
     for (const auto& [key, entry] : config.entries()) keys.push_back(key);
     if (key_) {
@@ -45,7 +41,6 @@ class Conf final : public Command {
 
  private:
   std::optional<std::string> key_;
-  config::LayerFlags layers_;
 };
 
 }  // namespace

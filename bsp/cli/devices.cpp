@@ -23,7 +23,7 @@ class Devices final : public Command {
  public:
   void options(Options& /*options*/) override {}
 
-  void run() override {
+  void run(const Config& /*config*/) override {
     using kernels::Backend;
     print_row("BACK END", "ID", "MEMORY", "CAPABILITY", "NAME");
     std::string problems;

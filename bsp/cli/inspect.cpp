@@ -2,48 +2,83 @@
 #include "bsp/cli/command.hpp"
 #include "bsp/cli/stored_text.hpp"
 #include "bsp/console.hpp"
-#include "io/rows/records.hpp"
+#include "io/input_files.hpp"
+#include "io/loader.hpp"
+#include "io/text/number.hpp"
 
 namespace bsp::cli {
+
 namespace {
 
-using io::rows::Container;
+constexpr const char* input_help = "a matrix, a file of records, or a directory of parts";
 
-/// The file's container, if it is a .rows file of records.
-std::optional<Container> open_records(const std::shared_ptr<const io::MappedFile>& file) {
-  if (!file->text().starts_with(io::rows::magic)) return std::nullopt;
-  Container container(file);
-  if (container.header().layout != io::rows::Layout::records) return std::nullopt;
-  return container;
+struct Part {
+  io::SharedFile file;
+  std::unique_ptr<io::RecordFile> records;
+
+  [[nodiscard]] auto read() const { return records->read({0, file->bytes().size()}, records->types()); }
+};
+
+/// The files of an input of records, or none if it is a matrix.
+std::vector<Part> open_records(const std::filesystem::path& path, const io::ReadOptions& options) {
+  std::vector<Part> parts;
+  for (const auto& name : io::input_files(path)) {
+    // Only a look at its start: text may need unpacking, and a matrix is loaded later.
+    const auto start = std::make_shared<io::MappedFile>(name);
+    if (parts.empty() && (start->text().starts_with("\x1f\x8b") || !io::open_records(start))) return {};
+    Part& part = parts.emplace_back(Part{io::Loader(options).open(name)});
+    part.records = io::open_records(part.file);
+    if (!part.records) throw InputError(name, "holds no records, unlike the files before it");
+  }
+  io::input_files(path, options);  // For its notes.
+  return parts;
 }
 
 class Info final : public Command {
  public:
   void options(Options& options) override {
-    options.add("file", path_, "a matrix, or a .rows file of records").positional().required();
-    options.add("quick", quick_, "read only the header and the index");
+    options.add("file", path_, input_help).positional().required();
+    options.add("quick", quick_, "read only what gives the shape");
   }
 
-  void run() override {
-    const auto file = std::make_shared<io::MappedFile>(path_);
-    io::Facts facts;
-    if (const auto records = open_records(file)) {
-      facts = records->facts();
-      for (std::size_t block = 0; block < records->index().size() && !quick_; ++block) records->block(block);
-    } else {
-      const auto source = io::open_matrix(file);
-      const auto storage = source->in_place();
-      facts = source->facts();
-      facts.emplace_back("shape", fmt::format("{} x {}", source->shape().rows, source->shape().cols));
-      facts.emplace_back("read", storage ? "mapped in place" : "decoded first");
-      if (storage && !quick_) static_cast<void>(io::Matrix(storage).values());
-    }
-    facts.emplace_back("bytes", fmt::to_string(file->bytes().size()));
-    if (file->text().starts_with(io::rows::magic)) facts.emplace_back("checksums", quick_ ? "not read" : "all match");
-    for (const auto& [label, value] : facts) console::out(fmt::format("{:<11} {}\n", label, value));
+  void run(const Config& config) override {
+    const io::ReadOptions options = reading(config);
+    const std::vector<Part> parts = open_records(path_, options);
+    io::Facts facts = parts.empty() ? matrix_facts(options) : record_facts(parts);
+    std::uintmax_t bytes = 0;
+    for (const auto& file : io::input_files(path_)) bytes += std::filesystem::file_size(file);
+    facts.emplace_back("bytes", fmt::to_string(bytes));
+    if (facts.front().second.starts_with(".rows")) facts.emplace_back("checksums", quick_ ? "not read" : "all match");
+    for (const auto& [label, value] : facts)
+      console::out(fmt::format("{:<11} {}\n", io::printable(label), io::printable(value)));
   }
 
  private:
+  [[nodiscard]] io::Facts matrix_facts(const io::ReadOptions& options) const {
+    io::Loader loader(options);
+    const auto source = loader.open_matrix(path_);
+    const auto storage = source->in_place();
+    if (!quick_ && storage) static_cast<void>(io::Matrix(storage).values());
+    if (!quick_ && !storage) loader.decode(*source, path_);
+    io::Facts facts = source->facts();
+    facts.emplace_back("shape", fmt::format("{} x {}", source->shape().rows, source->shape().cols));
+    facts.emplace_back("read", storage ? "mapped in place" : "decoded first");
+    return facts;
+  }
+
+  [[nodiscard]] io::Facts record_facts(const std::vector<Part>& parts) const {
+    io::Facts facts = parts.front().records->facts();
+    if (parts.size() > 1) facts.emplace_back("parts", fmt::to_string(parts.size()));
+    if (quick_) return facts;
+    std::size_t count = 0;
+    for (const Part& part : parts) {
+      for (const auto reader = part.read(); reader->next();) ++count;
+    }
+    std::erase_if(facts, [](const auto& fact) { return fact.first == "records"; });
+    facts.emplace_back("records", fmt::to_string(count));
+    return facts;
+  }
+
   std::filesystem::path path_;
   bool quick_ = false;
 };
@@ -51,48 +86,48 @@ class Info final : public Command {
 class Cat final : public Command {
  public:
   void options(Options& options) override {
-    options.add("file", path_, "a matrix, or a .rows file of records").positional().required();
+    options.add("file", path_, input_help).positional().required();
     options.add("limit,n", limit_, "print only the first N rows or records");
   }
 
-  void run() override {
-    if (const auto records = open_records(std::make_shared<io::MappedFile>(path_))) {
-      print(*records);
-    } else {
-      print(io::read_matrix(path_));
-    }
+  void run(const Config& config) override {
+    const io::ReadOptions options = reading(config);
+    const std::vector<Part> parts = open_records(path_, options);
+    for (const Part& part : parts) print(part);
+    if (parts.empty()) print(io::read_matrix(path_, options));
     console::out(text_);
   }
 
  private:
   void print(const io::Matrix& matrix) {
-    for (std::size_t row = 0; row < std::min(matrix.shape().rows, limit_.value_or(SIZE_MAX)); ++row) {
+    for (std::size_t row = 0; row < matrix.shape().rows && lines_ != limit_; ++row) {
       TextCodec<std::vector<double>>::format(text_, matrix.row(row));
       end_line();
     }
   }
 
-  void print(const Container& container) {
-    const io::rows::Header& header = container.header();
-    const StoredText key(header.key_type);
-    const StoredText value(header.value_type);
+  void print(const Part& part) {
+    const io::RecordTypes types = part.records->types();
+    const StoredText key(types.key);
+    const StoredText value(types.value);
     const std::string nothing = Codec<Nothing>::name();
-    io::rows::RecordCursor cursor(container, {0, std::min(container.record_count(), limit_.value_or(SIZE_MAX))});
+    const auto reader = part.read();
     try {
-      while (const auto record = cursor.next()) {
+      for (std::optional<io::Record> record; lines_ != limit_ && (record = reader->next()); end_line()) {
         key.append(text_, record->key);
-        if (header.key_type != nothing && header.value_type != nothing) text_ += '\t';
+        if (types.key != nothing && types.value != nothing) text_ += '\t';
         value.append(text_, record->value);
-        end_line();
       }
     } catch (const Reader::DecodeError&) {
-      container.refuse("is corrupt: a record does not have the types that its header names");
+      throw InputError(part.file->path,
+                       fmt::format("is corrupt: {} does not have the types that its header names", reader->place()));
     }
   }
 
   void end_line() {
     constexpr std::size_t flush_bytes = std::size_t{64} << 10;
     text_ += '\n';
+    ++lines_;
     if (text_.size() < flush_bytes) return;
     console::out(text_);
     text_.clear();
@@ -100,6 +135,7 @@ class Cat final : public Command {
 
   std::filesystem::path path_;
   std::optional<std::size_t> limit_;
+  std::size_t lines_ = 0;
   std::string text_;
 };
 

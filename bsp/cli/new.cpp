@@ -50,7 +50,7 @@ class New final : public Command {
     options.add("cuda", cuda_, "give it a CUDA kernel, beside a CPU path");
   }
 
-  void run() override {
+  void run(const Config& /*config*/) override {
     if (!folder_.has_filename()) folder_ = folder_.parent_path();
     const std::string name = folder_.filename();
     require_usable(name);

@@ -68,6 +68,8 @@ Printer parse_type(std::string_view& name, char separator, int depth) {
       scalar_printers<bool, float, double, std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
                       std::uint16_t, std::uint32_t, std::uint64_t>();
   constexpr int most_depth = 32;
+  if (accept(name, "vector<bytes<1>>"))
+    return [](std::string& out, Reader& in) { print_hex(out, in.take_bytes(in.read_size())); };
   const std::string_view word = take_word(name);
   if (const auto scalar = scalars.find(word); scalar != scalars.end()) return scalar->second;
   if (depth > most_depth || !accept(name, "<")) return {};

@@ -3,6 +3,7 @@
 #include <bsp/io/matrix.hpp>
 
 #include "bsp/cli/command.hpp"
+#include "io/loader.hpp"
 
 namespace bsp::cli {
 namespace {
@@ -12,16 +13,19 @@ constexpr const char* output_help = "the file to write; its extension names the 
 class Convert final : public Command {
  public:
   void options(Options& options) override {
-    options.add("in", input_, "a matrix file").value_name("IN").positional().required();
+    options.add("in", input_, "a matrix, or a directory of its parts").value_name("IN").positional().required();
+    options.add("transpose", transpose_, "swap its rows and columns");
     options.add("out", output_, output_help).value_name("OUT").positional().required();
   }
 
-  void run() override {
-    const io::Matrix matrix = io::read_matrix(input_);
-    io::write_matrix(output_, matrix.shape(), matrix.values());
+  void run(const Config& config) override {
+    io::format_for(output_);  // A bad name is refused before the work of reading.
+    const io::Matrix matrix = io::Loader(reading(config)).load_matrix(input_, transpose_).matrix();
+    io::write_matrix(output_, matrix.shape(), matrix.values(), writing(config));
   }
 
  private:
+  bool transpose_ = false;
   std::filesystem::path input_;
   std::filesystem::path output_;
 };
@@ -37,12 +41,13 @@ class Generate final : public Command {
     options.add("seed", seed_, "seeds java.util.Random, which draws the entries row by row");
   }
 
-  void run() override {
+  void run(const Config& config) override {
     const auto rows = rows_ ? rows_ : size_;
     const auto cols = cols_ ? cols_ : size_;
     if (!rows || !cols) throw InputError("give --size, or --rows and --cols");
     io::generate_matrix(output_, {*rows, *cols},
-                        values_ == "digits" ? io::Distribution::digits : io::Distribution::uniform, seed_);
+                        values_ == "digits" ? io::Distribution::digits : io::Distribution::uniform, seed_,
+                        writing(config));
   }
 
  private:

@@ -1,6 +1,8 @@
 #include "bsp/config/settings.hpp"
 
 #include <boost/program_options/parsers.hpp>
+#include <fmt/ranges.h>
+#include <strings.h>
 
 namespace bsp::config {
 namespace {
@@ -42,12 +44,22 @@ std::vector<std::string> words(const Config& config, std::string_view key) {
 
 }  // namespace
 
+std::size_t choice(const Config& config, std::string_view key, const std::vector<std::string>& choices) {
+  const std::string text = config.get(key);
+  for (std::size_t index = 0; index < choices.size(); ++index) {
+    if (::strcasecmp(choices[index].c_str(), text.c_str()) == 0) return index;
+  }
+  config.reject(key, detail::is_not(text, fmt::format("one of {}", fmt::join(choices, ", "))));
+}
+
 Settings::Settings(const Config& config)
     : peers(count(config, "bsp.peers.num", 1, most_peers)),
       threads(count(config, "bsp.peer.threads", 1, 4096)),
       memory(size(config, "bsp.peer.memory", {least_memory})),
       output_threads(count(config, "bsp.output.threads", 1, 256)),
-      scratch_dir(config.get("bsp.scratch.dir")),
+      reading(read_options(config)),
+      writing(write_options(config)),
+      scratch_dir(reading.scratch_dir),
       force_tcp(config.get<bool>("bsp.transport.force.tcp")),
       shared_memory(config.get<bool>("bsp.transport.shared.memory")),
       window_bytes(size(config, "bsp.transport.window", {std::uint64_t{64} << 10}).value_or(0)),
@@ -60,9 +72,6 @@ Settings::Settings(const Config& config)
       debug_peer(count(config, "bsp.debug.peer", 0, most_peers - 1)),
       wrap(words(config, "bsp.peer.wrap")) {
   if (window_bytes == 0) config.reject("bsp.transport.window", "it needs a value");
-  if (!std::filesystem::is_directory(scratch_dir)) {
-    config.reject("bsp.scratch.dir", detail::is_not(scratch_dir.string(), "a directory"));
-  }
   if (debug_peer) start_timeout = heartbeat_timeout = superstep_timeout = straggler_notice = std::nullopt;
 }
 
@@ -72,20 +81,18 @@ void LayerFlags::add_to(Options& options) {
 }
 
 JobFlags::JobFlags() {
-  const auto flag = [&](const char* name, const char* value, const char* key, const char* help) {
-    return options.add(name, unused_text_, help).value_name(value).key(key);
-  };
-  flag("peers", "N", "bsp.peers.num", "start exactly N peers");
-  flag("threads", "N", "bsp.peer.threads", "compute threads for each peer");
-  flag("memory", "SIZE", "bsp.peer.memory", "memory for each process, such as 512M or 8G");
-  layers.add_to(options);
-  flag("transport", "", "bsp.transport", "what carries messages and barriers").choices({"zmq"});
-  flag("scratch-dir", "DIR", "bsp.scratch.dir", "where data goes that does not fit in memory");
-  flag("report", "FILE.json", "bsp.report.file", "write the job's outcome and counters");
-  flag("wrap", "COMMAND", "bsp.peer.wrap", "run each peer under COMMAND, such as valgrind");
-  flag("debug-peer", "N", "bsp.debug.peer", "hold peer N until a debugger attaches");
-  options.add("debug", unused_switch_, "write a log for each peer").key("bsp.debug");
-  options.add("quiet", unused_switch_, "show only results, warnings and errors").key("bsp.quiet");
+  job.add("peers", "N", "bsp.peers.num", "start exactly N peers");
+  job.add("threads", "N", "bsp.peer.threads", "compute threads for each peer");
+  job.add_resources();
+  layers.add_to(job.options);
+  job.add("transport", "", "bsp.transport", "what carries messages and barriers").choices({"zmq"});
+  job.add("report", "FILE.json", "bsp.report.file", "write the job's outcome and counters");
+  job.add("wrap", "COMMAND", "bsp.peer.wrap", "run each peer under COMMAND, such as valgrind");
+  job.add("debug-peer", "N", "bsp.debug.peer", "hold peer N until a debugger attaches");
+  job.add_switch("debug", "bsp.debug", "write a log for each peer");
+  job.add_switch("quiet", "bsp.quiet", "show only results, warnings and errors");
+  files.add_reading();
+  files.add_writing();
 }
 
 }  // namespace bsp::config

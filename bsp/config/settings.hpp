@@ -11,12 +11,17 @@
 #include <bsp/config.hpp>
 #include <bsp/options.hpp>
 
+#include "bsp/config/file_settings.hpp"
+
 namespace bsp::config {
 
 using Seconds = std::chrono::duration<double>;
 
 inline constexpr int most_peers = 4096;
 inline constexpr std::uint64_t least_memory = std::uint64_t{16} << 20;
+
+/// The position of the key's value among `choices`, in any letter case. Throws InputError.
+std::size_t choice(const Config& config, std::string_view key, const std::vector<std::string>& choices);
 
 /// The checked values of the framework's keys.
 struct Settings {
@@ -27,6 +32,8 @@ struct Settings {
   std::optional<int> threads;
   std::optional<std::uint64_t> memory;
   std::optional<int> output_threads;
+  io::ReadOptions reading;
+  io::WriteOptions writing;
   std::filesystem::path scratch_dir;
 
   bool force_tcp;
@@ -55,18 +62,12 @@ struct LayerFlags {
 };
 
 /// The flags that every job takes. But for the layers, each only sets its key.
-class JobFlags {
- public:
+struct JobFlags {
   JobFlags();
-  JobFlags(const JobFlags&) = delete;
-  JobFlags& operator=(const JobFlags&) = delete;
 
   LayerFlags layers;
-  Options options;
-
- private:
-  std::optional<std::string> unused_text_;
-  bool unused_switch_ = false;
+  KeyFlags job;
+  KeyFlags files;
 };
 
 }  // namespace bsp::config

@@ -4,10 +4,8 @@
 
 #include "bsp/console.hpp"
 #include "bsp/master/job_state.hpp"
-#include "bsp/peer/file_records.hpp"
 #include "bsp/wire/declared.hpp"
 #include "io/atomic_file.hpp"
-#include "io/input_files.hpp"
 
 namespace bsp {
 namespace {
@@ -30,6 +28,22 @@ Paths paths_or_configured(const Config& config, const detail::Tag& tag, const Pa
     throw InputError(fmt::format("no file was given for the input \"{}\"; see --help, or set bsp.input.dir", tag.name));
   }
   return {listed.begin(), listed.end()};
+}
+
+input::Inspector& inspector(const Job& job, JobState& state) {
+  require_prepare(state, "add_input");
+  if (state.inputs) return *state.inputs;
+  io::ReadOptions options = state.settings().reading;
+  options.threads = state.resources.cores;
+  options.memory = job.memory() / 2;
+  return state.inputs.emplace(std::move(options));
+}
+
+io::WriteOptions writing(const JobState& state) {
+  const config::Settings settings = state.settings();
+  io::WriteOptions options = settings.writing;
+  options.threads = settings.output_threads.value_or(std::clamp(state.resources.cores / 2, 1, 8));
+  return options;
 }
 
 /// Declares an output, and returns the path for it.
@@ -82,29 +96,28 @@ void Job::share_bytes(const detail::Tag& tag, std::span<const std::byte> bytes) 
 }
 
 void Job::add_record_input(const detail::Tag& tag, const detail::RecordType* type, const Paths& paths) {
-  require_prepare(*state_, "add_input");
-  const std::filesystem::path scratch_dir = state_->settings().scratch_dir;
+  input::Inspector& inputs = inspector(*this, *state_);
   std::vector<wire::InputFile> files;
   for (const auto& path : paths_or_configured(config(), tag, paths)) {
-    for (const auto& file : io::input_files(path)) files.push_back(state_->inputs.records(file, type, scratch_dir));
+    std::ranges::move(inputs.records(path, type), std::back_inserter(files));
   }
   wire::declare(state_->spec.inputs, tag, "input").files = std::move(files);
 }
 
-io::Matrix Job::add_input(const MatrixInput& input, const std::filesystem::path& path) {
-  require_prepare(*state_, "add_input");
+io::Matrix Job::add_input(const MatrixInput& input, const std::filesystem::path& path, Stored stored) {
+  input::Inspector& inputs = inspector(*this, *state_);
   const Paths paths = paths_or_configured(config(), input.tag(), path.empty() ? Paths{} : Paths{path});
   if (paths.size() != 1) config().reject("bsp.input.dir", "a matrix is one path, not a list");
-  const wire::InputFile file = state_->inputs.matrix(paths.front(), state_->settings().scratch_dir);
-  wire::declare(state_->spec.inputs, input.tag(), "input").files = {file};
-  return state_->mapped.emplace_back(peer::open_matrix(file));
+  auto [file, matrix] = inputs.matrix(paths.front(), stored == Stored::transposed);
+  wire::declare(state_->spec.inputs, input.tag(), "input").files = {std::move(file)};
+  return state_->mapped.emplace_back(std::move(matrix));
 }
 
 std::filesystem::path Job::add_sorted_output(const detail::Tag& tag, const detail::RecordType& type,
                                              detail::KeyLess less, detail::RecordFormatter format,
                                              const std::filesystem::path& path) {
   auto place = place_output(*this, *state_, tag, path, type.textual ? ".txt" : ".rows");
-  auto file = master::make_sorted_output(place, {type, less, format}, state_->run_budget);
+  auto file = master::make_sorted_output(place, {type, less, format}, writing(*state_), state_->run_budget);
   wire::declare(state_->spec.outputs, tag, "output");
   state_->outputs.push_back({place, std::move(file)});
   return place;
@@ -112,8 +125,7 @@ std::filesystem::path Job::add_sorted_output(const detail::Tag& tag, const detai
 
 std::filesystem::path Job::add_output(const MatrixOutput& output, Shape shape, const std::filesystem::path& path) {
   auto place = place_output(*this, *state_, output.tag(), path, ".rows");
-  auto file = std::make_unique<master::IndexedOutput>(
-      place, shape, state_->settings().output_threads.value_or(std::clamp(state_->resources.cores / 2, 1, 8)));
+  auto file = std::make_unique<master::IndexedOutput>(place, shape, writing(*state_));
   wire::declare(state_->spec.outputs, output.tag(), "output").shape = shape;
   state_->outputs.push_back({place, std::move(file)});
   return place;

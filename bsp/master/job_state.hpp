@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "bsp/config/settings.hpp"
+#include "bsp/input/inspector.hpp"
 #include "bsp/launch/resources.hpp"
-#include "bsp/master/inputs.hpp"
 #include "bsp/master/job_folder.hpp"
 #include "bsp/master/outputs.hpp"
 #include "bsp/wire/mailbox.hpp"
@@ -40,7 +40,8 @@ struct JobState {
 
   wire::JobSpec spec;
   JobFolder folder;
-  InputInspector inputs;
+  /// Made for the first input, once `prepare` has had its say on the settings.
+  std::optional<input::Inspector> inputs;
   RunBudget run_budget;
   /// In the order of `spec.outputs`.
   std::vector<Output> outputs;

@@ -10,25 +10,54 @@
 namespace bsp::master {
 namespace {
 
-using io::rows::Record;
+using io::Record;
 
-bool is_text(const std::filesystem::path& path, const detail::RecordType& type) {
-  const std::string extension = io::extension_of(path);
-  if (extension == ".rows") return false;
-  if (extension != ".txt" && extension != ".tsv") {
-    throw InputError(path, "the name of an output of records must end in .txt, .tsv or .rows");
+/// Writes records as lines, with tabs between their columns.
+class TextSink final : public io::RecordSink {
+ public:
+  TextSink(io::AtomicFile& output, detail::RecordFormatter format)
+      : name_(output.file().name()), out_(output), format_(format) {}
+
+  void append(Record record) override {
+    line_.clear();
+    try {
+      format_(line_, record.key, record.value);
+    } catch (const detail::TextError& error) {
+      throw std::runtime_error(fmt::format("{}: {}", name_, error.what()));
+    }
+    out_.append(io::bytes_of(line_ += '\n'));
   }
-  if (!type.textual) {
+
+  void finish() override { out_.flush(); }
+
+ private:
+  std::string name_;
+  io::Appender out_;
+  detail::RecordFormatter format_;
+  std::string line_;
+};
+
+std::unique_ptr<io::RecordSink> make_sink(io::AtomicFile& output, const SortedFormat& format,
+                                          const io::WriteOptions& options) {
+  const std::filesystem::path& path = output.file().name();
+  const detail::RecordType& type = format.type;
+  if (const std::string extension = io::extension_of(path); extension == ".txt" || extension == ".tsv") {
+    if (type.textual) return std::make_unique<TextSink>(output, format.format);
     throw InputError(path,
                      fmt::format("records of {} and {} have no text form; write a .rows file", type.key, type.value));
   }
-  return true;
+  const io::Format* binary = io::format_by_extension(path);
+  if (binary == nullptr || binary->write_records == nullptr) {
+    throw InputError(path, "the name of an output of records must end in .txt, .tsv, .seq or .rows");
+  }
+  return binary->write_records(output, {type.key, type.value}, options);
 }
 
 class SortedOutput final : public OutputFile {
  public:
-  SortedOutput(const std::filesystem::path& path, SortedFormat format, RunBudget& budget)
-      : text_(is_text(path, format.type)), format_(std::move(format)), budget_(&budget), output_(path) {}
+  SortedOutput(const std::filesystem::path& path, const SortedFormat& format, const io::WriteOptions& options,
+               RunBudget& budget)
+      : less_(format.less), budget_(&budget), output_(path), sink_(make_sink(output_, format, options)) {}
 
   void accept(int from, const detail::Packet& packet) override {
     Run& run = runs_.emplace_back(Run{from, {}, {spilled_, spilled_}});
@@ -44,13 +73,11 @@ class SortedOutput final : public OutputFile {
   }
 
   void finish() override {
-    if (text_) {
-      write_text();
-    } else {
-      io::rows::RecordWriter writer(output_, {io::rows::Layout::records, {}, format_.type.key, format_.type.value, {}});
-      merge([&](Record record) { writer.append(record); });
-      writer.finish();
-    }
+    std::uint64_t volume = 0;
+    for (const Run& run : runs_) volume += run.held.size() + run.spilled.size();
+    sink_->start(volume);
+    merge();
+    sink_->finish();
     runs_.clear();
     spill_.reset();
   }
@@ -66,30 +93,14 @@ class SortedOutput final : public OutputFile {
     io::Range spilled;
   };
 
-  void write_text() {
-    io::Appender out(output_);
-    std::string line;
-    merge([&](Record record) {
-      line.clear();
-      try {
-        format_.format(line, record.key, record.value);
-      } catch (const detail::TextError& error) {
-        throw std::runtime_error(fmt::format("{}: {}", output_.file().name().string(), error.what()));
-      }
-      out.append(io::bytes_of(line += '\n'));
-    });
-    out.flush();
-  }
-
-  /// Visits the records by key, then by peer, then in writing order.
-  template <class Visit>
-  void merge(Visit visit) {
+  /// Writes the records by key, then by peer, then in writing order.
+  void merge() {
     struct Head {
       Record record;
       std::span<const std::byte> rest;
       std::size_t rank;
     };
-    const auto later = [less = format_.less](const Head& left, const Head& right) {
+    const auto later = [less = less_](const Head& left, const Head& right) {
       return left.rank < right.rank ? less(right.record.key, left.record.key)
                                     : !less(left.record.key, right.record.key);
     };
@@ -107,15 +118,15 @@ class SortedOutput final : public OutputFile {
     while (!heads.empty()) {
       const Head head = heads.top();
       heads.pop();
-      visit(head.record);
+      sink_->append(head.record);
       advance(head.rest, head.rank);
     }
   }
 
-  bool text_;
-  SortedFormat format_;
+  detail::KeyLess less_;
   RunBudget* budget_;
   io::AtomicFile output_;
+  std::unique_ptr<io::RecordSink> sink_;
   std::vector<Run> runs_;
   std::optional<io::File> spill_;
   std::uint64_t spilled_ = 0;
@@ -132,9 +143,9 @@ void IndexedOutput::accept(int from, const detail::Packet& packet) {
   }
 }
 
-std::unique_ptr<OutputFile> make_sorted_output(const std::filesystem::path& path, SortedFormat format,
-                                               RunBudget& budget) {
-  return std::make_unique<SortedOutput>(path, std::move(format), budget);
+std::unique_ptr<OutputFile> make_sorted_output(const std::filesystem::path& path, const SortedFormat& format,
+                                               const io::WriteOptions& options, RunBudget& budget) {
+  return std::make_unique<SortedOutput>(path, format, options, budget);
 }
 
 }  // namespace bsp::master

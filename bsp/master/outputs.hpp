@@ -28,7 +28,8 @@ class OutputFile {
 
 class IndexedOutput final : public OutputFile {
  public:
-  IndexedOutput(const std::filesystem::path& path, io::Shape shape, int threads) : writer_(path, shape, threads) {}
+  IndexedOutput(const std::filesystem::path& path, io::Shape shape, const io::WriteOptions& options)
+      : writer_(path, shape, options) {}
 
   void accept(int from, const detail::Packet& packet) override;
   void finish() override { writer_.finish(); }
@@ -54,7 +55,7 @@ struct SortedFormat {
 };
 
 /// An output that merges the peers' sorted runs. `budget` must outlive it. Throws InputError if `path` will not do.
-std::unique_ptr<OutputFile> make_sorted_output(const std::filesystem::path& path, SortedFormat format,
-                                               RunBudget& budget);
+std::unique_ptr<OutputFile> make_sorted_output(const std::filesystem::path& path, const SortedFormat& format,
+                                               const io::WriteOptions& options, RunBudget& budget);
 
 }  // namespace bsp::master

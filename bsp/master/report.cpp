@@ -4,7 +4,7 @@
 
 #include <bsp/app.hpp>
 
-#include "io/matrix_format.hpp"
+#include "io/format.hpp"
 
 namespace bsp::master {
 

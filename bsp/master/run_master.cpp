@@ -28,7 +28,9 @@ void complete_spec(Job& job, JobState& state) {
     state.config.reject("bsp.debug.peer", fmt::format("the peers are 0 to {}", job.peer_count() - 1));
   }
   state.spec.threads = launch::share_threads(state.resources.cores, job.peer_count(), settings.threads);
-  state.spec.memory = job.memory();
+  state.spec.input_memory = state.inputs ? state.inputs->bytes_held() : 0;
+  state.spec.memory =
+      std::max(job.memory() - std::min(job.memory(), state.spec.input_memory), config::least_memory / 2);
   state.spec.config = state.config.entries();
   state.run_budget = {.bytes_left = state.spec.memory / 4, .scratch_dir = settings.scratch_dir};
   if (settings.debug) {
@@ -76,14 +78,17 @@ int run_master(App& app, std::vector<std::string> command_line) {
   config::JobFlags flags;
   config::CommandLine parser(app_name);
   parser.add_group("Options", options);
-  parser.add_group("Options of every job", flags.options);
+  parser.add_group("Options of every job", flags.job.options);
+  parser.add_group("Reading and writing files", flags.files.options);
   auto values = parser.parse(std::span(command_line).subspan(1));
   if (!values) return 0;
 
   const SignalGuard signals;
-  config::store(flags.options, *values);
+  config::store(flags.job.options, *values);
+  config::store(flags.files.options, *values);
   JobState state(app_name, config::load(flags.layers.files, flags.layers.definitions));
-  config::merge_with_config(flags.options, *values, state.config);
+  config::merge_with_config(flags.job.options, *values, state.config);
+  config::merge_with_config(flags.files.options, *values, state.config);
   std::optional<Report> report;
   if (const auto path = state.config.find("bsp.report.file")) report.emplace(*path);
 

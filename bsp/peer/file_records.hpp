@@ -4,24 +4,11 @@
 #include <memory>
 #include <string>
 
-#include <bsp/config.hpp>
 #include <bsp/detail/record_type.hpp>
-#include <bsp/io/matrix.hpp>
 
-#include "bsp/wire/protocol.hpp"
+#include "bsp/input/opener.hpp"
 
 namespace bsp::peer {
-
-/// How the lines of a text file become records.
-struct TextRules {
-  /// Throws InputError.
-  TextRules(const Config& config, bool whole_lines);
-
-  /// Lines are the records, blank ones too.
-  bool whole_lines;
-  char separator = '\t';
-  std::size_t skipped_lines;
-};
 
 class RecordSource {
  public:
@@ -32,9 +19,9 @@ class RecordSource {
   [[nodiscard]] virtual std::string place() const = 0;
 };
 
-/// The records that belong to `bytes` of the file. Adjacent ranges share out every record once.
-std::unique_ptr<RecordSource> open_records(const wire::InputFile& file, io::Range bytes, const TextRules& rules);
-
-io::Matrix open_matrix(const wire::InputFile& file);
+/// The records that belong to `bytes` of the file. Adjacent ranges share out every record once. With `whole_lines`,
+/// each line of a text is a record, a blank one too.
+std::unique_ptr<RecordSource> open_records(input::Opener& opener, const wire::InputFile& file, io::Range bytes,
+                                           bool whole_lines);
 
 }  // namespace bsp::peer

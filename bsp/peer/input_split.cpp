@@ -6,8 +6,9 @@
 
 namespace bsp::peer {
 
-InputSplit::InputSplit(const std::vector<wire::InputFile>& files, int peer, int peers, TextRules rules)
-    : rules_(rules) {
+InputSplit::InputSplit(input::Opener& opener, const std::vector<wire::InputFile>& files, int peer, int peers,
+                       bool whole_lines)
+    : opener_(&opener), whole_lines_(whole_lines) {
   std::size_t total = 0;
   for (const wire::InputFile& file : files) total += file.size;
   const io::Range mine = io::split(total, peers, peer);
@@ -25,7 +26,7 @@ bool InputSplit::next_from_files() {
   while (!source_ || !source_->next(record_)) {
     if (next_ >= parts_.size()) return false;
     const Part& part = parts_[next_++];
-    source_ = open_records(*part.file, part.bytes, rules_);
+    source_ = open_records(*opener_, *part.file, part.bytes, whole_lines_);
   }
   return true;
 }

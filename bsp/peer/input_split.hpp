@@ -11,8 +11,8 @@ namespace bsp::peer {
 /// One peer's records of one input: its share of the bytes of all files, laid end to end.
 class InputSplit {
  public:
-  /// `files` must outlive it.
-  InputSplit(const std::vector<wire::InputFile>& files, int peer, int peers, TextRules rules);
+  /// `opener` and `files` must outlive it.
+  InputSplit(input::Opener& opener, const std::vector<wire::InputFile>& files, int peer, int peers, bool whole_lines);
 
   /// The next record, which lasts until the next call, or null at the end.
   const detail::RawRecord* next();
@@ -31,7 +31,8 @@ class InputSplit {
   bool next_from_files();
   bool next_from_blocks();
 
-  TextRules rules_;
+  input::Opener* opener_;
+  bool whole_lines_;
   std::vector<Part> parts_;
   std::vector<detail::Bytes> blocks_;
   /// Into `parts_` or `blocks_`, of which one is empty.

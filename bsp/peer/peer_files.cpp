@@ -22,8 +22,8 @@ peer::InputSplit& split_of(detail::PeerState& state, const detail::Tag& tag) {
   const std::size_t input = find_input(state, tag);
   auto& split = state.splits[input];
   if (!split) {
-    const peer::TextRules rules(state.config, tag.type == detail::type_name<LineInput>());
-    split.emplace(state.spec.inputs[input].files, state.index, state.count, rules);
+    split.emplace(state.opener, state.spec.inputs[input].files, state.index, state.count,
+                  tag.type == detail::type_name<LineInput>());
   }
   return *split;
 }
@@ -75,7 +75,7 @@ void Peer::partition_input(const detail::Tag& tag, const std::function<std::opti
 io::Matrix Peer::matrix(const MatrixInput& input) {
   const std::size_t number = find_input(*state_, input.tag());
   auto& matrix = state_->matrices[number];
-  if (!matrix) matrix = peer::open_matrix(state_->spec.inputs[number].files.front());
+  if (!matrix) matrix = state_->opener.open(state_->spec.inputs[number].files.front()).matrix();
   return *matrix;
 }
 

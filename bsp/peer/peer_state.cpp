@@ -15,6 +15,7 @@ PeerState::PeerState(int self, wire::JobSpec job, transport::Mesh& links, peer::
       status(shown),
       exchange(mesh, index, count),
       outbox(exchange, count),
+      opener(settings.reading, std::nullopt),
       splits(spec.inputs.size()),
       matrices(spec.inputs.size()),
       runs(spec.outputs.size()),

@@ -55,6 +55,7 @@ struct PeerState {
   wire::Mailbox inbox;
   std::exception_ptr broken;
 
+  input::Opener opener;
   /// Each is as long as the list in `spec`, and filled at first use.
   std::vector<std::optional<peer::InputSplit>> splits;
   std::vector<std::optional<io::Matrix>> matrices;

@@ -12,7 +12,7 @@ namespace bsp::peer {
 /// Gathers records for a sorted output. Peers sort their own runs, so that the master has only to merge.
 class RunBuilder {
  public:
-  void add(io::rows::Record record, detail::KeyLess less) {
+  void add(io::Record record, detail::KeyLess less) {
     less_ = less;
     starts_.push_back(records_.size());
     io::rows::append_record(records_, record);
@@ -31,10 +31,10 @@ class RunBuilder {
 
  private:
   /// The record that starts there, and all its bytes.
-  [[nodiscard]] std::pair<io::rows::Record, std::span<const std::byte>> at(std::size_t start) const {
+  [[nodiscard]] std::pair<io::Record, std::span<const std::byte>> at(std::size_t start) const {
     const auto from_start = std::span(records_).subspan(start);
     auto rest = from_start;
-    const io::rows::Record record = io::rows::take_record(rest).value_or(io::rows::Record{});
+    const io::Record record = io::rows::take_record(rest).value_or(io::Record{});
     return {record, from_start.first(from_start.size() - rest.size())};
   }
 

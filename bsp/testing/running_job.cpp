@@ -8,7 +8,7 @@
 
 #include "bsp/launch/process.hpp"
 #include "bsp/testing/expectations.hpp"
-#include "io/lines.hpp"
+#include "io/text/lines.hpp"
 
 namespace bsp::testing {
 namespace {

@@ -74,7 +74,7 @@ std::shared_ptr<Segment> create_segment(std::size_t capacity, std::uint64_t seri
   if (file.fd() < 0 || ::fallocate(file.fd(), 0, 0, static_cast<off_t>(header_bytes() + capacity)) != 0) return nullptr;
   auto segment =
       std::make_shared<Segment>(file, SegmentHandle{::getpid(), file.fd(), serial}, io::Mapping::Access::write);
-  ::madvise(segment->data().data(), capacity, io::populate_for_writing);  // One call in place of a fault for each page.
+  io::populate(segment->data());
   segment->header().serial = serial;
   segment->keep_open(std::move(file));
   return segment;

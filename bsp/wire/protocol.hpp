@@ -37,12 +37,20 @@ struct InputFile {
   /// As the user spelt it, for messages.
   std::string name;
   std::string path;
-  std::uint64_t size = 0;
+  std::uint64_t stamp = 0;
   Format format = Format::text;
-  /// Set if `path` holds the bare doubles that the master decoded.
+  /// The bytes that a peer maps.
+  std::uint64_t size = 0;
+  /// If those are not the bytes at `path`, this is where the master keeps them, for its own host.
+  std::string copy;
+  /// Set if the copy holds bare doubles.
   std::optional<io::Shape> decoded;
+  bool transposed = false;
+  /// What to read records as.
+  std::string key_type;
+  std::string value_type;
 
-  auto fields() { return std::tie(name, path, size, format, decoded); }
+  auto fields() { return std::tie(name, path, stamp, format, size, copy, decoded, transposed, key_type, value_type); }
 };
 
 struct InputSpec {
@@ -75,14 +83,16 @@ struct JobSpec {
   std::vector<OutputSpec> outputs;
   std::vector<SharedValue> values;
   std::vector<int> threads;
+  /// Each process's budget, once the inputs that lie in memory have had `input_memory`.
   std::uint64_t memory = 0;
+  std::uint64_t input_memory = 0;
   /// Empty without --debug.
   std::string log_dir;
   /// The peers in order, then the master.
   std::vector<Address> addresses;
 
   auto fields() {
-    return std::tie(config, option_values, inputs, outputs, values, threads, memory, log_dir, addresses);
+    return std::tie(config, option_values, inputs, outputs, values, threads, memory, input_memory, log_dir, addresses);
   }
 };
 

@@ -6,16 +6,11 @@
 #include <bsp/error.hpp>
 #include <bsp/text.hpp>
 
+#include "io/text/number.hpp"
+
 namespace bsp {
 namespace detail {
-namespace {
-
-std::string excerpt(std::string_view text) {
-  constexpr std::size_t most = 60;
-  return fmt::format("{:?}{}", text.substr(0, most), text.size() > most ? "..." : "");
-}
-
-}  // namespace
+using io::excerpt;
 
 std::string is_not(std::string_view text, std::string_view expected) {
   return fmt::format("{} is not {}", excerpt(text), expected);
@@ -27,8 +22,8 @@ std::string_view ColumnSplitter::next() {
   const std::size_t end = rest.find(separator_);
   if (end == std::string_view::npos) {
     throw TextError(
-        fmt::format("expected {} columns with {} between them, and found {} (-D bsp.input.separator=X sets "
-                    "another separator; -D bsp.input.skip.lines=N skips titles and headers)",
+        fmt::format("expected {} columns with {} between them, and found {} (--separator sets "
+                    "another; --skip-lines skips titles and headers)",
                     columns_, separator_ == '\t' ? "tabs" : fmt::format("{:?}", separator_), taken_));
   }
   rest_ = rest.substr(end + 1);

@@ -1,4 +1,4 @@
-#include "io/npy/npy.hpp"
+// NumPy's .npy: read in any real type, byte order and memory order; written as float64 in C order.
 
 #include <fmt/format.h>
 
@@ -8,6 +8,9 @@
 #include <cstring>
 #include <limits>
 
+#include <bsp/io/parallel.hpp>
+
+#include "io/derived.hpp"
 #include "io/npy/header.hpp"
 
 namespace bsp::io::npy {
@@ -105,22 +108,22 @@ class NpySource final : public MatrixSource {
     return plain_storage(file_, header_.data_offset, shape_);
   }
 
-  void decode(std::span<double> values) const override {
+  void decode(std::span<double> values, const ReadOptions& options) const override {
+    if (values.empty()) return;
     const std::byte* stored = file_->bytes().data() + header_.data_offset;
-    if (!by_columns()) {
-      type_->convert(stored, 1, big_endian(), values);
-      return;
-    }
-    // Transposing square tiles keeps both the reads and the writes in cache.
-    constexpr std::size_t side = 64;
-    for (std::size_t top = 0; top < shape_.rows; top += side) {
-      for (std::size_t col = 0; col < shape_.cols; col += side) {
-        for (std::size_t row = top; row < std::min(top + side, shape_.rows); ++row) {
-          type_->convert(stored + (col * shape_.rows + row) * type_->size, shape_.rows, big_endian(),
-                         values.subspan(row * shape_.cols + col, std::min(side, shape_.cols - col)));
-        }
+    parallel_for(options.threads, {0, shape_.rows}, [&](Range rows) {
+      const Range entries{rows.begin * shape_.cols, rows.end * shape_.cols};
+      PageClaimer(values).claim(entries);
+      if (!by_columns()) {
+        type_->convert(stored + entries.begin * type_->size, 1, big_endian(),
+                       values.subspan(entries.begin, entries.size()));
+        return;
       }
-    }
+      for_each_tile_row(rows, shape_.cols, [&](std::size_t row, Range cols) {
+        type_->convert(stored + (cols.begin * shape_.rows + row) * type_->size, shape_.rows, big_endian(),
+                       values.subspan(row * shape_.cols + cols.begin, cols.size()));
+      });
+    });
   }
 
  private:
@@ -144,12 +147,16 @@ class NpyLayout final : public DenseLayout {
 
 }  // namespace
 
-const MatrixFormat matrix_format{
-    .extension = ".npy",
-    .magic = magic,
-    .open = [](std::shared_ptr<const MappedFile> file) -> std::unique_ptr<MatrixSource> {
-      return std::make_unique<NpySource>(std::move(file));
-    },
-    .lay_out = [](Shape shape) -> std::unique_ptr<DenseLayout> { return std::make_unique<NpyLayout>(shape); }};
-
 }  // namespace bsp::io::npy
+
+namespace bsp::io {
+
+extern const Format npy_format{
+    .extension = ".npy",
+    .recognises = [](std::string_view text) { return text.starts_with(npy::magic); },
+    .open_matrix = [](SharedFile file, const ReadOptions&) -> std::unique_ptr<MatrixSource> {
+      return std::make_unique<npy::NpySource>(std::move(file));
+    },
+    .lay_out = [](Shape shape) -> std::unique_ptr<DenseLayout> { return std::make_unique<npy::NpyLayout>(shape); }};
+
+}  // namespace bsp::io

@@ -1,10 +1,6 @@
 #include "io/rows/container.hpp"
 
 #include <fmt/format.h>
-#include <xxhash.h>
-#ifdef BSP_XXHASH_DISPATCH
-#include <xxh_x86dispatch.h>
-#endif
 
 #include <array>
 #include <bit>
@@ -62,8 +58,6 @@ T load(std::span<const std::byte> bytes) {
 }
 
 }  // namespace
-
-std::uint64_t checksum(std::span<const std::byte> bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
 std::vector<std::byte> encode_header(const Header& header) {
   std::vector<std::byte> out(sizeof(FixedHeader));

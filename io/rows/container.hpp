@@ -10,7 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "io/matrix_format.hpp"
+#include "io/checksum.hpp"
+#include "io/format.hpp"
 
 namespace bsp::io::rows {
 
@@ -34,8 +35,6 @@ struct IndexEntry {
   std::uint64_t first_record;
   std::uint64_t checksum;
 };
-
-std::uint64_t checksum(std::span<const std::byte> bytes);
 
 /// Padded to a page boundary.
 std::vector<std::byte> encode_header(const Header& header);

@@ -46,7 +46,9 @@ class DenseSource final : public MatrixSource {
   [[nodiscard]] Shape shape() const override { return storage_->shape(); }
   [[nodiscard]] Facts facts() const override { return storage_->container().facts(); }
   [[nodiscard]] std::shared_ptr<const MatrixStorage> in_place() const override { return storage_; }
-  void decode(std::span<double> values) const override { std::ranges::copy(Matrix(storage_).values(), values.begin()); }
+  void decode(std::span<double> values, const ReadOptions& /*options*/) const override {
+    std::ranges::copy(Matrix(storage_).values(), values.begin());
+  }
 
  private:
   std::shared_ptr<const DenseStorage> storage_;
@@ -76,12 +78,8 @@ class RowsLayout final : public DenseLayout {
 
 }  // namespace
 
-const MatrixFormat matrix_format{
-    .extension = ".rows",
-    .magic = magic,
-    .open = [](std::shared_ptr<const MappedFile> file) -> std::unique_ptr<MatrixSource> {
-      return std::make_unique<DenseSource>(std::move(file));
-    },
-    .lay_out = [](Shape shape) -> std::unique_ptr<DenseLayout> { return std::make_unique<RowsLayout>(shape); }};
+std::unique_ptr<MatrixSource> open_dense(SharedFile file) { return std::make_unique<DenseSource>(std::move(file)); }
+
+std::unique_ptr<DenseLayout> lay_out_dense(Shape shape) { return std::make_unique<RowsLayout>(shape); }
 
 }  // namespace bsp::io::rows

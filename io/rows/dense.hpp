@@ -1,10 +1,12 @@
+// The dense layout of a .rows file.
 #pragma once
 
-#include "io/matrix_format.hpp"
+#include "io/format.hpp"
 
 namespace bsp::io::rows {
 
-/// The dense layout of a .rows file.
-extern const MatrixFormat matrix_format;
+std::unique_ptr<MatrixSource> open_dense(SharedFile file);
+
+std::unique_ptr<DenseLayout> lay_out_dense(Shape shape);
 
 }  // namespace bsp::io::rows

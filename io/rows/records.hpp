@@ -11,25 +11,20 @@
 
 namespace bsp::io::rows {
 
-struct Record {
-  std::span<const std::byte> key;
-  std::span<const std::byte> value;
-};
-
 /// Appends a record as a block stores it. Throws std::length_error past the limits of the format.
 void append_record(std::vector<std::byte>& block, Record record);
 
 /// Takes the first record off `block`, or returns nothing if what is left does not hold a whole one.
 std::optional<Record> take_record(std::span<const std::byte>& block);
 
-class RecordWriter {
+class RecordWriter final : public RecordSink {
  public:
   /// `output` must be empty, and outlive the writer.
   RecordWriter(AtomicFile& output, const Header& header);
 
-  void append(Record record);
+  void append(Record record) override;
   /// Writes the last block, the index and the trailer.
-  void finish();
+  void finish() override;
 
  private:
   void close_block();

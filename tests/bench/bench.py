@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
+import reading
 from harness import BSP, BUILD, SUBMIT, Row, alternate, run, whole_process
 
 NUMPY_MATMUL = """
@@ -58,7 +59,14 @@ def start(folder: Path, runs: int) -> Iterator[Row]:
     yield Row("an empty job, start to exit", "mpirun -np 2", *times, 0.15)
 
 
-BENCHMARKS: dict[str, Callable[[Path, int], Iterator[Row]]] = {"matmul": matmul, "messages": messages, "start": start}
+BENCHMARKS: dict[str, Callable[[Path, int], Iterator[Row]]] = {
+    "matmul": matmul,
+    "messages": messages,
+    "start": start,
+    "binary": reading.binary,
+    "text": reading.text,
+    "growth": reading.growth,
+}
 
 
 def main() -> None:

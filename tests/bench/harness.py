@@ -55,6 +55,26 @@ def whole_process(*command: object, writes: Path | None = None) -> Timer:
     return timer
 
 
+def printed(*command: object) -> Timer:
+    """For a command that times itself, and prints the seconds first."""
+    return lambda: float(run(*command).split()[0])
+
+
+def in_process(work: Callable[[], object]) -> Timer:
+    def timer() -> float:
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    return timer
+
+
+def peak_memory(*command: object) -> int:
+    """The most bytes that were resident in any one of the command's processes, mapped files included."""
+    words = ["/usr/bin/time", "--format=%M", *map(str, command)]
+    return 1024 * int(subprocess.run(words, check=True, capture_output=True, text=True).stderr.split()[-1])
+
+
 def alternate(ours: Timer, theirs: Timer, runs: int) -> tuple[list[float], list[float]]:
     """The first pair only warms the caches."""
     pairs = [(ours(), theirs()) for _ in range(runs + 1)][1:]

@@ -49,7 +49,7 @@ TEST(MatrixWriter, SeveralThreadsShareALargeBlockOnDiskAndOnTmpfs) {
   const Leftover in_memory(fmt::format("/dev/shm/bsp-test-{}.rows", ::getpid()));
   for (const std::string& path :
        {(directory() / "shared.rows").string(), fmt::format("/dev/shm/bsp-test-{}.rows", ::getpid())}) {
-    MatrixWriter writer(path, shape, 4);
+    MatrixWriter writer(path, shape, {.threads = 4});
     for (const Block block : {Block{{0, 701}, {0, 1001}}, Block{{701, 1501}, {0, 3}}, Block{{701, 1501}, {3, 1001}}})
       writer.write(block, numbered(block, shape.cols));
     writer.publish();

@@ -7,6 +7,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BSP_BUILD_DIR", ROOT / "build")).resolve()
+SHARED = ROOT.parent / "shared"
 PEER_COUNTS = [1, 2, 3, 7]
 
 
@@ -42,6 +43,7 @@ def refused(command, *more, saying, **options):
     assert result.stderr.count("\n") == 1, result.stderr
     assert saying in result.stderr
     assert files_here() == before
+    return result
 
 
 def load(path):

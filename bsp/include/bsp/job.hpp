@@ -25,6 +25,9 @@ struct JobState;
 using Counters = std::map<std::string, std::int64_t, std::less<>>;
 using Paths = std::vector<std::filesystem::path>;
 
+/// How a file holds a matrix. The app sees a transposed one the right way round.
+enum class Stored : std::uint8_t { as_is, transposed };
+
 /// The master's view of a job, in App::prepare and App::finish. A call in the wrong step throws MisuseError.
 class Job {
  public:
@@ -71,9 +74,9 @@ class Job {
     add_record_input(input.tag(), &type, paths);
   }
   void add_input(const LineInput& input, const Paths& paths = {}) { add_record_input(input.tag(), nullptr, paths); }
-  io::Matrix add_input(const MatrixInput& input, const std::filesystem::path& path = {});
+  io::Matrix add_input(const MatrixInput& input, const std::filesystem::path& path = {}, Stored stored = Stored::as_is);
 
-  /// The extension names the format: .txt or .tsv for text, or .rows. With no path, the file goes to the job's
+  /// The extension names the format: .txt or .tsv for text, .seq or .rows. With no path, the file goes to the job's
   /// folder under the output's name. Returns its path, and throws InputError if that cannot be written.
   template <class Key, class T>
   std::filesystem::path add_output(const Output<Key, T>& output, const std::filesystem::path& path = {}) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 
+#include <bsp/io/options.hpp>
 #include <bsp/io/shape.hpp>
 
 namespace bsp::io {
@@ -14,6 +15,7 @@ enum class Distribution : std::uint8_t {
 };
 
 /// Writes a random matrix in the format that the extension names. A seed gives the same matrix on every machine.
-void generate_matrix(const std::filesystem::path& path, Shape shape, Distribution distribution, std::int64_t seed);
+void generate_matrix(const std::filesystem::path& path, Shape shape, Distribution distribution, std::int64_t seed,
+                     const WriteOptions& options = {});
 
 }  // namespace bsp::io

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <bsp/io/error.hpp>
+#include <bsp/io/options.hpp>
 #include <bsp/io/shape.hpp>
 
 namespace bsp::io {
@@ -37,11 +38,12 @@ class Matrix {
   std::span<const double> values_;
 };
 
-/// Opens a matrix file of any known format, or throws InputError. Values that cannot be used where they lie are
-/// decoded into a nameless file in `scratch_dir`, or in the temporary directory if that is empty.
-Matrix read_matrix(const std::filesystem::path& path, const std::filesystem::path& scratch_dir = {});
+/// Opens a matrix file of any known format, or a directory of parts. Values that cannot be used where they lie are
+/// decoded first. Throws InputError.
+Matrix read_matrix(const std::filesystem::path& path, const ReadOptions& options = {});
 
 /// Writes row-major `values` in the format that the extension names. The file appears whole or not at all.
-void write_matrix(const std::filesystem::path& path, Shape shape, std::span<const double> values);
+void write_matrix(const std::filesystem::path& path, Shape shape, std::span<const double> values,
+                  const WriteOptions& options = {});
 
 }  // namespace bsp::io

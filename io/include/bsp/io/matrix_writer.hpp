@@ -9,18 +9,21 @@
 
 namespace bsp::io {
 
-/// Builds a matrix file from blocks that come in any order. Each goes straight to its final offset.
+/// Builds a matrix file from blocks that come in any order. Each goes straight to its final offset,
+/// or to a scratch file if the format has no fixed offsets.
 /// The file appears only at `publish`; a writer that is destroyed before then leaves nothing.
 class MatrixWriter {
  public:
   /// The extension names the format. Throws InputError if `path` cannot be written or its disk lacks the room.
-  /// A large block is written by up to `threads` threads.
-  MatrixWriter(const std::filesystem::path& path, Shape shape, int threads = 1);
+  MatrixWriter(const std::filesystem::path& path, Shape shape, const WriteOptions& options = {});
   ~MatrixWriter();
 
   /// Writes the row-major `values` of `block`. Threads may call it at once.
   /// Throws std::logic_error if the block leaves the matrix, disagrees with `values`, or overlaps an earlier one.
   void write(Block block, std::span<const double> values);
+
+  /// Lets later blocks replace those written so far, as when work is done a second time.
+  void allow_rewriting();
 
   /// The parts that are still to be written.
   [[nodiscard]] std::vector<Block> missing() const;

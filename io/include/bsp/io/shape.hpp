@@ -31,6 +31,16 @@ struct Block {
   friend constexpr bool operator==(Block, Block) = default;
 };
 
+/// The indices that lie in both.
+constexpr Range intersection(Range left, Range right) {
+  const std::size_t begin = std::max(left.begin, right.begin);
+  return {begin, std::max(begin, std::min(left.end, right.end))};
+}
+
+constexpr Block intersection(Block left, Block right) {
+  return {intersection(left.rows, right.rows), intersection(left.cols, right.cols)};
+}
+
 /// Part `index` of `total` items cut into `parts` contiguous runs whose sizes differ by one at most.
 constexpr Range split(std::size_t total, std::size_t parts, std::size_t index) {
   const auto start = [&](std::size_t part) { return part * (total / parts) + std::min(part, total % parts); };

@@ -1,0 +1,91 @@
+#include "bsp/config/file_settings.hpp"
+
+#include <strings.h>
+
+#include "bsp/config/settings.hpp"
+#include "bsp/console.hpp"
+
+namespace bsp::config {
+
+namespace {
+
+const std::vector<std::string> read_modes{"mmap", "read", "direct"};
+const std::vector<std::string> vector_classes{"hama", "mahout"};
+const std::vector<std::string> codecs{"none", "zlib", "gzip", "bzip2", "snappy", "lz4", "zstd"};
+const std::vector<std::string> compression_units{"block", "record"};
+
+std::optional<char> character(const Config& config, std::string_view key) {
+  const auto text = config.find(key);
+  if (!text) return std::nullopt;
+  for (const auto& [name, letter] :
+       {std::pair{"tab", '\t'}, {"\\t", '\t'}, {"space", ' '}, {"comma", ','}, {"semicolon", ';'}, {"point", '.'}}) {
+    if (::strcasecmp(text->c_str(), name) == 0) return letter;
+  }
+  if (text->size() != 1) config.reject(key, detail::is_not(*text, "tab, space or one character"));
+  return text->front();
+}
+
+std::filesystem::path scratch_dir(const Config& config) {
+  const auto path = config.get<std::filesystem::path>("bsp.scratch.dir");
+  std::error_code error;
+  if (!std::filesystem::is_directory(path, error))
+    config.reject("bsp.scratch.dir", detail::is_not(path.string(), "a directory"));
+  return path;
+}
+
+}  // namespace
+
+io::ReadOptions read_options(const Config& config) {
+  io::ReadOptions options{
+      .mode = static_cast<io::ReadMode>(choice(config, "bsp.input.read.mode", read_modes)),
+      .lock_memory = config.get<bool>("bsp.input.lock.memory"),
+      .scratch_dir = scratch_dir(config),
+      .text = {character(config, "bsp.input.separator"), character(config, "bsp.input.decimal"),
+               config.find<bool>("bsp.input.header.row"), config.find<bool>("bsp.input.label.column"),
+               config.get<std::size_t>("bsp.input.skip.lines")},
+      .note = [](const std::string& text) { console::err(fmt::format("bsp: note: {}\n", text)); }};
+  if (const char decimal = options.text.decimal.value_or('.'); decimal != '.' && decimal != ',') {
+    config.reject("bsp.input.decimal", "it must be a point or a comma");
+  }
+  return options;
+}
+
+io::WriteOptions write_options(const Config& config) {
+  return {.scratch_dir = scratch_dir(config),
+          .sequence_file = {
+              static_cast<io::SequenceFileOptions::VectorClass>(choice(config, "bsp.output.seq.class", vector_classes)),
+              codecs[choice(config, "bsp.output.seq.codec", codecs)],
+              choice(config, "bsp.output.seq.compression", compression_units) == 1}};
+}
+
+Option KeyFlags::add(const char* name, const char* value_name, const char* key, const char* help) {
+  return options.add(name, unused_text_, help).value_name(value_name).key(key);
+}
+
+Option KeyFlags::add_switch(const char* name, const char* key, const char* help) {
+  return options.add(name, unused_switch_, help).key(key);
+}
+
+void KeyFlags::add_resources() {
+  add("memory", "SIZE", "bsp.peer.memory", "memory for each process, such as 512M or 8G");
+  add("scratch-dir", "DIR", "bsp.scratch.dir", "where data goes that does not fit in memory");
+}
+
+void KeyFlags::add_reading() {
+  add("read-mode", "", "bsp.input.read.mode", "map inputs, or read them, or read them past the page cache")
+      .choices(read_modes);
+  add_switch("lock-memory", "bsp.input.lock.memory", "lock inputs in memory");
+  add("separator", "CHAR", "bsp.input.separator", "between the columns of text: tab, space or one character");
+  add("decimal", ".|,", "bsp.input.decimal", "the decimal mark of a matrix in text");
+  add("header-row", "yes|no", "bsp.input.header.row", "whether its first row names the columns");
+  add("label-column", "yes|no", "bsp.input.label.column", "whether its first column names the rows");
+  add("skip-lines", "N", "bsp.input.skip.lines", "lines to pass over at the top of each text file");
+}
+
+void KeyFlags::add_writing() {
+  add("seq-class", "", "bsp.output.seq.class", "whose vectors a .seq matrix holds").choices(vector_classes);
+  add("seq-codec", "", "bsp.output.seq.codec", "how to compress a .seq output").choices(codecs).value_name("CODEC");
+  add("seq-compression", "", "bsp.output.seq.compression", "what the codec takes at a time").choices(compression_units);
+}
+
+}  // namespace bsp::config

@@ -1,0 +1,36 @@
+// The keys and flags that say how files are read and written, for jobs and for the commands of `bsp` alike.
+#pragma once
+
+#include <bsp/config.hpp>
+#include <bsp/io/options.hpp>
+#include <bsp/options.hpp>
+
+namespace bsp::config {
+
+// Both throw InputError, and leave the threads and the memory to the caller.
+io::ReadOptions read_options(const Config& config);
+io::WriteOptions write_options(const Config& config);
+
+/// Flags that only set their keys.
+class KeyFlags {
+ public:
+  KeyFlags() = default;
+  KeyFlags(const KeyFlags&) = delete;
+  KeyFlags& operator=(const KeyFlags&) = delete;
+
+  Option add(const char* name, const char* value_name, const char* key, const char* help);
+  Option add_switch(const char* name, const char* key, const char* help);
+
+  /// --memory and --scratch-dir.
+  void add_resources();
+  void add_reading();
+  void add_writing();
+
+  Options options;
+
+ private:
+  std::optional<std::string> unused_text_;
+  bool unused_switch_ = false;
+};
+
+}  // namespace bsp::config

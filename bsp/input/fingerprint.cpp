@@ -1,0 +1,59 @@
+#include "bsp/input/fingerprint.hpp"
+
+#include <fcntl.h>
+
+#include <bsp/io/parallel.hpp>
+
+#include "io/checksum.hpp"
+#include "io/input_files.hpp"
+#include "io/mapping.hpp"
+
+namespace bsp::input {
+
+namespace {
+
+std::uint64_t combined(const std::vector<std::uint64_t>& sums) { return io::checksum(std::as_bytes(std::span(sums))); }
+
+std::uint64_t stamp_file(const io::File& file) {
+  constexpr std::uint64_t sample_bytes = 4096;
+  ::posix_fadvise(file.fd(), 0, 0, POSIX_FADV_RANDOM);  // No reading ahead.
+  const std::uint64_t size = file.size();
+  std::vector<std::uint64_t> sums{size};
+  std::vector<std::byte> sample(std::min(size, sample_bytes));
+  for (const std::uint64_t offset : {std::uint64_t{0}, (size - sample.size()) / 2, size - sample.size()}) {
+    file.read_at(offset, sample);
+    sums.push_back(io::checksum(sample));
+  }
+  return combined(sums);
+}
+
+std::uint64_t fingerprint_file(const io::File& file, int threads) {
+  constexpr std::size_t piece_bytes = std::size_t{1} << 20;
+  if (file.size() > std::uint64_t{1} << 30) {
+    return stamp_file(file) + std::filesystem::last_write_time(file.name()).time_since_epoch().count();
+  }
+  const io::MappedFile mapped(file);
+  std::vector<std::uint64_t> sums((mapped.bytes().size() + piece_bytes - 1) / piece_bytes);
+  io::parallel_for(threads, {0, sums.size()}, [&](io::Range mine) {
+    for (std::size_t piece = mine.begin; piece < mine.end; ++piece) {
+      sums[piece] = io::checksum(io::bytes_of(mapped.text().substr(piece * piece_bytes, piece_bytes)));
+    }
+  });
+  return combined(sums);
+}
+
+}  // namespace
+
+std::uint64_t stamp(const std::filesystem::path& path) {
+  std::vector<std::uint64_t> sums;
+  for (const auto& file : io::input_files(path)) sums.push_back(stamp_file(io::File::open(file)));
+  return combined(sums);
+}
+
+std::uint64_t fingerprint(const std::filesystem::path& path, int threads) {
+  std::vector<std::uint64_t> sums;
+  for (const auto& file : io::input_files(path)) sums.push_back(fingerprint_file(io::File::open(file), threads));
+  return combined(sums);
+}
+
+}  // namespace bsp::input

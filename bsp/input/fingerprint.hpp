@@ -1,0 +1,15 @@
+// Telling whether an input, a file or a directory, is the one that was seen before. Both throw InputError.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+namespace bsp::input {
+
+/// Of the sizes and of three small samples of each file: cheap enough for every peer to take at start-up.
+std::uint64_t stamp(const std::filesystem::path& path);
+
+/// Of all the bytes. A file above 1 GiB counts by its stamp and its time of modification.
+std::uint64_t fingerprint(const std::filesystem::path& path, int threads);
+
+}  // namespace bsp::input

@@ -1,0 +1,72 @@
+#include "bsp/input/inspector.hpp"
+
+#include <unistd.h>
+
+#include "bsp/input/fingerprint.hpp"
+#include "io/input_files.hpp"
+
+namespace bsp::input {
+
+namespace {
+
+using Format = wire::InputFile::Format;
+
+const io::RecordTypes matrix_rows{"i64", "vector<f64>"};
+
+[[noreturn]] void refuse_types(const std::filesystem::path& path, const io::RecordTypes& held,
+                               const detail::RecordType* wanted) {
+  throw InputError(path, fmt::format("holds records of {} and {}, but this app reads {}", held.key, held.value,
+                                     wanted == nullptr ? "lines of text" : wanted->key + " and " + wanted->value));
+}
+
+}  // namespace
+
+wire::InputFile Inspector::describe(const std::filesystem::path& path, const io::Loaded& loaded, Format format) {
+  // A path such as /dev/stdin means another file in another process.
+  wire::InputFile file{.name = path,
+                       .path = std::filesystem::canonical(path),
+                       .stamp = stamp(path),
+                       .format = format,
+                       .size = loaded.file->bytes().size(),
+                       .decoded = loaded.decoded};
+  if (loaded.file->copy) file.copy = io::descriptor_path(::getpid(), loaded.file->copy->fd());
+  if (loaded.file->copy || loader_.options().lock_memory) kept_.push_back(loaded.file);
+  return file;
+}
+
+std::pair<wire::InputFile, io::Matrix> Inspector::matrix(const std::filesystem::path& path, bool transposed) {
+  const io::Loaded loaded = loader_.load_matrix(path, transposed);
+  wire::InputFile file = describe(path, loaded, Format::matrix);
+  file.transposed = transposed;
+  return {std::move(file), loaded.matrix()};
+}
+
+std::vector<wire::InputFile> Inspector::records(const std::filesystem::path& path, const detail::RecordType* type) {
+  const bool wants_rows = type != nullptr && io::RecordTypes{type->key, type->value} == matrix_rows;
+  std::vector<wire::InputFile> files;
+  for (const auto& part : io::input_files(path, loader_.options())) {
+    io::SharedFile file = loader_.open(part);
+    if (const auto records = io::open_records(file)) {
+      const io::RecordTypes wanted =
+          type == nullptr ? io::RecordTypes{records->types().key, "string"} : io::RecordTypes{type->key, type->value};
+      if (!records->reads_as(wanted)) refuse_types(part, records->types(), type);
+      files.push_back(describe(part, {file}, Format::records));
+      std::tie(files.back().key_type, files.back().value_type) = std::tie(wanted.key, wanted.value);
+      continue;
+    }
+    const io::Format* format = io::recognise(*file);
+    if (wants_rows && (format != nullptr || io::extension_of(part) == ".csv")) {
+      file.reset();
+      return {matrix(path, false).first};
+    }
+    if (format != nullptr && !(type == nullptr && format->extension == ".mtx")) refuse_types(part, matrix_rows, type);
+    if (type != nullptr && !type->textual) {
+      throw InputError(part,
+                       fmt::format("is text, but records of {} and {} have no text form", type->key, type->value));
+    }
+    files.push_back(describe(part, {file}, Format::text));
+  }
+  return files;
+}
+
+}  // namespace bsp::input

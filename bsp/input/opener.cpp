@@ -1,0 +1,48 @@
+#include "bsp/input/opener.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "bsp/input/fingerprint.hpp"
+
+namespace bsp::input {
+
+namespace fs = std::filesystem;
+
+void Opener::require_same(const wire::InputFile& file, const std::string& host) {
+  std::error_code error;
+  if (!fs::exists(file.path, error)) {
+    throw InputError(file.path,
+                     fmt::format("does not exist on {}; inputs must lie on a file system that all hosts share", host));
+  }
+  if (stamp(file.path) != file.stamp) {
+    throw InputError(file.path, fmt::format("differs on {} from what the master read when the job started", host));
+  }
+}
+
+io::Loaded Opener::open(const wire::InputFile& file) {
+  fs::path path = file.path;
+  if (!file.copy.empty()) path = host_directory_ ? copy_on_this_host(file) : fs::path(file.copy);
+  const auto mapped = std::make_shared<io::MappedFile>(io::File::open(path), file.name);
+  if (mapped->bytes().size() != file.size) throw InputError(file.name, "has changed its size since the job started");
+  if (options().lock_memory) mapped->lock();
+  return {mapped, file.decoded};
+}
+
+fs::path Opener::copy_on_this_host(const wire::InputFile& file) {
+  const fs::path link = *host_directory_ / ("input-" + fs::path(file.copy).filename().string());
+  const io::Descriptor lock(::open((link.string() + ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (!lock) io::throw_errno("cannot lock " + link.string());
+  while (::flock(lock.get(), LOCK_EX) != 0 && errno == EINTR) {
+  }
+  if (fs::is_symlink(link)) return link;
+  const io::SharedFile& copy = copies_.emplace_back(file.format == wire::InputFile::Format::matrix
+                                                        ? loader_.load_matrix(file.path, file.transposed).file
+                                                        : loader_.open(file.path));
+  if (!copy->copy) throw InputError(file.name, "has changed since the job started");
+  fs::create_symlink(io::descriptor_path(::getpid(), copy->copy->fd()), link);
+  return link;
+}
+
+}  // namespace bsp::input

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "bsp/wire/protocol.hpp"
+#include "io/loader.hpp"
+
+namespace bsp::input {
+
+/// Opens a job's inputs in a peer. Every call throws InputError.
+class Opener {
+ public:
+  /// On the master's host, its copies serve. Elsewhere the first peer to need one makes it, and leaves a link to it in
+  /// `host_directory` for the others.
+  Opener(io::ReadOptions options, std::optional<std::filesystem::path> host_directory)
+      : loader_(std::move(options)), host_directory_(std::move(host_directory)) {}
+
+  [[nodiscard]] const io::ReadOptions& options() const { return loader_.options(); }
+
+  /// Checks that `host` sees the file that the master saw.
+  static void require_same(const wire::InputFile& file, const std::string& host);
+
+  io::Loaded open(const wire::InputFile& file);
+
+ private:
+  std::filesystem::path copy_on_this_host(const wire::InputFile& file);
+
+  io::Loader loader_;
+  std::optional<std::filesystem::path> host_directory_;
+  std::vector<io::SharedFile> copies_;
+};
+
+}  // namespace bsp::input

@@ -1,0 +1,155 @@
+// What a file format provides, and the table of formats that every command and app goes through.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <bsp/io/matrix.hpp>
+
+#include "io/appender.hpp"
+#include "io/mapping.hpp"
+
+namespace bsp::io {
+
+using SharedFile = std::shared_ptr<const MappedFile>;
+
+/// Labelled facts about a file, in the order to show them.
+using Facts = std::vector<std::pair<std::string, std::string>>;
+
+/// Row-major doubles that lie in a mapping.
+class MatrixStorage {
+ public:
+  virtual ~MatrixStorage() = default;
+  [[nodiscard]] virtual Shape shape() const = 0;
+  [[nodiscard]] virtual const double* data() const = 0;
+  /// Throws InputError if the format can tell that any of these rows is damaged.
+  virtual void check(Range /*rows*/) const {}
+};
+
+/// Storage with no checksums: `shape` doubles from `offset` on.
+std::shared_ptr<const MatrixStorage> plain_storage(SharedFile file, std::size_t offset, Shape shape);
+
+/// An open matrix whose shape is known.
+class MatrixSource {
+ public:
+  virtual ~MatrixSource() = default;
+  [[nodiscard]] virtual Shape shape() const = 0;
+  [[nodiscard]] virtual Facts facts() const = 0;
+  /// The values where they lie, or null if they need decoding.
+  [[nodiscard]] virtual std::shared_ptr<const MatrixStorage> in_place() const { return nullptr; }
+  /// Fills row-major `values`, which start as zeros. Throws InputError.
+  virtual void decode(std::span<double> values, const ReadOptions& options) const = 0;
+};
+
+/// A key and a value, encoded as docs/rows-format.md says.
+struct Record {
+  std::span<const std::byte> key;
+  std::span<const std::byte> value;
+};
+
+/// As a .rows file names them, such as "i64" and "vector<f64>".
+struct RecordTypes {
+  std::string key;
+  std::string value;
+
+  friend bool operator==(const RecordTypes&, const RecordTypes&) = default;
+};
+
+class RecordReader {
+ public:
+  virtual ~RecordReader() = default;
+  /// The views last until the next call. Throws InputError.
+  virtual std::optional<Record> next() = 0;
+  /// Where the last record came from, such as "record 17".
+  [[nodiscard]] virtual std::string place() const = 0;
+};
+
+/// An open file of records.
+class RecordFile {
+ public:
+  virtual ~RecordFile() = default;
+  [[nodiscard]] virtual RecordTypes types() const = 0;
+  [[nodiscard]] virtual Facts facts() const = 0;
+  [[nodiscard]] virtual bool reads_as(const RecordTypes& wanted) const { return wanted == types(); }
+  /// The records that belong to `bytes` of the file; adjacent ranges share out every record once. This object must
+  /// outlive the reader.
+  [[nodiscard]] virtual std::unique_ptr<RecordReader> read(Range bytes, const RecordTypes& wanted) const = 0;
+};
+
+class RecordSink {
+ public:
+  virtual ~RecordSink() = default;
+  /// Call it before the first record. `volume` is any measure of them all that grows with their size.
+  virtual void start(std::uint64_t /*volume*/) {}
+  virtual void append(Record record) = 0;
+  virtual void finish() = 0;
+};
+
+/// Where a format with fixed offsets puts a matrix: a header, the row-major doubles, and a footer.
+class DenseLayout {
+ public:
+  /// The values are reported to `note_piece` in pieces of this size, but for the last.
+  static constexpr std::size_t piece_bytes = std::size_t{1} << 20;
+
+  virtual ~DenseLayout() = default;
+  [[nodiscard]] virtual std::vector<std::byte> header() const = 0;
+  [[nodiscard]] virtual bool wants_pieces() const { return false; }
+  /// Called for each piece when it is whole, in any order and from any thread.
+  virtual void note_piece(std::size_t /*index*/, std::span<const std::byte> /*bytes*/) {}
+  [[nodiscard]] virtual std::vector<std::byte> footer() const { return {}; }
+};
+
+/// A null function is something that the format does not do. Each throws InputError for what it cannot take.
+struct Format {
+  std::string_view extension;
+  /// Tells the format by the first bytes of a file. Null for plain text.
+  bool (*recognises)(std::string_view text) = nullptr;
+
+  std::unique_ptr<MatrixSource> (*open_matrix)(SharedFile file, const ReadOptions& options) = nullptr;
+  /// For parts that say where their values go. If it is missing or returns null, the parts' rows follow one another.
+  std::unique_ptr<MatrixSource> (*open_parts)(const std::filesystem::path& name,
+                                              const std::vector<SharedFile>& parts) = nullptr;
+  /// Returns null if the file holds a matrix.
+  std::unique_ptr<RecordFile> (*open_records)(SharedFile file) = nullptr;
+
+  /// A matrix is written through one of these two.
+  std::unique_ptr<DenseLayout> (*lay_out)(Shape shape) = nullptr;
+  void (*encode)(Shape shape, std::span<const double> values, Appender& out, const WriteOptions& options) = nullptr;
+  /// `output` must be empty, and outlive the sink.
+  std::unique_ptr<RecordSink> (*write_records)(AtomicFile& output, const RecordTypes& types,
+                                               const WriteOptions& options) = nullptr;
+};
+
+/// The format that the file's first bytes name, or null for plain text. Throws InputError if it is neither, or if its
+/// extension promises a format that it does not have.
+const Format* recognise(const MappedFile& file);
+
+/// The format that the extension names, or null.
+const Format* format_by_extension(const std::filesystem::path& path);
+
+/// The format that an output's extension names, or throws InputError.
+const Format& format_for(const std::filesystem::path& output);
+
+/// Opens one file as a matrix, or throws InputError.
+std::unique_ptr<MatrixSource> open_matrix(SharedFile file, const ReadOptions& options = {});
+
+/// Null if the file is text or a matrix. Throws InputError.
+std::unique_ptr<RecordFile> open_records(SharedFile file);
+
+/// The bytes that `shape` takes as doubles. Throws InputError, naming `file`, past the limits of a matrix.
+std::uint64_t dense_bytes(Shape shape, const std::filesystem::path& file);
+
+/// The items that stand to `count` as `bytes` stand to a file of `size`.
+Range in_proportion(Range bytes, std::size_t size, std::size_t count);
+
+/// In lower case, with its dot.
+std::string extension_of(const std::filesystem::path& path);
+
+}  // namespace bsp::io

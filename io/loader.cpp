@@ -1,0 +1,136 @@
+#include "io/loader.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <bsp/io/parallel.hpp>
+
+#include "io/compression/gunzip.hpp"
+#include "io/derived.hpp"
+#include "io/input_files.hpp"
+
+namespace bsp::io {
+
+namespace {
+
+/// A multiple of every block size that O_DIRECT may ask for.
+constexpr std::size_t read_bytes = std::size_t{4} << 20;
+
+SharedFile keep(File copy, const std::filesystem::path& name) {
+  auto file = std::make_shared<MappedFile>(copy, name);
+  file->copy = std::move(copy);
+  return file;
+}
+
+}  // namespace
+
+Matrix Loaded::matrix() const {
+  auto storage = decoded ? plain_storage(file, 0, *decoded) : io::open_matrix(file)->in_place();
+  if (!storage) throw InputError(file->path, "has changed since it was opened");
+  return Matrix(std::move(storage));
+}
+
+std::uint64_t Loader::bytes_held() {
+  std::erase_if(in_memory_, [](const auto& file) { return file.expired(); });
+  std::uint64_t bytes = 0;
+  for (const auto& held : in_memory_) {
+    if (const SharedFile file = held.lock()) bytes += file->bytes().size();
+  }
+  return bytes;
+}
+
+SharedFile Loader::open(const std::filesystem::path& path) {
+  const File source = File::open(path);
+  SharedFile file = options_.mode == ReadMode::mmap ? std::make_shared<MappedFile>(source) : read_whole(source);
+  if (is_gzip(file->text())) file = keep(gunzip(*file, options_.scratch_dir), path);
+  if (options_.lock_memory) file->lock();
+  return file;
+}
+
+SharedFile Loader::read_whole(const File& source) {
+  const std::uint64_t size = source.size();
+  if (size > options_.memory - bytes_held()) {
+    throw InputError(source.name(), fmt::format("--read-mode {} needs {} bytes of memory for it, and has {}; raise "
+                                                "--memory, or use --read-mode mmap",
+                                                options_.mode == ReadMode::read ? "read" : "direct", size,
+                                                options_.memory - bytes_held()));
+  }
+  if (options_.mode == ReadMode::direct && ::fcntl(source.fd(), F_SETFL, O_DIRECT) != 0) {
+    throw InputError(source.name(), "its file system has no O_DIRECT; use --read-mode read");
+  }
+  // Whole reads only, so that the last is aligned too. The padding is never touched, and is cut off afterwards.
+  const std::size_t reads = (size + read_bytes - 1) / read_bytes;
+  File copy = File::memory(reads * read_bytes);
+  const Mapping buffer(copy, Mapping::Access::write);
+  parallel_for(options_.threads, {0, reads}, [&](Range mine) {
+    for (std::size_t at = mine.begin * read_bytes; at < std::min(size, mine.end * read_bytes);) {
+      const std::size_t wanted = std::min(read_bytes, (size - at + 0xffff) & ~std::size_t{0xffff});
+      populate(buffer.writable().subspan(at, wanted));
+      const ssize_t moved = ::pread(source.fd(), buffer.writable().data() + at, wanted, static_cast<off_t>(at));
+      if (moved < 0 && errno == EINTR) continue;
+      if (moved <= 0) {
+        throw InputError(source.name(), moved < 0 ? "cannot read: " + errno_text() : "was cut short as it was read");
+      }
+      at += static_cast<std::size_t>(moved);
+    }
+  });
+  copy.resize(size, File::Space::sparse);
+  SharedFile file = keep(std::move(copy), source.name());
+  in_memory_.push_back(file);
+  return file;
+}
+
+std::unique_ptr<MatrixSource> Loader::open_matrix(const std::filesystem::path& path) {
+  std::error_code error;
+  return std::filesystem::is_directory(path, error) ? open_parts(path) : io::open_matrix(open(path), options_);
+}
+
+std::unique_ptr<MatrixSource> Loader::open_parts(const std::filesystem::path& path) {
+  std::vector<SharedFile> parts;
+  for (const auto& part : input_files(path, options_)) parts.push_back(open(part));
+  const auto filled = std::ranges::find_if(parts, [](const SharedFile& part) { return !part->bytes().empty(); });
+  if (filled == parts.end()) throw InputError(path, "holds only empty files");
+  const Format* format = recognise(**filled);
+  if (format != nullptr && format->open_parts != nullptr) {
+    if (auto source = format->open_parts(path, parts)) return source;
+  }
+  // Spark writes an empty text file for a partition with no rows.
+  if (format == nullptr) std::erase_if(parts, [](const SharedFile& part) { return part->bytes().empty(); });
+  return stacked(parts, options_);
+}
+
+Loaded Loader::load_matrix(const std::filesystem::path& path, bool transpose) {
+  Loaded loaded;
+  std::error_code error;
+  if (!std::filesystem::is_directory(path, error)) loaded.file = open(path);
+  if (const auto source = loaded.file ? io::open_matrix(loaded.file, options_) : open_parts(path);
+      !source->in_place()) {
+    loaded = {decode(*source, path), source->shape()};
+  }
+  if (!transpose) return loaded;
+  const auto source = transposed(loaded.matrix());
+  return {decode(*source, path), source->shape()};
+}
+
+SharedFile Loader::decode(const MatrixSource& source, const std::filesystem::path& name) {
+  const std::uint64_t bytes = dense_bytes(source.shape(), name);
+  const bool fits = bytes <= options_.memory - bytes_held();
+  File values = fits ? File::memory(bytes) : File::scratch(options_.scratch_dir);
+  try {
+    if (!fits) values.resize(bytes);
+  } catch (const InputError& error) {
+    throw InputError(name, fmt::format("no room to decode {} x {} values (see --scratch-dir): {}", source.shape().rows,
+                                       source.shape().cols, error.what()));
+  }
+  {
+    const Mapping mapping(values, Mapping::Access::write);
+    source.decode({reinterpret_cast<double*>(mapping.writable().data()), bytes / sizeof(double)}, options_);
+  }
+  SharedFile file = keep(std::move(values), name);
+  if (fits) in_memory_.push_back(file);
+  if (options_.lock_memory) file->lock();
+  return file;
+}
+
+}  // namespace bsp::io

@@ -1,0 +1,12 @@
+// A matrix as SequenceFiles: a record for each row, with the row's number as its key.
+#pragma once
+
+#include "io/format.hpp"
+
+namespace bsp::io::seq {
+
+std::unique_ptr<MatrixSource> open_parts(const std::filesystem::path& name, const std::vector<SharedFile>& parts);
+
+void encode_matrix(Shape shape, std::span<const double> values, Appender& out, const WriteOptions& options);
+
+}  // namespace bsp::io::seq

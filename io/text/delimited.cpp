@@ -1,0 +1,167 @@
+// Matrices as delimited text: .csv, .tsv and .txt.
+#include <fmt/format.h>
+
+#include <array>
+
+#include "io/format.hpp"
+#include "io/ordered_encoding.hpp"
+#include "io/text/chunks.hpp"
+#include "io/text/fields.hpp"
+#include "io/text/number.hpp"
+#include "io/text/table.hpp"
+
+namespace bsp::io {
+
+namespace delimited {
+namespace {
+
+using Mark = Field::Mark;
+
+/// What can be judged only once the whole text is read.
+struct Findings {
+  /// The first number that has each mark.
+  std::array<std::string_view, 4> marked{};
+  std::size_t empty_cells = 0;
+  std::size_t empty_rows = 0;
+
+  [[nodiscard]] std::string_view with(Mark mark) const { return marked[static_cast<std::size_t>(mark)]; }
+
+  void add(const Findings& later) {
+    for (std::size_t mark = 0; mark < marked.size(); ++mark) {
+      if (marked[mark].empty()) marked[mark] = later.marked[mark];
+    }
+    empty_cells += later.empty_cells;
+    empty_rows += later.empty_rows;
+  }
+};
+
+class DelimitedSource final : public MatrixSource {
+ public:
+  DelimitedSource(SharedFile file, const ReadOptions& options)
+      : file_(std::move(file)),
+        decimal_(options.text.decimal),
+        table_(find_table(*file_, options.text)),
+        chunks_(file_->text(), table_.start, options.threads, has_fields) {
+    // Every field takes a byte. Without this, one wide row above many short ones would claim a huge matrix.
+    if (table_.numbers.size() > file_->bytes().size() / chunks_.total()) {
+      std::vector<double> row(table_.numbers.size());
+      for (std::size_t chunk = 0; chunk < chunks_.size(); ++chunk) read_chunk(chunk, row.data(), 0);
+    }
+  }
+
+  [[nodiscard]] Shape shape() const override { return {chunks_.total(), table_.numbers.size()}; }
+
+  [[nodiscard]] Facts facts() const override {
+    return {{"format", "delimited text"}, {"separator", fmt::format("{:?}", table_.separator)}};
+  }
+
+  void decode(std::span<double> values, const ReadOptions& options) const override {
+    const std::size_t cols = shape().cols;
+    std::vector<Findings> found(chunks_.size());
+    chunks_.for_each(options.threads, [&](std::size_t chunk) {
+      const Range rows = chunks_.items(chunk);
+      PageClaimer(values).claim({rows.begin * cols, rows.end * cols});
+      found[chunk] = read_chunk(chunk, values.data() + rows.begin * cols, cols);
+    });
+    Findings all;
+    for (const Findings& findings : found) all.add(findings);
+    if (!decimal_) require_one_decimal(all);
+    if (!options.note) return;
+    std::vector<std::string> notes = table_.notes;
+    if (all.empty_cells != 0) notes.push_back(fmt::format("read {} empty cells as NaN", all.empty_cells));
+    if (all.empty_rows != 0) notes.push_back(fmt::format("skipped {} rows of empty cells", all.empty_rows));
+    for (const std::string& note : notes) options.note(file_->path.string() + ": " + note);
+  }
+
+ private:
+  Findings read_chunk(std::size_t chunk, double* row, std::size_t stride) const {
+    Findings findings;
+    for (LineCursor lines = chunks_.lines(chunk); const auto line = lines.next();) {
+      if (has_fields(*line)) {
+        read_row(*line, std::exchange(row, row + stride), findings);
+      } else if (line->starts_with(table_.separator) && table_.separator != ' ') {
+        ++findings.empty_rows;
+      }
+    }
+    return findings;
+  }
+
+  void read_row(std::string_view line, double* row, Findings& findings) const {
+    const Range numbers = table_.numbers;
+    FieldCursor cursor(line, table_.separator, decimal_);
+    std::size_t index = 0;
+    bool stray = false;
+    for (Field field; cursor.next(field); ++index) {
+      if (index < numbers.begin || index >= numbers.end) {
+        stray = stray || (field.kind != Field::Kind::empty && !(table_.labelled && index + 1 == numbers.begin));
+        continue;
+      }
+      if (field.kind == Field::Kind::text) reject(line, index, field.text);
+      if (field.kind == Field::Kind::empty) ++findings.empty_cells;
+      if (auto& first = findings.marked[static_cast<std::size_t>(field.mark)]; first.empty()) first = field.text;
+      row[index - numbers.begin] = field.value;
+    }
+    if (index < numbers.end || (stray && index != table_.fields)) {
+      refuse(line, fmt::format(" has {} fields, and line {} has {}", index, table_.first_line, table_.fields));
+    }
+    if (stray) refuse(line, " has a value in a column that is empty at the top of the file; give that column a header");
+  }
+
+  [[noreturn]] void reject(std::string_view line, std::size_t index, std::string_view text) const {
+    std::string hint;
+    if (line.data() == file_->text().data() + table_.start) hint = "; if the line is a header, give --header-row yes";
+    if (index == 0) hint += "; if the column holds labels, give --label-column yes";
+    if (!decimal_ && text.find_first_not_of("+-0123456789.,") == std::string_view::npos &&
+        std::ranges::count_if(text, [](char letter) { return letter == ',' || letter == '.'; }) > 1) {
+      hint = "; if it has thousands separators, name the decimal mark with --decimal";
+    }
+    refuse(line, fmt::format(", field {}: {}{}", index + 1, not_a_number(text), hint));
+  }
+
+  void require_one_decimal(const Findings& all) const {
+    const std::string_view comma = all.with(Mark::comma).empty() ? all.with(Mark::grouped) : all.with(Mark::comma);
+    if (comma.empty()) return;
+    if (!all.with(Mark::point).empty()) {
+      refuse(comma, fmt::format(": {} has a comma, and {} a point; name the decimal mark with --decimal", comma,
+                                all.with(Mark::point)));
+    }
+    // Semicolons are the choice of those who write decimal commas.
+    if (all.with(Mark::comma).empty() && table_.separator != ';') {
+      refuse(comma, fmt::format(": the comma in {} may be decimal or group thousands; give --decimal , or --decimal .",
+                                comma));
+    }
+  }
+
+  [[noreturn]] void refuse(std::string_view part, const std::string& rest) const {
+    throw InputError(file_->path, fmt::format("line {}{}", line_number(file_->text(), part), rest));
+  }
+
+  SharedFile file_;
+  std::optional<char> decimal_;
+  Table table_;
+  Chunks chunks_;
+};
+
+std::unique_ptr<MatrixSource> open(SharedFile file, const ReadOptions& options) {
+  return std::make_unique<DelimitedSource>(std::move(file), options);
+}
+
+template <char separator>
+void encode(Shape shape, std::span<const double> values, Appender& out, const WriteOptions& options) {
+  if (values.empty()) return;
+  encode_in_order(out, shape, options.threads, [&](Range rows, std::vector<std::byte>& text) {
+    for (std::size_t row = rows.begin; row < rows.end; ++row) {
+      for (const double value : values.subspan(row * shape.cols, shape.cols)) put_number(text, value, separator);
+      text.back() = std::byte{'\n'};
+    }
+  });
+}
+
+}  // namespace
+}  // namespace delimited
+
+extern const Format csv_format{.extension = ".csv", .open_matrix = delimited::open, .encode = delimited::encode<','>};
+extern const Format tsv_format{.extension = ".tsv", .open_matrix = delimited::open, .encode = delimited::encode<'\t'>};
+extern const Format txt_format{.extension = ".txt", .open_matrix = delimited::open, .encode = delimited::encode<' '>};
+
+}  // namespace bsp::io

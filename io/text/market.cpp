@@ -1,0 +1,173 @@
+// Matrix Market: .mtx.
+#include <fmt/format.h>
+
+#include <bsp/io/market_header.hpp>
+
+#include "io/format.hpp"
+#include "io/ordered_encoding.hpp"
+#include "io/text/chunks.hpp"
+#include "io/text/number.hpp"
+
+namespace bsp::io {
+
+namespace market {
+namespace {
+
+using Symmetry = MarketHeader::Symmetry;
+
+bool is_entry(std::string_view line) {
+  line = trim_front(line);
+  return !line.empty() && line.front() != '%';
+}
+
+class MarketSource final : public MatrixSource {
+ public:
+  MarketSource(SharedFile file, const ReadOptions& options)
+      : file_(std::move(file)),
+        header_(file_->text(), file_->path),
+        chunks_(file_->text(), header_.body, options.threads, is_entry) {
+    if (chunks_.total() == header_.entries) return;
+    throw InputError(file_->path, fmt::format("{}: its size line promises {} entries, one on each line, and it has {}",
+                                              chunks_.total() < header_.entries ? "is cut short" : "is too long",
+                                              header_.entries, chunks_.total()));
+  }
+
+  [[nodiscard]] Shape shape() const override { return header_.shape; }
+
+  [[nodiscard]] Facts facts() const override {
+    return {{"format", fmt::format("Matrix Market, {}", header_.coordinate ? "coordinate" : "array")},
+            {"entries", fmt::to_string(header_.entries)}};
+  }
+
+  void decode(std::span<double> values, const ReadOptions& options) const override {
+    if (header_.entries >= values.size() / 64) {
+      parallel_for(options.threads, {0, values.size()}, [&](Range part) { PageClaimer(values).claim(part); });
+    }
+    if (header_.coordinate) return decode_coordinates(values, options.threads);
+    chunks_.for_each(options.threads, [&](std::size_t chunk) { decode_array(chunk, values); });
+  }
+
+ private:
+  struct Entry {
+    std::size_t row = 0;
+    std::size_t col = 0;
+    double value = 1;
+  };
+
+  [[noreturn]] void refuse(std::string_view part, const std::string& cause) const {
+    throw InputError(file_->path, fmt::format("line {}: {}", line_number(file_->text(), part), cause));
+  }
+
+  [[nodiscard]] double last_value(std::string_view rest) const {
+    double value = 0;
+    const std::string_view word = rest = trim(rest);
+    if ((take_number(rest, value) && rest.empty()) || parse_number(word, value)) return value;
+    refuse(word, word.empty() ? "the value is missing" : not_a_number(word));
+  }
+
+  std::size_t take_index(std::string_view& rest, std::size_t size, std::string_view role) const {
+    std::size_t index = 0;
+    std::string_view start = rest = trim_front(rest);
+    if (!take_number(rest, index) || !(rest.empty() || is_blank(rest.front()))) {
+      refuse(start, fmt::format("expected a {}, and found {}", role, excerpt(take_word(start))));
+    }
+    if (index - 1 >= size) refuse(start, fmt::format("{0} {1} lies outside {0}s 1 to {2}", role, index, size));
+    return index - 1;
+  }
+
+  [[nodiscard]] Entry parse(std::string_view line) const {
+    Entry entry;
+    entry.row = take_index(line, header_.shape.rows, "row");
+    entry.col = take_index(line, header_.shape.cols, "column");
+    if (!header_.pattern) entry.value = last_value(line);
+    if (header_.pattern && !trim(line).empty()) refuse(line, "the entries of a pattern have no values");
+    if (header_.symmetry == Symmetry::skew && entry.row == entry.col && entry.value != 0) {
+      refuse(line, "a skew-symmetric matrix has zeros on its diagonal");
+    }
+    return entry;
+  }
+
+  [[nodiscard]] double mirror(double value) const { return header_.symmetry == Symmetry::skew ? -value : value; }
+
+  /// Repeated entries add up. Threads parse a few chunks each, and then each adds those of its own rows in the order
+  /// of the file, so that the sums do not depend on timing.
+  void decode_coordinates(std::span<double> values, int threads) const {
+    const std::size_t cols = header_.shape.cols;
+    std::vector<std::vector<Entry>> wave(4 * static_cast<std::size_t>(std::max(threads, 1)));
+    for (std::size_t first = 0; first < chunks_.size(); first += wave.size()) {
+      wave.resize(std::min(wave.size(), chunks_.size() - first));
+      parallel_for(threads, {0, wave.size()}, [&](Range mine) {
+        for (std::size_t chunk = mine.begin; chunk < mine.end; ++chunk)
+          wave[chunk] = parse_chunk(first + chunk, std::move(wave[chunk]));
+      });
+      parallel_for(threads, {0, header_.shape.rows}, [&](Range rows) {
+        for (const auto& entries : wave) {
+          for (const auto& [row, col, value] : entries) {
+            if (row - rows.begin < rows.size()) values[row * cols + col] += value;
+          }
+        }
+      });
+    }
+  }
+
+  [[nodiscard]] std::vector<Entry> parse_chunk(std::size_t chunk, std::vector<Entry> entries) const {
+    entries.clear();
+    for (LineCursor lines = chunks_.lines(chunk); const auto line = lines.next();) {
+      if (!is_entry(*line)) continue;
+      const auto [row, col, value] = entries.emplace_back(parse(*line));
+      if (header_.symmetry != Symmetry::general && row != col) entries.push_back({col, row, mirror(value)});
+    }
+    return entries;
+  }
+
+  /// A symmetric array stores each column from the diagonal down, and a skew-symmetric one from below it.
+  [[nodiscard]] std::size_t top_row(std::size_t col) const {
+    return header_.symmetry == Symmetry::general ? 0 : col + (header_.symmetry == Symmetry::skew ? 1 : 0);
+  }
+
+  void decode_array(std::size_t chunk, std::span<double> values) const {
+    const auto [rows, cols] = header_.shape;
+    if (chunks_.items(chunk).empty()) return;
+    std::size_t before = chunks_.items(chunk).begin;
+    std::size_t col = header_.symmetry == Symmetry::general ? std::exchange(before, before % rows) / rows : 0;
+    while (before >= rows - top_row(col)) before -= rows - top_row(col++);
+    // Parsing first leaves the scattered stores to a tight loop, where their cache misses overlap.
+    std::vector<double> parsed;
+    parsed.reserve(chunks_.items(chunk).size());
+    for (LineCursor lines = chunks_.lines(chunk); const auto line = lines.next();) {
+      if (is_entry(*line)) parsed.push_back(last_value(*line));
+    }
+    std::size_t row = top_row(col) + before;
+    for (const double value : parsed) {
+      if (header_.symmetry != Symmetry::general) values[col * cols + row] = mirror(value);
+      values[row * cols + col] = value;
+      if (++row == rows) row = top_row(++col);
+    }
+  }
+
+  SharedFile file_;
+  MarketHeader header_;
+  Chunks chunks_;
+};
+
+void encode(Shape shape, std::span<const double> values, Appender& out, const WriteOptions& options) {
+  out.append(bytes_of(fmt::format("%%MatrixMarket matrix array real general\n{} {}\n", shape.rows, shape.cols)));
+  encode_in_order(out, {values.size(), 1}, options.threads, [&](Range entries, std::vector<std::byte>& text) {
+    for (std::size_t entry = entries.begin; entry < entries.end; ++entry) {
+      put_number(text, values[entry % shape.rows * shape.cols + entry / shape.rows], '\n');
+    }
+  });
+}
+
+}  // namespace
+}  // namespace market
+
+extern const Format market_format{
+    .extension = ".mtx",
+    .recognises = MarketHeader::starts,
+    .open_matrix = [](SharedFile file, const ReadOptions& options) -> std::unique_ptr<MatrixSource> {
+      return std::make_unique<market::MarketSource>(std::move(file), options);
+    },
+    .encode = market::encode};
+
+}  // namespace bsp::io

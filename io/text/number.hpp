@@ -1,0 +1,61 @@
+// Numbers in text files.
+#pragma once
+
+#include <charconv>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace bsp::io {
+
+constexpr bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
+
+constexpr std::string_view trim_front(std::string_view text) {
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  return text;
+}
+
+constexpr std::string_view trim(std::string_view text) {
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return trim_front(text);
+}
+
+/// Takes the first run of letters that are not blank off `text`.
+constexpr std::string_view take_word(std::string_view& text) {
+  text = trim_front(text);
+  std::size_t size = 0;
+  while (size < text.size() && !is_blank(text[size])) ++size;
+  const std::string_view word = text.substr(0, size);
+  text.remove_prefix(size);
+  return word;
+}
+
+/// Takes a plain number off the front of `text`, or returns false and takes nothing. This is the fast way; what it
+/// refuses may still be a number to `parse_number`.
+template <class T>
+bool take_number(std::string_view& text, T& value) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{}) return false;
+  text.remove_prefix(static_cast<std::size_t>(end - text.data()));
+  return true;
+}
+
+/// Reads all of `word`, which may have a plus sign or Fortran's D for an exponent. Past the range of a double it gives
+/// zero or infinity.
+bool parse_number(std::string_view word, double& value);
+
+/// Such as `"abc" is not a number`.
+std::string not_a_number(std::string_view word);
+
+/// Quoted and escaped, and cut if it is long.
+std::string excerpt(std::string_view text);
+
+/// `text` itself, or an excerpt if it holds control characters.
+std::string printable(const std::string& text);
+
+/// Appends the shortest form that reads back bit for bit. It always has a point or an exponent, so that no row of a
+/// table can be taken for a header.
+void put_number(std::vector<std::byte>& out, double value, char after);
+
+}  // namespace bsp::io

@@ -1,0 +1,69 @@
+// Reads the fuzzer's bytes as a file of the format FUZZED. Anything but a result or an InputError is a fault.
+#include <cstdlib>
+
+#include "io/format.hpp"
+#include "tests/fuzz/fuzzing.hpp"
+
+namespace {
+
+using namespace bsp::io;
+
+const std::string extension = "." FUZZED;
+
+void write_seeds(const std::filesystem::path& stem, const WriteOptions& options) {
+  write_matrix(stem.string() + "-matrix" + extension, {2, 3}, std::vector{1.5, -2.0, 0.0, 1e300, 5.0, 6.25}, options);
+  const auto path = stem.string() + "-records" + extension;
+  if (format_for(path).write_records == nullptr) return;
+  AtomicFile output(path);
+  const auto sink = format_for(path).write_records(output, {"string", "i32"}, options);
+  sink->start(0);
+  for (int count = 0; count < 3; ++count) sink->append({bytes_of("\x02hi"), bytes_of("1234")});
+  sink->finish();
+  output.publish();
+}
+
+/// The count of records, over splits that end at `cut` and start there.
+std::size_t count_records(const RecordFile& records, std::size_t size, std::size_t cut) {
+  std::size_t count = 0;
+  for (const Range bytes : {Range{0, cut}, Range{cut, size}}) {
+    for (const auto reader = records.read(bytes, records.types()); reader->next();) ++count;
+  }
+  return count;
+}
+
+void read(const SharedFile& file) {
+  const std::size_t size = file->bytes().size();
+  if (const auto records = open_records(file)) {
+    if (count_records(*records, size, size) != count_records(*records, size, size / 2)) std::abort();
+    return;
+  }
+  ReadOptions options{.note = [](const std::string&) {}};
+  if (size % 4 == 1) options.text = {.decimal = ',', .header_row = size % 8 == 1};
+  if (size % 16 == 2) options.text = {.separator = ' ', .decimal = '.', .label_column = size % 32 == 2};
+  const auto source = open_matrix(file, options);
+  if (dense_bytes(source->shape(), file->path) > (std::size_t{1} << 20) || source->shape().rows > (1U << 20)) return;
+  std::vector<double> values(source->shape().rows * source->shape().cols);
+  source->decode(values, options);
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {  // NOLINT(readability-identifier-naming)
+  const auto corpus = fuzzing::corpus_folder(*argc, *argv);
+  if (corpus.empty()) return 0;
+  for (const std::string codec : {"none", "zlib", "gzip", "bzip2", "snappy", "lz4", "zstd"}) {
+    write_seeds(corpus / codec, {.sequence_file = {.codec = codec}});
+    write_seeds(corpus / (codec + "-mahout"),
+                {.sequence_file = {SequenceFileOptions::VectorClass::mahout, codec, true}});
+  }
+  return 0;
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
+                                      std::size_t size) {  // NOLINT(readability-identifier-naming)
+  try {
+    read(fuzzing::Input(data, size, "input" + extension).file);
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): refusing is right
+  }
+  return 0;
+}
