@@ -1,16 +1,23 @@
 bsp_add_library(bsp bsp
   console.cpp run.cpp
-  config/command_line.cpp config/config.cpp config/layers.cpp config/options.cpp config/settings.cpp
-  config/file_settings.cpp config/spelling.cpp
+  checkpoint/contents.cpp checkpoint/entry.cpp checkpoint/store.cpp
+  config/command_line.cpp config/config.cpp config/file_settings.cpp config/layers.cpp config/options.cpp
+  config/settings.cpp config/spelling.cpp
   input/fingerprint.cpp input/inspector.cpp input/opener.cpp
-  launch/invitation.cpp launch/job_directory.cpp launch/process.cpp launch/resources.cpp
-  master/collector.cpp  master/job.cpp master/job_folder.cpp master/local_peer.cpp
-  master/outputs.cpp master/report.cpp master/run_master.cpp master/signals.cpp master/supervisor.cpp
-  master/terminal.cpp master/watchdog.cpp
+  launch/addresses.cpp launch/invitation.cpp launch/job_directory.cpp launch/keeper.cpp launch/process.cpp
+  launch/resources.cpp launch/ticket.cpp launch/watched.cpp
+  launch/launchers/external.cpp launch/launchers/hosts.cpp launch/launchers/launcher.cpp launch/launchers/mpirun.cpp
+  launch/launchers/slurm.cpp launch/launchers/ssh.cpp
+  master/attempt.cpp master/collector.cpp master/job.cpp master/job_folder.cpp master/local_crew.cpp
+  master/matrix_outputs.cpp master/placement.cpp master/recovery.cpp master/remote_crew.cpp master/report.cpp
+  master/run_master.cpp master/signals.cpp master/sorted_output.cpp master/supervisor.cpp master/terminal.cpp
+  master/watchdog.cpp
   peer/debugging.cpp peer/exchange.cpp peer/file_records.cpp peer/input_split.cpp peer/master_link.cpp
-  peer/outbox.cpp peer/peer.cpp peer/peer_files.cpp peer/peer_state.cpp peer/run_peer.cpp
-  transport/control.cpp transport/inbox_memory.cpp transport/mesh.cpp transport/shared_memory.cpp
-  transport/socket.cpp
+  peer/outbox.cpp peer/peer.cpp peer/peer_files.cpp peer/peer_state.cpp peer/rounds.cpp peer/run_peer.cpp
+  peer/surroundings.cpp
+  registry/job_record.cpp
+  transport/control.cpp transport/inbox_memory.cpp transport/mesh.cpp transport/network.cpp
+  transport/shared_memory.cpp transport/socket.cpp
   wire/mailbox.cpp wire/stream.cpp wire/text.cpp)
 target_link_libraries(bsp
   PUBLIC bsp::io fmt::fmt

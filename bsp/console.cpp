@@ -12,13 +12,23 @@
 
 namespace bsp::console {
 
+namespace {
+
+std::function<void(std::string_view)> copy_sink;
+
+}  // namespace
+
+void copy_to(std::function<void(std::string_view)> sink) { copy_sink = std::move(sink); }
+
 void out(std::string_view text) {
+  if (copy_sink && !text.empty()) copy_sink(text);
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     io::throw_errno("cannot write to stdout");
   }
 }
 
 void err(std::string_view text) {
+  if (copy_sink && !text.starts_with('\r')) copy_sink(text);  // But for the progress bar.
   std::fflush(stdout);
   std::fwrite(text.data(), 1, text.size(), stderr);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <exception>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -11,6 +12,9 @@ namespace bsp::console {
 void out(std::string_view text);
 void err(std::string_view text);
 void warn(std::string_view text);
+
+/// From now on `sink` gets a copy of all that these calls write. An empty one stops that.
+void copy_to(std::function<void(std::string_view)> sink);
 
 /// Prints the one line for an error that ends the program, and returns the exit status for it.
 int fail(const std::exception& error);

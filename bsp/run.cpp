@@ -3,6 +3,7 @@
 #include <bsp/app.hpp>
 
 #include "bsp/console.hpp"
+#include "bsp/launch/keeper.hpp"
 #include "bsp/master/run_master.hpp"
 #include "bsp/peer/debugging.hpp"
 #include "bsp/peer/run_peer.hpp"
@@ -25,8 +26,13 @@ int run(int argc, char** argv, std::unique_ptr<App> app) {
   peer::print_backtrace_on_crash();
   try {
     const auto invitation = launch::Invitation::take_from_environment();
-    if (!invitation) return master::run_master(*app, {argv, argv + argc});
-    peer::run_peer(std::move(app), *invitation);
+    if (invitation) {
+      peer::run_peer(std::move(app), *invitation);
+    } else if (const auto ticket = launch::Ticket::take_from_environment()) {
+      launch::run_keeper(*ticket);
+    } else {
+      return master::run_master(*app, {argv, argv + argc});
+    }
   } catch (const std::exception& error) {
     return console::fail(error);
   }

@@ -27,7 +27,7 @@ if(BSP_SANITIZE)
     "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${BSP_SANITIZE};-fno-sanitize-recover=all;-fno-omit-frame-pointer>")
   add_link_options(-fsanitize=${BSP_SANITIZE})
 endif()
-add_link_options(LINKER:--as-needed)
+add_link_options(LINKER:--as-needed LINKER:--build-id)
 
 # Builds `target` into `directory` of the tree, and installs it there.
 function(bsp_place target directory)

@@ -149,20 +149,78 @@
     <description>Pass large arrays between the processes of a host as handles to shared memory.</description>
   </property>
   <property>
+    <name>bsp.transport.interface</name>
+    <value></value>
+    <description>The network for a job on several hosts: an interface such as ib0, or a subnet such as 10.1.0.0/16.
+      Without it, each host uses the address of its route to the master.</description>
+  </property>
+  <property>
+    <name>bsp.transport.encrypt</name>
+    <value>true</value>
+    <description>Encrypt and authenticate every TCP connection with CURVE. Without that, anyone who can watch the
+      network can read the job's data and join it.</description>
+  </property>
+  <property>
+    <name>bsp.transport.compression</name>
+    <value>none</value>
+    <description>How messages above 8 KiB are compressed between hosts: none, lz4 or zstd.</description>
+  </property>
+  <property>
     <name>bsp.transport.window</name>
     <value>8M</value>
     <description>A sender waits once this many of its bytes are unread by one receiver. At least 64K; a small memory
       budget lowers it.</description>
   </property>
 
-  <!-- Hama's keys that do not apply, since a job has one attempt and no checkpoints -->
+  <!-- Recovery -->
   <property>
     <name>bsp.tasks.max.attempts</name>
+    <value>3</value>
+    <description>How often the peers are started, if they crash, freeze or lose a link. 1 switches restarts
+      off.</description>
+  </property>
+  <property>
+    <name>bsp.checkpoint.dir</name>
     <value></value>
+    <description>A folder for checkpoints and for what the master has collected, so that the work outlives the
+      master.</description>
   </property>
   <property>
     <name>bsp.checkpoint.interval</name>
     <value></value>
+    <description>How often a rounds loop is saved: a number of rounds, or a time such as 30s or 5m. Without it, every
+      minute if there is a folder for checkpoints. With it and no such folder, a job on one host keeps them in its
+      scratch space.</description>
+  </property>
+  <property>
+    <name>bsp.checkpoint.resume</name>
+    <value>false</value>
+    <description>Carry on with the work in that folder, if there is any.</description>
+  </property>
+
+  <!-- Clusters -->
+  <property>
+    <name>bsp.launcher</name>
+    <value>local</value>
+    <description>What starts the peers: local, slurm, mpirun, ssh or external.</description>
+  </property>
+  <property>
+    <name>bsp.launcher.command</name>
+    <value></value>
+    <description>What to run in place of srun, mpirun or ssh, with any options of your own. It is cut into words like
+      bsp.peer.wrap.</description>
+  </property>
+  <property>
+    <name>bsp.launcher.hosts</name>
+    <value></value>
+    <description>For ssh and mpirun: a file with a host on each line, and slots=N after one that takes at most N
+      peers.</description>
+  </property>
+  <property>
+    <name>bsp.launcher.ticket.file</name>
+    <value></value>
+    <description>For external: where to write the ticket that admits the peers. Without it, in the job's
+      folder.</description>
   </property>
 
   <!-- Timeouts -->
@@ -190,6 +248,12 @@
 
   <!-- Looking into a job -->
   <property>
+    <name>bsp.jobs.dir</name>
+    <value></value>
+    <description>Where bsp job finds the status and the log of each job. Without it, bsp/jobs in $XDG_STATE_HOME or
+      ~/.local/state.</description>
+  </property>
+  <property>
     <name>bsp.debug</name>
     <value>false</value>
     <description>Write a log for each peer to logs/ in the job's folder.</description>
@@ -198,6 +262,21 @@
     <name>bsp.quiet</name>
     <value>false</value>
     <description>Leave out progress, summaries and the lines of peer.log and job.log.</description>
+  </property>
+  <property>
+    <name>bsp.test.kill.peer</name>
+    <value></value>
+    <description>Kill this peer in the first attempt, at the superstep or the round below.</description>
+  </property>
+  <property>
+    <name>bsp.test.kill.superstep</name>
+    <value></value>
+    <description>It dies at the end of this superstep.</description>
+  </property>
+  <property>
+    <name>bsp.test.kill.round</name>
+    <value></value>
+    <description>It dies at the top of this round, after any checkpoint.</description>
   </property>
   <property>
     <name>bsp.peer.wrap</name>

@@ -1,9 +1,9 @@
 bsp_add_library(bsp_io io
   atomic_file.cpp checksum.cpp coverage.cpp derived.cpp file.cpp flusher.cpp format.cpp generate.cpp input_files.cpp
-  leftover.cpp loader.cpp mapping.cpp matrix.cpp matrix_writer.cpp parallel.cpp
+  leftover.cpp loader.cpp mapping.cpp matrix.cpp matrix_writer.cpp parallel.cpp reclaim.cpp
   compression/codec.cpp compression/framed.cpp compression/gunzip.cpp compression/streams.cpp
   npy/header.cpp npy/npy.cpp
-  rows/container.cpp rows/dense.cpp rows/records.cpp rows/rows.cpp
+  rows/blocks.cpp rows/container.cpp rows/dense.cpp rows/records.cpp rows/rows.cpp
   seq/container.cpp seq/crc_file.cpp seq/matrix.cpp seq/sequence_file.cpp seq/vectors.cpp seq/writables.cpp
   seq/writer.cpp
   text/delimited.cpp text/fields.cpp text/lines.cpp text/market.cpp text/market_header.cpp text/number.cpp

@@ -1,13 +1,12 @@
 #include "io/atomic_file.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <random>
-
 #include <bsp/io/error.hpp>
+
+#include "io/reclaim.hpp"
 
 namespace bsp::io {
 
@@ -24,7 +23,7 @@ std::filesystem::path final_target(const std::filesystem::path& path) {
 
 AtomicFile::AtomicFile(const std::filesystem::path& path)
     : target_(final_target(path)),
-      hidden_(target_.parent_path() / fmt::format(".bsp-{}-{:08x}.partial", ::getpid(), std::random_device{}())),
+      hidden_(target_.parent_path() / reclaimable_name(partial_prefix)),
       file_(create(path), path) {}
 
 Descriptor AtomicFile::create(const std::filesystem::path& shown) {
@@ -43,6 +42,7 @@ Descriptor AtomicFile::create(const std::filesystem::path& shown) {
     if (descriptor) named_.emplace(hidden_);
   }
   if (!descriptor) throw refuse(errno == ENOENT ? "its directory does not exist" : errno_text());
+  hold(descriptor.get());
   if (replaces) ::fchmod(descriptor.get(), existing.st_mode & ACCESSPERMS);
   return descriptor;
 }
@@ -66,9 +66,13 @@ void AtomicFile::publish() {
   ::unlink(crc_path(target_).c_str());  // Hadoop would hold the earlier file's checksums against this one.
   if (::rename(hidden_.c_str(), target_.c_str()) != 0) throw_errno(action);
   named_.reset();
-  const Descriptor directory(::open(target_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  sync_directory(target_.parent_path());
+}
+
+void sync_directory(const std::filesystem::path& path) {
+  const Descriptor directory(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   // A drop box cannot be opened for reading, and some file systems do not sync directories.
-  if (directory && ::fsync(directory.get()) != 0 && errno != EINVAL) throw_errno(action);
+  if (directory && ::fsync(directory.get()) != 0 && errno != EINVAL) throw_errno("cannot write " + path.string());
 }
 
 void publish_text(const std::filesystem::path& path, std::string_view text) {

@@ -9,6 +9,9 @@
 
 namespace bsp::io {
 
+/// Starts the hidden name of an output that is not yet in place.
+inline constexpr std::string_view partial_prefix = ".bsp-partial-";
+
 /// A file that appears at its path whole and durable, or not at all. Until `publish` it has no name, so even SIGKILL
 /// leaves nothing behind. On a file system without O_TMPFILE, such as NFS, it is a hidden file beside the target.
 class AtomicFile {
@@ -41,6 +44,9 @@ class AtomicFile {
 
 /// Where writing to `path` would really go, through any symbolic links.
 std::filesystem::path final_target(const std::filesystem::path& path);
+
+/// Makes the names in a directory durable.
+void sync_directory(const std::filesystem::path& path);
 
 /// Where Hadoop keeps the checksums of a local file.
 inline std::filesystem::path crc_path(const std::filesystem::path& file) {

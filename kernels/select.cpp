@@ -98,14 +98,14 @@ Selection choose(Backend backend, const Survey& found, std::string_view devices)
   return selection;
 }
 
+Backend backend_named(std::string_view name) {
+  const auto* known = std::ranges::find(backend_names, name);
+  if (known == backend_names.end()) throw std::invalid_argument(fmt::format("there is no back end called {:?}", name));
+  return static_cast<Backend>(known - backend_names.begin());
+}
+
 Selection select(std::string_view backend, std::string_view devices) {
-  if (backend != "auto") {
-    const auto* known = std::ranges::find(backend_names, backend);
-    if (known == backend_names.end())
-      throw std::invalid_argument(fmt::format("there is no back end called {:?}", backend));
-    const auto chosen = static_cast<Backend>(known - backend_names.begin());
-    return choose(chosen, survey(chosen), devices);
-  }
+  if (backend != "auto") return choose(backend_named(backend), survey(backend_named(backend)), devices);
   if (ids_in(devices) == std::vector<std::string>{"host"}) return select("cpu");
   // Naming a card asks for it, so then there is no falling back.
   const Survey cards = survey(Backend::cuda);

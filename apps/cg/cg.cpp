@@ -1,5 +1,5 @@
 // Conjugate gradients for a Poisson problem on the unit square. It shows an app's own GPU kernels beside a CPU path,
-// vectors that stay on the device, a halo exchange and all_reduce.
+// vectors that stay on the device and go into checkpoints, a halo exchange and all_reduce.
 #include <cmath>
 #include <numeric>
 
@@ -43,11 +43,16 @@ class Solver {
         peer.all_reduce(std::inner_product(right_side.begin(), right_side.end(), right_side.begin(), 0.0), bsp::Sum{});
   }
 
-  void iterate() {
-    exchange_halos();
-    const double alpha = norm_ / total(Apply{});
-    const double previous = std::exchange(norm_, total(Advance{alpha}));
-    sweep(Turn{norm_ / previous});
+  /// Returns the iterations that it took.
+  int solve(double tolerance, int limit) {
+    for (const int round : peer_.rounds(limit, x_, r_, p_, norm_)) {
+      if (!(residual() > tolerance)) return round;
+      exchange_halos();
+      const double alpha = norm_ / total(Apply{});
+      const double previous = std::exchange(norm_, total(Advance{alpha}));
+      sweep(Turn{norm_ / previous});
+    }
+    return limit;
   }
 
   [[nodiscard]] double residual() const { return std::sqrt(norm_ / first_norm_); }
@@ -143,8 +148,7 @@ class ConjugateGradients : public bsp::App {
   void bsp(bsp::Peer& peer) override {
     const auto device = devices_.open(peer);
     Solver solver(peer, *device, size_);
-    int iterations = 0;
-    for (; solver.residual() > tolerance_ && iterations < iterations_; ++iterations) solver.iterate();
+    const int iterations = solver.solve(tolerance_, iterations_);
     peer.write(solution, solver.block(), solver.values());
     peer.report(outcome, {iterations, solver.residual(), solver.error()});
   }

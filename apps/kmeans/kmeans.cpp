@@ -1,4 +1,4 @@
-// Lloyd's k-means. It shows a matrix input and outputs, all_reduce, a report, and the kernels' GEMM.
+// Lloyd's k-means. It shows a matrix input and outputs, all_reduce, checkpoints, a report, and the kernels' GEMM.
 #include <algorithm>
 #include <cmath>
 
@@ -125,15 +125,16 @@ class KMeans : public bsp::App {
       return peer.all_reduce(assign(*device, data.rows(mine), width, means, assigned), bsp::Sum{});
     };
     Outcome result;
-    while (!result.converged && result.iterations < iterations_) {
+    for (const int round : peer.rounds(iterations_, means, assigned, result)) {
       const Totals totals = pass();
       for (std::size_t index = 0; index < means.size(); ++index) {
         // A cluster that has lost all its points stays where it is.
         if (const auto members = totals.members[index / width])
           means[index] = totals.sums[index] / static_cast<double>(members);
       }
-      result = {result.iterations + 1, totals.moved == 0, totals.inertia};
+      result = {round + 1, totals.moved == 0, totals.inertia};
       peer.progress(result.iterations, iterations_);
+      if (result.converged) break;
     }
     if (!result.converged) result.inertia = pass().inertia;  // The labels must belong to the last centres.
 

@@ -53,21 +53,39 @@ std::pair<bsp::Shape, bsp::Shape> Inputs::read_example_arguments(bsp::Job& job) 
           {parse<std::size_t>(words[3], "ROWS_B"), parse<std::size_t>(words[4], "COLS_B")}};
 }
 
-bsp::Shape Inputs::open(bsp::Job& job) {
+void Inputs::check_arguments(bsp::Job& job) {
   const bool has_files = !a.path.empty() || !b.path.empty();
   if (int{has_files} + int{size_.has_value()} + int{!example_arguments_.empty()} > 1) {
     throw bsp::InputError("give only one of: -a and -b (or their keys), --size, and the example's six arguments");
   }
   if (has_files) {
     if (a.path.empty() || b.path.empty()) throw bsp::InputError("-a and -b go together: give both matrices");
-    a.matrix = job.add_input(input_a, a.path, a.stored());
-    b.matrix = job.add_input(input_b, b.path, b.stored());
-    return product_shape(a.matrix.shape(), a.path, b.matrix.shape(), b.path);
+    return;
   }
   if (a.transposed || b.transposed) throw bsp::InputError("--transpose-a and --transpose-b apply to -a and -b");
   const bsp::Shape square{size_.value_or(example_size), size_.value_or(example_size)};
   example_shapes_ = example_arguments_.empty() ? std::pair(square, square) : read_example_arguments(job);
-  return product_shape(example_shapes_->first, "A", example_shapes_->second, "B");
+}
+
+bsp::Shape Inputs::open(bsp::Job& job) {
+  check_arguments(job);
+  if (example_shapes_) return product_shape(example_shapes_->first, "A", example_shapes_->second, "B");
+  a.matrix = job.add_input(input_a, a.path, a.stored());
+  b.matrix = job.add_input(input_b, b.path, b.stored());
+  return product_shape(a.matrix.shape(), a.path, b.matrix.shape(), b.path);
+}
+
+std::pair<Sizes, std::uint64_t> Inputs::outline(bsp::Job& job) {
+  check_arguments(job);
+  const bsp::MatrixOutline left =
+      example_shapes_ ? bsp::MatrixOutline{example_shapes_->first} : job.outline(a.path, a.stored());
+  const bsp::MatrixOutline right =
+      example_shapes_ ? bsp::MatrixOutline{example_shapes_->second} : job.outline(b.path, b.stored());
+  product_shape(left.shape, "A", right.shape, "B");
+  std::uint64_t decoded = 0;
+  for (const auto& [shape, needs_decoding] : {left, right})
+    decoded += needs_decoding ? shape.rows * shape.cols * sizeof(double) : 0;
+  return {{left.shape.rows, left.shape.cols, right.shape.cols}, decoded};
 }
 
 void Inputs::generate(bsp::Job& job) {

@@ -7,6 +7,8 @@
 
 #include <bsp/bsp.hpp>
 
+#include "plan.hpp"
+
 namespace matmul {
 
 inline constexpr bsp::MatrixInput input_a{"A"};
@@ -28,6 +30,8 @@ class Inputs {
 
   /// Checks the command line, and opens the user's files if there are any. Returns the shape of C.
   bsp::Shape open(bsp::Job& job);
+  /// The same, but nothing is decoded. Returns the sizes, and the bytes that decoding would take.
+  std::pair<Sizes, std::uint64_t> outline(bsp::Job& job);
   /// Writes and opens the example's matrices, if the user gave none.
   void generate(bsp::Job& job);
 
@@ -37,6 +41,8 @@ class Inputs {
   Operand b;
 
  private:
+  /// Settles the example's shapes, unless the user gave files.
+  void check_arguments(bsp::Job& job);
   std::pair<bsp::Shape, bsp::Shape> read_example_arguments(bsp::Job& job) const;
 
   std::optional<std::size_t> size_;

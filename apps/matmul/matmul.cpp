@@ -3,130 +3,18 @@
 #include <algorithm>
 #include <random>
 
-#include <bsp/io/parallel.hpp>
-
-#include "plan.hpp"
+#include "forecast.hpp"
+#include "share.hpp"
 
 namespace matmul {
+
 namespace {
-
-using bsp::kernels::MatrixView;
-using bsp::kernels::Tile;
-
-enum class Verify : std::uint8_t { off, fast, full };
-
-struct Checks {
-  Verify mode = Verify::off;
-  std::uint64_t seed = 0;
-};
 
 constexpr bsp::Value<Checks> checks{"checks"};
 constexpr bsp::Value<PeerResult> results{"results"};
 
 /// Above this size, checking every entry of the example takes too long to be the default.
 constexpr std::size_t largest_fully_checked = 2048;
-
-MatrixView<const double> view_of(const bsp::io::Matrix& matrix) {
-  return {matrix.unchecked_values().data(), matrix.shape().rows, matrix.shape().cols};
-}
-
-/// One peer's share of the product.
-class Share final : public bsp::kernels::TileSink {
- public:
-  Share(bsp::Peer& peer, bsp::kernels::GemmOptions options)
-      : peer_(peer),
-        options_(options),
-        a_(peer.matrix(input_a)),
-        b_(peer.matrix(input_b)),
-        rows_(peer.split(a_.shape().rows)),
-        plan_(b_.shape().cols, peer.memory()),
-        checks_(peer.shared(checks)),
-        verifier_(view_of(a_), view_of(b_), options.precision, checks_.seed, peer.threads()) {}
-
-  /// Every peer reads all of B, so each checks only a part of it.
-  void check_inputs() {
-    peer_.progress(0, rows_.size() * b_.shape().cols);
-    const bsp::Range rows_of_b = peer_.split(b_.shape().rows);
-    check_checksums(b_, rows_of_b);
-    check_checksums(a_, rows_);
-    result_.seconds.read += stopwatch_.lap();
-    if (checks_.mode != Verify::fast) return;
-    for (const bsp::Range panel : plan_.panels()) {
-      std::vector<Projection>& bx = bx_[panel.begin];
-      for (const auto& part : peer_.all_gather(bsp::Array(verifier_.project(rows_of_b, panel)))) {
-        bx.insert(bx.end(), part.begin(), part.end());
-      }
-    }
-    result_.seconds.verify += stopwatch_.lap();
-  }
-
-  PeerResult multiply(bsp::kernels::Device& device) {
-    on_gpu_ = device.info().backend != bsp::kernels::Backend::cpu;
-    stopwatch_.lap();
-    device.multiply({view_of(a_), view_of(b_), plan_.tiles(rows_), options_}, *this);
-    collect_findings();
-    result_.seconds.verify += stopwatch_.lap();
-    result_.backend = name_of(device.info().backend);
-    result_.device = device.info().name;
-    result_.device_id = device.info().id_text();
-    result_.engine = device.engine(options_);
-    if (options_.precision == bsp::kernels::Precision::f32) result_.engine += ", in f32";
-    result_.statistics = device.statistics();
-    result_.threads = peer_.threads();
-    return result_;
-  }
-
- private:
-  void check_checksums(const bsp::io::Matrix& matrix, bsp::Range rows) const {
-    bsp::io::parallel_for(peer_.threads(), rows, [&](bsp::Range part) { static_cast<void>(matrix.rows(part)); });
-  }
-
-  MatrixView<double> place(const Tile& tile) override {
-    result_.seconds.compute += stopwatch_.lap();
-    values_ = peer_.allocate<double>(tile.size());
-    result_.seconds.write += stopwatch_.lap();
-    return {values_.data(), tile.rows, tile.cols};
-  }
-
-  void done(const Tile& tile) override {
-    result_.seconds.compute += stopwatch_.lap();
-    const bsp::Array<double> values = values_.freeze();
-    peer_.write(output_c, block_of(tile), values);
-    result_.seconds.write += stopwatch_.lap();
-
-    collect_findings();
-    // Beside a GPU the cores are free to check this tile while the next is on its way.
-    checking_ = std::async(on_gpu_ ? std::launch::async : std::launch::deferred, [this, tile, values] {
-      const MatrixView<const double> c{values.data(), tile.rows, tile.cols};
-      if (checks_.mode == Verify::fast) return verifier_.check_fast(tile, c, bx_.at(tile.col));
-      return checks_.mode == Verify::full ? verifier_.check_full(tile, c) : Findings{};
-    });
-    if (!on_gpu_) collect_findings();
-    result_.seconds.verify += stopwatch_.lap();
-    peer_.progress(entries_done_ += tile.size(), rows_.size() * b_.shape().cols);
-  }
-
-  void collect_findings() {
-    if (checking_.valid()) result_.findings += checking_.get();
-  }
-
-  Stopwatch stopwatch_;
-  bsp::Peer& peer_;
-  bsp::kernels::GemmOptions options_;
-  bsp::io::Matrix a_;
-  bsp::io::Matrix b_;
-  bsp::Range rows_;
-  Plan plan_;
-  Checks checks_;
-  Verifier verifier_;
-  /// B x for each panel, by its first column.
-  std::map<std::size_t, std::vector<Projection>> bx_;
-  bsp::Buffer<double> values_;
-  std::size_t entries_done_ = 0;
-  bool on_gpu_ = false;
-  PeerResult result_;
-  std::future<Findings> checking_;
-};
 
 }  // namespace
 
@@ -141,6 +29,8 @@ void Matmul::options(bsp::Options& options) {
            fmt::format("how to check C (default: full for the example up to size {}, or else fast)",
                        largest_fully_checked))
       .choices({"fast", "full", "off"});
+  options.add("output-parts", output_parts_, "make C a directory, in which each peer writes its own part");
+  options.add("plan", only_plan_, "print how the work would be shared, and a predicted time, without running");
   devices_.add_to(options);
   options.add("precision", precision_, "of the arithmetic; files hold doubles either way").choices({"f64", "f32"});
   options.add("kernel", kernel_, "on a CUDA card (default: cublas, or tiled if a size below is set)")
@@ -160,17 +50,18 @@ bsp::kernels::GemmOptions Matmul::gemm_options() const {
 void Matmul::prepare(bsp::Job& job) {
   if (job.config().get<bool>("matrixmultiplication.bsp.gpu.debug", false)) job.config().set("bsp.debug", "true");
   gemm_options().check();
+  job.set_default_peer_count(1);
+  if (only_plan_) return print_plan(job);
 
   stopwatch_.lap();
   const bsp::Shape shape = inputs_.open(job);
   master_seconds_.read = stopwatch_.lap();
-  job.set_default_peer_count(1);
   const bsp::kernels::Backend backend = devices_.select(job).backend;
   if (backend != bsp::kernels::Backend::cuda && kernel_ == "cublas")
     job.warn("--kernel cublas has no effect on the {} back end", name_of(backend));
   if (backend == bsp::kernels::Backend::cpu && gemm_options().tiled())
     job.warn("the tiled kernel and its sizes have no effect on the cpu back end");
-  output_ = job.add_output(output_c, shape, output_);
+  output_ = job.add_output(output_c, shape, output_, output_parts_ ? bsp::Written::in_parts : bsp::Written::whole);
   inputs_.generate(job);
   stopwatch_.lap();
 
@@ -182,21 +73,51 @@ void Matmul::prepare(bsp::Job& job) {
   job.share(checks, {modes.at(verify_), std::random_device{}()});
 }
 
+void Matmul::print_plan(bsp::Job& job) {
+  const auto [sizes, decoded_bytes] = inputs_.outline(job);
+  devices_.select(job);
+  const Circumstances given{job.threads(), job.memory(), decoded_bytes, output_parts_,
+                            verify_.empty() || verify_ == "fast"};
+  fmt::print("{}", forecast(Plan(sizes, job.peer_count()), given, job.config()));
+  job.cancel();
+}
+
 void Matmul::bsp(bsp::Peer& peer) {
   auto device = open_device(peer);
-  Share share(peer, gemm_options());
+  Share share(peer, gemm_options(), peer.shared(checks));
   share.check_inputs();
   peer.report(results, share.multiply(*device.get()));
 }
 
+/// The peers that checked these blocks died with their findings.
+Findings Matmul::check_inherited(const bsp::Job& job, const std::vector<PeerResult>& peers) const {
+  Findings findings;
+  if (verify_ == "off" || std::ranges::all_of(peers, [](const PeerResult& peer) { return peer.inherited.empty(); }))
+    return findings;
+  const auto c = view_of(job.read(output_c));
+  const Verifier verifier(view_of(inputs_.a.matrix), view_of(inputs_.b.matrix), {}, gemm_options(),
+                          std::random_device{}(), job.threads() * job.peer_count());
+  std::map<std::size_t, std::vector<Projection>> bx;
+  for (const PeerResult& peer : peers) {
+    for (const auto [rows, cols] : peer.inherited) {
+      const bsp::kernels::Tile tile{rows.begin, cols.begin, rows.size(), cols.size()};
+      if (verify_ == "fast" && !bx.contains(tile.col))
+        bx[tile.col] = verifier.project({0, inputs_.b.matrix.shape().rows}, cols);
+      findings += verify_ == "fast" ? verifier.check_fast(tile, c.part(tile), bx[tile.col])
+                                    : verifier.check_full(tile, c.part(tile));
+    }
+  }
+  return findings;
+}
+
 void Matmul::finish(bsp::Job& job) {
   const std::vector<PeerResult> peers = job.reports(results).values();
-  Findings findings;
+  Findings findings = check_inherited(job, peers);
   for (const PeerResult& peer : peers) findings += peer.findings;
-  const bsp::io::Matrix c = job.read(output_c);
+  const bsp::Shape c{inputs_.a.matrix.shape().rows, inputs_.b.matrix.shape().cols};
   if (job.debug()) {
     fmt::print("{}{}{}", print_if_small("A", inputs_.a.matrix), print_if_small("B", inputs_.b.matrix),
-               print_if_small("C", c));
+               is_small(c) ? print_if_small("C", job.read(output_c)) : "");
   }
   if (!findings.passed()) {
     fmt::print("Verify FAILED!\n");
@@ -209,9 +130,9 @@ void Matmul::finish(bsp::Job& job) {
   master_seconds_.write = stopwatch_.lap();
   if (!job.quiet()) {
     const bsp::Shape a = inputs_.a.matrix.shape();
-    const double operations = 2 * static_cast<double>(a.rows * a.cols) * static_cast<double>(c.shape().cols);
+    const double operations = 2 * static_cast<double>(a.rows * a.cols) * static_cast<double>(c.cols);
     fmt::print("{}{}{}{}{}{}", describe_matrix("A", a, inputs_.a.path),
-               describe_matrix("B", inputs_.b.matrix.shape(), inputs_.b.path), describe_matrix("C", c.shape(), output_),
+               describe_matrix("B", inputs_.b.matrix.shape(), inputs_.b.path), describe_matrix("C", c, output_),
                describe_peers(peers),
                describe_speed(peers, master_seconds_, master_seconds_.read + peers_seconds + master_seconds_.write,
                               operations),

@@ -15,7 +15,7 @@
 
 namespace matmul {
 
-/// C = A B. Each peer multiplies its rows of A by B, checks each tile, and hands it to the master.
+/// C = A B. Each peer multiplies its part of A by its part of B, checks each tile, and hands it to the master.
 class Matmul : public bsp::App {
  public:
   void options(bsp::Options& options) override;
@@ -31,8 +31,13 @@ class Matmul : public bsp::App {
  private:
   [[nodiscard]] bsp::kernels::GemmOptions gemm_options() const;
 
+  void print_plan(bsp::Job& job);
+  [[nodiscard]] Findings check_inherited(const bsp::Job& job, const std::vector<PeerResult>& peers) const;
+
   Inputs inputs_;
   std::filesystem::path output_;
+  bool output_parts_ = false;
+  bool only_plan_ = false;
   std::string verify_;
   bsp::kernels::DeviceChoice devices_;
   std::string precision_ = "f64";

@@ -1,41 +1,55 @@
 #include "plan.hpp"
 
 #include <algorithm>
+#include <limits>
 
 namespace matmul {
+
 namespace {
 
-constexpr std::size_t largest_tile_entries = std::size_t{8} << 20;
-/// Below this size the cost of handing a tile over begins to show.
-constexpr std::size_t small_tile_entries = std::size_t{256} << 10;
-/// BLAS packs B again for every tile. With this many rows that takes 2% of the time, and 10% with the second figure.
-constexpr std::size_t efficient_rows = 1024;
-constexpr std::size_t tolerable_rows = 256;
+/// Shorter sums are not worth sharing, whatever the other sizes.
+constexpr std::size_t least_layer_depth = 1024;
 
 }  // namespace
 
-Plan::Plan(std::size_t cols, std::uint64_t memory_bytes) {
-  if (cols == 0) return;
-  const std::size_t entries = std::min<std::size_t>(largest_tile_entries, memory_bytes / 8 / sizeof(double));
-  const std::size_t widest = entries / tolerable_rows;
-  const std::size_t count = (cols + widest - 1) / widest;
-  for (std::size_t panel = 0; panel < count; ++panel) panels_.push_back(bsp::io::split(cols, count, panel));
-  const std::size_t width = panels_.front().size();
-  most_rows_ = std::min(entries / width, std::max(efficient_rows, small_tile_entries / width));
-  least_rows_ = std::min(most_rows_, std::max(tolerable_rows, small_tile_entries / width));
+Plan::Plan(Sizes sizes, int peers) : sizes_(sizes) {
+  Grid best;
+  double least = std::numeric_limits<double>::infinity();
+  for (int layers = 1; layers <= peers && (layers == 1 || sizes.k / layers >= least_layer_depth); ++layers) {
+    for (int cols = 1; cols * layers <= peers; ++cols) {
+      if (peers % (cols * layers) != 0) continue;
+      grid_ = {peers / (cols * layers), cols, layers};
+      if (const double found = cost(); found < least) {
+        least = found;
+        best = grid_;
+      }
+    }
+  }
+  grid_ = best;
 }
 
-std::vector<bsp::kernels::Tile> Plan::tiles(bsp::io::Range rows) const {
-  std::vector<bsp::kernels::Tile> tiles;
-  while (!rows.empty() && !panels_.empty()) {
-    // Nothing hides the writing of the last tile, so it is a small one.
-    const std::size_t height = rows.size() < 2 * least_rows_ && rows.size() <= most_rows_
-                                   ? rows.size()
-                                   : std::min(most_rows_, std::max(least_rows_, rows.size() - least_rows_));
-    for (const bsp::io::Range panel : panels_) tiles.push_back({rows.begin, panel.begin, height, panel.size()});
-    rows.begin += height;
-  }
-  return tiles;
+Part Plan::part(int peer) const {
+  const Grid place{peer / grid_.layer / grid_.col, peer / grid_.layer % grid_.col, peer % grid_.layer};
+  return {place, bsp::io::split(sizes_.m, grid_.row, place.row), bsp::io::split(sizes_.n, grid_.col, place.col),
+          bsp::io::split(sizes_.k, grid_.layer, place.layer)};
+}
+
+Load Plan::load(int peer) const {
+  const Part mine = part(peer);
+  const auto rows = static_cast<double>(mine.rows.size());
+  const auto cols = static_cast<double>(mine.cols.size());
+  const auto inner = static_cast<double>(mine.inner.size());
+  const double block_bytes = sizeof(double) * rows * cols;
+  return {2 * rows * cols * inner, block_bytes == 0 ? 0 : sizeof(double) * (rows + cols) * inner,
+          grid_.layer == 1 ? 0 : block_bytes, block_bytes / grid_.layer};
+}
+
+/// The time of the largest part, at the rates of an ordinary core, disk and network.
+double Plan::cost() const {
+  const Load largest = load(0);
+  // A block that is narrower than C takes a write for each of its rows.
+  const double writes = grid_.col == 1 ? 0 : static_cast<double>(part(0).rows.size()) * std::min(grid_.col, 2);
+  return largest.operations / 40e9 + largest.bytes_read / 2e9 + largest.bytes_sent / 0.5e9 + writes * 1e-6;
 }
 
 }  // namespace matmul

@@ -1,32 +1,63 @@
 #pragma once
 
-#include <cstdint>
-#include <vector>
+#include <cstddef>
 
 #include <bsp/io/shape.hpp>
-#include <bsp/kernels/matrix_view.hpp>
 
 namespace matmul {
 
-/// How C is cut into tiles. Each tile is one call of the kernel, and one write to the master.
-class Plan {
- public:
-  /// A tile takes an eighth of the memory at most, since several are being computed, checked and written at once.
-  Plan(std::size_t cols, std::uint64_t memory_bytes);
-
-  /// The ranges of columns that tiles have. There is one, unless C is very wide.
-  [[nodiscard]] const std::vector<bsp::io::Range>& panels() const { return panels_; }
-  /// The tiles of one peer's rows, in the order to compute them.
-  [[nodiscard]] std::vector<bsp::kernels::Tile> tiles(bsp::io::Range rows) const;
-
- private:
-  std::vector<bsp::io::Range> panels_;
-  std::size_t most_rows_ = 1;
-  std::size_t least_rows_ = 1;
+/// A is m x k and B is k x n.
+struct Sizes {
+  std::size_t m = 0;
+  std::size_t k = 0;
+  std::size_t n = 0;
 };
 
-inline bsp::io::Block block_of(const bsp::kernels::Tile& tile) {
-  return {{tile.row, tile.row + tile.rows}, {tile.col, tile.col + tile.cols}};
-}
+/// A place in the grid of peers, or its size: along m, along n, and along k.
+struct Grid {
+  int row = 1;
+  int col = 1;
+  int layer = 1;
+
+  friend bool operator==(Grid, Grid) = default;
+};
+
+/// One peer's work: these rows and columns of C, summed over these inner indices.
+struct Part {
+  Grid place;
+  bsp::io::Range rows;
+  bsp::io::Range cols;
+  bsp::io::Range inner;
+};
+
+/// What a peer's part costs.
+struct Load {
+  double operations = 0;
+  double bytes_read = 0;
+  double bytes_sent = 0;
+  double bytes_written = 0;
+};
+
+/// Shares a product out among peers. It depends on the sizes and their number alone, so that a job repeats.
+class Plan {
+ public:
+  Plan(Sizes sizes, int peers);
+
+  [[nodiscard]] Sizes sizes() const { return sizes_; }
+  [[nodiscard]] Grid grid() const { return grid_; }
+  [[nodiscard]] int peers() const { return grid_.row * grid_.col * grid_.layer; }
+  /// The layers of one block of C are neighbours, and so likely to share a host.
+  [[nodiscard]] int peer_at(Grid place) const {
+    return (place.row * grid_.col + place.col) * grid_.layer + place.layer;
+  }
+  [[nodiscard]] Part part(int peer) const;
+  [[nodiscard]] Load load(int peer) const;
+
+ private:
+  [[nodiscard]] double cost() const;
+
+  Sizes sizes_;
+  Grid grid_;
+};
 
 }  // namespace matmul

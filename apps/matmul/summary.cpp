@@ -86,8 +86,7 @@ std::string describe_unchecked(const Findings& findings) {
 }
 
 std::string print_if_small(std::string_view name, const bsp::io::Matrix& matrix) {
-  constexpr std::size_t most = 16;
-  if (std::max(matrix.shape().rows, matrix.shape().cols) > most) return "";
+  if (!is_small(matrix.shape())) return "";
   std::size_t width = 0;
   for (const double value : matrix.values()) width = std::max(width, fmt::formatted_size("{}", value));
   std::string text = fmt::format("{} =\n", name);

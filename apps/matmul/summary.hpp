@@ -29,8 +29,12 @@ struct PeerResult {
   Seconds seconds;
   bsp::kernels::Statistics statistics;
   Findings findings;
+  /// The blocks of C that an earlier attempt left, and that the peer therefore neither made nor checked.
+  std::vector<bsp::io::Block> inherited;
 
-  auto fields() { return std::tie(backend, device, device_id, engine, threads, seconds, statistics, findings); }
+  auto fields() {
+    return std::tie(backend, device, device_id, engine, threads, seconds, statistics, findings, inherited);
+  }
 };
 
 std::string labelled(std::string_view label, std::string_view text);
@@ -43,6 +47,8 @@ std::string describe_speed(const std::vector<PeerResult>& peers, Seconds master,
 std::string describe_checks(const Findings& findings);
 /// What NaN and infinity kept from being checked, or "".
 std::string describe_unchecked(const Findings& findings);
+inline bool is_small(bsp::io::Shape shape) { return shape.rows <= 16 && shape.cols <= 16; }
+
 /// The values, if they fit a terminal.
 std::string print_if_small(std::string_view name, const bsp::io::Matrix& matrix);
 

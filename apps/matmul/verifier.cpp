@@ -102,15 +102,17 @@ Findings& Findings::operator+=(const Findings& other) {
   return *this;
 }
 
-Verifier::Verifier(Matrix a, Matrix b, Precision precision, std::uint64_t seed, int threads)
+Verifier::Verifier(Matrix a, Matrix b, bsp::io::Block place, const bsp::kernels::GemmOptions& options,
+                   std::uint64_t seed, int threads)
     : a_(a),
       b_(b),
+      place_(place),
       seed_(seed),
       threads_(threads),
       x_(b.cols),
-      product_error_(precision == Precision::f32 ? rounding(a.cols + 2, FLT_EPSILON / 2) : rounding(a.cols)),
-      underflow_(2 * static_cast<double>(a.cols) * (precision == Precision::f32 ? FLT_MIN : DBL_MIN)),
-      floor_(precision == Precision::f32 ? FLT_MIN : 0) {
+      product_error_(options.precision == Precision::f32 ? rounding(a.cols + 2, FLT_EPSILON / 2) : rounding(a.cols)),
+      underflow_(2 * static_cast<double>(a.cols) * (options.precision == Precision::f32 ? FLT_MIN : DBL_MIN)),
+      floor_(options.precision == Precision::f32 ? FLT_MIN : 0) {
   std::mt19937_64 random(seed);
   std::uniform_real_distribution<double> around_zero(-0.5, 0.5);
   for (double& entry : x_) {
@@ -148,8 +150,8 @@ Tally Verifier::check_rows(const Tile& tile, Range rows, Matrix c, std::span<con
     const Projection expected = dot(a_.row(tile.row + row), bx, floor_);
     const double tolerance = error * expected.magnitude + underflow;
     if (judge(tally, found, expected, tolerance, 0.5)) {
-      tally.first_error = fmt::format("row {} of C x is {}, and that of A (B x) is {} +- {:.2g}", tile.row + row, found,
-                                      expected.value, tolerance);
+      tally.first_error = fmt::format("row {} of C x is {}, and that of A (B x) is {} +- {:.2g}",
+                                      place_.rows.begin + tile.row + row, found, expected.value, tolerance);
     }
   }
   return tally;
@@ -166,8 +168,8 @@ void Verifier::check_entry(std::size_t row, std::size_t col, std::span<const dou
   const Projection expected = dot(a_.row(row), column.data(), column.size(), floor_);
   const double tolerance = (product_error_ + rounding(a_.cols)) * expected.magnitude + underflow_;
   if (judge(tally, found, expected, tolerance, 1)) {
-    tally.first_error =
-        fmt::format("C[{}][{}] is {}, and should be {} +- {:.2g}", row, col, found, expected.value, tolerance);
+    tally.first_error = fmt::format("C[{}][{}] is {}, and should be {} +- {:.2g}", place_.rows.begin + row,
+                                    place_.cols.begin + col, found, expected.value, tolerance);
   }
 }
 

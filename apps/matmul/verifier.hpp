@@ -48,8 +48,9 @@ class Verifier {
  public:
   using Matrix = bsp::kernels::MatrixView<const double>;
 
-  /// Peers that give one seed draw one x.
-  Verifier(Matrix a, Matrix b, bsp::kernels::Precision precision, std::uint64_t seed, int threads);
+  /// `place` is where their product lies in C. Peers that give one seed draw one x.
+  Verifier(Matrix a, Matrix b, bsp::io::Block place, const bsp::kernels::GemmOptions& options, std::uint64_t seed,
+           int threads);
 
   /// Some rows of B x, over the columns of one panel. The peers each take some, and share them.
   [[nodiscard]] std::vector<Projection> project(bsp::io::Range rows, bsp::io::Range panel) const;
@@ -70,6 +71,7 @@ class Verifier {
 
   Matrix a_;
   Matrix b_;
+  bsp::io::Block place_;
   std::uint64_t seed_;
   int threads_;
   /// Random in sign, and from 1/2 to 1 in size, so that no entry's error is scaled away.

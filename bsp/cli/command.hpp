@@ -28,6 +28,10 @@ std::unique_ptr<Command> make_convert();
 std::unique_ptr<Command> make_devices();
 std::unique_ptr<Command> make_generate();
 std::unique_ptr<Command> make_info();
+std::unique_ptr<Command> make_job_kill();
+std::unique_ptr<Command> make_job_list();
+std::unique_ptr<Command> make_job_logs();
+std::unique_ptr<Command> make_job_status();
 std::unique_ptr<Command> make_new();
 
 }  // namespace bsp::cli

@@ -35,6 +35,10 @@ constexpr std::array commands{
     Entry{"devices", "List the processor and the GPUs, or say why a back end is unavailable", make_devices},
     Entry{"conf", "Show each configuration value, and where it came from", make_conf, layers},
     Entry{"new", "Start an app of your own", make_new},
+    Entry{"job list", "List your running and recent jobs", make_job_list, layers},
+    Entry{"job status", "Show where each peer of a job is, and whom it waits for", make_job_status, layers},
+    Entry{"job logs", "Print what a job and its peers have logged", make_job_logs, layers},
+    Entry{"job kill", "End a job, and wait until it has gone", make_job_kill, layers},
     Entry{"bench io", "Time each way of reading a file", make_bench_io, layers | resources},
 };
 

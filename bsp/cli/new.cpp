@@ -5,6 +5,7 @@
 #include "bsp/cli/command.hpp"
 #include "bsp/config/layers.hpp"
 #include "bsp/console.hpp"
+#include "bsp/launch/process.hpp"
 #include "io/atomic_file.hpp"
 #include "io/mapping.hpp"
 
@@ -18,15 +19,6 @@ std::string replaced(std::string text, std::string_view marker, std::string_view
     text.replace(at, marker.size(), value);
   }
   return text;
-}
-
-/// Quotes `word` for a shell, if it needs that.
-std::string shell_word(const std::string& word) {
-  const auto plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("/._-+").find(static_cast<char>(letter)) != std::string_view::npos;
-  };
-  return std::ranges::all_of(word, plain) ? word : "'" + replaced(word, "'", R"('\'')") + "'";
 }
 
 void require_usable(const std::string& name) {
@@ -74,7 +66,7 @@ class New final : public Command {
                     "  cmake --build build\n"
                     "  ctest --test-dir build --output-on-failure\n"
                     "  bsp-submit build/{2} --peers 4\n",
-                    shell_word(folder_), shell_word(root), name));
+                    launch::shell_word(folder_), launch::shell_word(root), name));
   }
 
  private:

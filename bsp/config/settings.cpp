@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 #include <strings.h>
 
+#include <cstring>
+
 namespace bsp::config {
 namespace {
 
@@ -32,6 +34,24 @@ std::optional<Seconds> period(const Config& config, std::string_view key) {
   return seconds == 0 ? std::nullopt : std::optional(Seconds(seconds));
 }
 
+std::optional<Interval> interval(const Config& config, std::string_view key) {
+  const auto text = config.find(key);
+  if (!text) return std::nullopt;
+  if (int rounds = 0; TextCodec<int>::parse(*text, rounds) && rounds > 0) return Interval{rounds};
+  for (const auto& [unit, seconds] : {std::pair{"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}}) {
+    double number = 0;
+    if (text->ends_with(unit) && TextCodec<double>::parse(text->substr(0, text->size() - std::strlen(unit)), number) &&
+        number > 0) {
+      return Interval{.time = Seconds(number * seconds)};
+    }
+  }
+  config.reject(key, detail::is_not(*text, "a number of rounds, or a time such as 30s, 5m or 1h"));
+}
+
+const std::vector<std::string> link_codecs{"none", "lz4", "zstd"};
+
+}  // namespace
+
 std::vector<std::string> words(const Config& config, std::string_view key) {
   try {
     return boost::program_options::split_unix(config.get(key, ""));
@@ -41,8 +61,6 @@ std::vector<std::string> words(const Config& config, std::string_view key) {
     config.reject(key, error.what());
   }
 }
-
-}  // namespace
 
 std::size_t choice(const Config& config, std::string_view key, const std::vector<std::string>& choices) {
   const std::string text = config.get(key);
@@ -62,7 +80,17 @@ Settings::Settings(const Config& config)
       scratch_dir(reading.scratch_dir),
       force_tcp(config.get<bool>("bsp.transport.force.tcp")),
       shared_memory(config.get<bool>("bsp.transport.shared.memory")),
+      encrypt(config.get<bool>("bsp.transport.encrypt")),
+      compression(link_codecs[choice(config, "bsp.transport.compression", link_codecs)]),
+      interface(config.get("bsp.transport.interface", "")),
       window_bytes(size(config, "bsp.transport.window", {std::uint64_t{64} << 10}).value_or(0)),
+      max_attempts(count(config, "bsp.tasks.max.attempts", 1, 1'000'000).value_or(1)),
+      checkpoint_dir(config.get("bsp.checkpoint.dir", "")),
+      checkpoint_interval(interval(config, "bsp.checkpoint.interval")),
+      resume(config.get<bool>("bsp.checkpoint.resume")),
+      kill_peer(config.find<int>("bsp.test.kill.peer")),
+      kill_superstep(config.find<std::int64_t>("bsp.test.kill.superstep")),
+      kill_round(config.find<int>("bsp.test.kill.round")),
       start_timeout(period(config, "bsp.start.timeout.seconds")),
       heartbeat_timeout(period(config, "bsp.heartbeat.timeout.seconds")),
       superstep_timeout(period(config, "bsp.superstep.timeout.seconds")),
@@ -72,6 +100,7 @@ Settings::Settings(const Config& config)
       debug_peer(count(config, "bsp.debug.peer", 0, most_peers - 1)),
       wrap(words(config, "bsp.peer.wrap")) {
   if (window_bytes == 0) config.reject("bsp.transport.window", "it needs a value");
+  if (resume && checkpoint_dir.empty()) config.reject("bsp.checkpoint.resume", "it needs --checkpoint-dir");
   if (debug_peer) start_timeout = heartbeat_timeout = superstep_timeout = straggler_notice = std::nullopt;
 }
 
@@ -86,11 +115,19 @@ JobFlags::JobFlags() {
   job.add_resources();
   layers.add_to(job.options);
   job.add("transport", "", "bsp.transport", "what carries messages and barriers").choices({"zmq"});
+  job.add("checkpoint-dir", "DIR", "bsp.checkpoint.dir", "keep the work there, so that it outlives the job");
+  job.add_switch("resume", "bsp.checkpoint.resume", "carry on with the work in that folder, if there is any");
   job.add("report", "FILE.json", "bsp.report.file", "write the job's outcome and counters");
   job.add("wrap", "COMMAND", "bsp.peer.wrap", "run each peer under COMMAND, such as valgrind");
   job.add("debug-peer", "N", "bsp.debug.peer", "hold peer N until a debugger attaches");
   job.add_switch("debug", "bsp.debug", "write a log for each peer");
   job.add_switch("quiet", "bsp.quiet", "show only results, warnings and errors");
+  cluster.add("launcher", "", "bsp.launcher", "what starts the peers: local, slurm, mpirun, ssh or external")
+      .choices(launchers)
+      .value_name("NAME");
+  cluster.add("hosts", "FILE", "bsp.launcher.hosts",
+              "for ssh or mpirun: a host on each line, with slots=N if it has a limit");
+  cluster.add("interface", "NAME|SUBNET", "bsp.transport.interface", "the network to use, such as ib0 or 10.1.0.0/16");
   files.add_reading();
   files.add_writing();
 }

@@ -20,6 +20,17 @@ using Seconds = std::chrono::duration<double>;
 inline constexpr int most_peers = 4096;
 inline constexpr std::uint64_t least_memory = std::uint64_t{16} << 20;
 
+inline const std::vector<std::string> launchers{"local", "slurm", "mpirun", "ssh", "external"};
+
+/// The key's value, cut into words as a shell would, with nothing expanded. Throws InputError.
+std::vector<std::string> words(const Config& config, std::string_view key);
+
+/// A number of rounds, or else a time.
+struct Interval {
+  int rounds = 0;
+  Seconds time{};
+};
+
 /// The position of the key's value among `choices`, in any letter case. Throws InputError.
 std::size_t choice(const Config& config, std::string_view key, const std::vector<std::string>& choices);
 
@@ -38,7 +49,18 @@ struct Settings {
 
   bool force_tcp;
   bool shared_memory;
+  bool encrypt;
+  std::string compression;
+  std::string interface;
   std::uint64_t window_bytes;
+  int max_attempts;
+  std::filesystem::path checkpoint_dir;
+  std::optional<Interval> checkpoint_interval;
+  bool resume;
+  /// The peer that a test kills in the first attempt, and when.
+  std::optional<int> kill_peer;
+  std::optional<std::int64_t> kill_superstep;
+  std::optional<int> kill_round;
 
   /// Each is absent if switched off.
   std::optional<Seconds> start_timeout;
@@ -67,6 +89,7 @@ struct JobFlags {
 
   LayerFlags layers;
   KeyFlags job;
+  KeyFlags cluster;
   KeyFlags files;
 };
 

@@ -9,6 +9,7 @@ namespace bsp::launch {
 namespace {
 
 constexpr const char* master_variable = "BSP_MASTER";
+constexpr const char* key_variable = "BSP_JOB_KEY";
 
 /// Calls `visit` with the name of each variable and the member that it holds.
 template <class AnyInvitation, class Visit>
@@ -18,16 +19,29 @@ void for_each_variable(AnyInvitation& invitation, Visit visit) {
   visit("BSP_PEER_COUNT", invitation.count);
   visit("BSP_JOB_DIRECTORY", invitation.job_directory);
   visit("BSP_JOB_TOKEN", invitation.membership.token);
+  visit(key_variable, invitation.key);
+  visit("BSP_ADDRESS", invitation.own_address);
   visit("BSP_ATTEMPT", invitation.membership.attempt);
 }
 
 }  // namespace
 
-std::map<std::string, std::string> Invitation::to_environment() const {
-  std::map<std::string, std::string> environment;
-  for_each_variable(*this,
-                    [&]<class T>(const char* name, const T& value) { TextCodec<T>::format(environment[name], value); });
-  return environment;
+std::string Invitation::endpoint(const std::string& name) const {
+  return own_address.empty() ? "ipc://" + (job_directory / name).string() : "tcp://" + own_address + ":*";
+}
+
+Command Invitation::command(const std::vector<std::string>& wrapper, const std::vector<std::string>& words,
+                            int threads) const {
+  Command command{wrapper};
+  command.words.insert(command.words.end(), words.begin(), words.end());
+  for_each_variable(*this, [&]<class T>(const char* name, const T& value) {
+    TextCodec<T>::format(command.environment[name], value);
+  });
+  // These libraries size their thread pools as they load, before any code of ours can run.
+  for (const char* name : {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"}) {
+    command.environment[name] = std::to_string(threads);
+  }
+  return command;
 }
 
 std::optional<Invitation> Invitation::take_from_environment() {
@@ -41,6 +55,7 @@ std::optional<Invitation> Invitation::take_from_environment() {
     }
   });
   ::unsetenv(master_variable);
+  ::unsetenv(key_variable);
   return invitation;
 }
 

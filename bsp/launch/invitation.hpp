@@ -1,10 +1,10 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <optional>
 #include <string>
 
+#include "bsp/launch/process.hpp"
 #include "bsp/wire/frame.hpp"
 
 namespace bsp::launch {
@@ -16,8 +16,17 @@ struct Invitation {
   std::string master_endpoint;
   std::filesystem::path job_directory;
   wire::Membership membership;
+  /// The attempt's secret key. Empty if there is no TCP, or it goes unencrypted.
+  std::string key;
+  /// Empty for sockets in the job's folder.
+  std::string own_address;
 
-  [[nodiscard]] std::map<std::string, std::string> to_environment() const;
+  /// What to bind: a port of the system's choice, or a socket called `name`.
+  [[nodiscard]] std::string endpoint(const std::string& name) const;
+
+  /// What starts this peer: `words` under `wrapper`, with this invitation.
+  [[nodiscard]] Command command(const std::vector<std::string>& wrapper, const std::vector<std::string>& words,
+                                int threads) const;
 
   /// This process's invitation, if it has one. It is used up, so that a job that the peer starts has its own master.
   static std::optional<Invitation> take_from_environment();

@@ -2,34 +2,38 @@
 
 #include <fcntl.h>
 
-#include <cstdlib>
-
-#include <bsp/error.hpp>
+#include "io/reclaim.hpp"
 
 namespace bsp::launch {
+
 namespace {
 
 constexpr std::string_view prefix = "bsp-job-";
+
 /// A cache line for each peer.
 constexpr std::size_t slot_bytes = 64;
 
 io::Mapping map_board(const std::filesystem::path& path, int peers) {
   const io::File file(io::Descriptor(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR)), path);
   if (file.fd() < 0) io::throw_errno("cannot open " + path.string());
-  if (file.size() == 0) file.resize(slot_bytes * peers);
+  if (file.size() < slot_bytes * peers) file.resize(slot_bytes * peers);
   return io::Mapping(file, io::Mapping::Access::write);
 }
 
 }  // namespace
 
-JobDirectory::JobDirectory(const std::filesystem::path& parent) {
-  constexpr std::size_t longest_parent = 80;  // A socket's path holds 107 bytes.
+JobDirectory::JobDirectory(const std::filesystem::path& parent, std::uint64_t number) {
+  constexpr std::size_t longest_parent = 68;  // A socket's path holds 107 bytes.
   std::filesystem::path place = std::filesystem::absolute(parent);
   if (place.native().size() > longest_parent) place = "/tmp";
-  std::string name = (place / prefix).string() + "XXXXXX";
-  if (::mkdtemp(name.data()) == nullptr)
-    throw InputError(place, "cannot make the job's directory: " + io::errno_text());
-  path_ = name;
+  path_ = place / io::reclaimable_name(prefix, number);
+  held_ = io::hold_directory(path_, S_IRWXU);
+  io::reclaim_all(place, prefix);
+}
+
+JobDirectory::~JobDirectory() {
+  held_ = {};
+  io::reclaim(path_);
 }
 
 void JobDirectory::remove(const std::filesystem::path& path) {
@@ -39,10 +43,6 @@ void JobDirectory::remove(const std::filesystem::path& path) {
   do {
     std::filesystem::remove_all(path, error);
   } while (error == std::errc::no_such_file_or_directory && std::filesystem::exists(path));
-}
-
-std::string local_endpoint(const std::filesystem::path& job_directory, const std::string& name, bool tcp) {
-  return tcp ? "tcp://127.0.0.1:*" : "ipc://" + (job_directory / name).string();
 }
 
 SuperstepBoard::SuperstepBoard(const std::filesystem::path& job_directory, int peers)

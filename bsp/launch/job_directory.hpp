@@ -9,14 +9,16 @@
 
 namespace bsp::launch {
 
-/// A folder that only this user can enter, for a job's sockets. It is removed with all that it holds.
+/// A folder that only this user can enter, for a job's sockets. The last of its holders removes it with all that it
+/// holds, and making one removes those that killed jobs have left.
 class JobDirectory {
  public:
-  /// It lies in `parent`, or in /tmp if a socket's path would be too long there.
-  explicit JobDirectory(const std::filesystem::path& parent);
+  /// It lies in `parent`, or in /tmp if a socket's path would be too long there. Processes of one host that give the
+  /// same number share it.
+  JobDirectory(const std::filesystem::path& parent, std::uint64_t number);
   JobDirectory(const JobDirectory&) = delete;
   JobDirectory& operator=(const JobDirectory&) = delete;
-  ~JobDirectory() { remove(path_); }
+  ~JobDirectory();
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
@@ -25,10 +27,8 @@ class JobDirectory {
 
  private:
   std::filesystem::path path_;
+  io::Descriptor held_;
 };
-
-/// What to bind: a socket called `name` in the job's folder, or a loopback port of the system's choice.
-std::string local_endpoint(const std::filesystem::path& job_directory, const std::string& name, bool tcp);
 
 /// Each peer's superstep, in a file that they and the master map. Heartbeats lag; this is exact even after SIGKILL.
 class SuperstepBoard {

@@ -2,24 +2,32 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <link.h>
 #include <spawn.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <cctype>
 #include <csignal>
 #include <cstring>
 
 #include <bsp/error.hpp>
 
+#include "io/checksum.hpp"
+
 namespace bsp::launch {
 namespace {
 
-std::vector<std::string> environment_with(const std::map<std::string, std::string>& added) {
+std::vector<std::string> environment_for(const Command& command) {
+  const auto& added = command.environment;
   std::vector<std::string> entries;
   for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (!added.contains(std::string(*entry, std::strcspn(*entry, "=")))) entries.emplace_back(*entry);
+    const std::string name(*entry, std::strcspn(*entry, "="));
+    if (!added.contains(name) && std::ranges::find(command.unset, name) == command.unset.end())
+      entries.emplace_back(*entry);
   }
   for (const auto& [name, value] : added) entries.push_back(fmt::format("{}={}", name, value));
   return entries;
@@ -45,13 +53,15 @@ std::string Exit::describe() const {
 
 Process::Process(const Command& command, int stdout_fd, int stderr_fd) {
   std::vector<std::string> words = command.words;
-  std::vector<std::string> environment = environment_with(command.environment);
+  std::vector<std::string> environment = environment_for(command);
+  const io::File input = io::File::memory(0);
+  input.write_at(0, io::bytes_of(command.input));
 
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);
   ::posix_spawn_file_actions_adddup2(&actions, stdout_fd, STDOUT_FILENO);
   ::posix_spawn_file_actions_adddup2(&actions, stderr_fd, STDERR_FILENO);
-  ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  ::posix_spawn_file_actions_adddup2(&actions, input.fd(), STDIN_FILENO);
   if (!command.directory.empty()) ::posix_spawn_file_actions_addchdir_np(&actions, command.directory.c_str());
 
   posix_spawnattr_t attributes;
@@ -80,6 +90,11 @@ void Process::signal(int number) const {
   if (!exit_) ::kill(-pid_, number);
 }
 
+bool Process::is_stopped() const {
+  siginfo_t info{};
+  return !exit_ && ::waitid(P_PID, pid_, &info, WSTOPPED | WNOWAIT | WNOHANG) == 0 && info.si_pid != 0;
+}
+
 std::optional<Exit> Process::reap(bool block) {
   if (exit_) return exit_;
   // The child stays a zombie until its group is killed, so that no stranger can have taken the group's number.
@@ -102,6 +117,33 @@ Pipe::Pipe() {
 }
 
 std::filesystem::path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+std::uint64_t build_id() {
+  const auto add_notes = [](dl_phdr_info* object, std::size_t /*size*/, void* sum) {
+    const std::string name = std::filesystem::path(object->dlpi_name).filename();
+    if (!name.empty() && !name.starts_with("libbsp.") && !name.starts_with("libbsp_io.")) return 0;
+    for (const ElfW(Phdr) & segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers
+      const auto* start = reinterpret_cast<const std::byte*>(object->dlpi_addr + segment.p_vaddr);
+      if (segment.p_type == PT_NOTE) *static_cast<std::uint64_t*>(sum) += io::checksum({start, segment.p_memsz});
+    }
+    return 0;
+  };
+  std::uint64_t sum = 0;
+  ::dl_iterate_phdr(add_notes, &sum);
+  return sum;
+}
+
+std::string shell_word(const std::string& word) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("/._-+").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
+  return quoted + "'";
+}
 
 void raise_descriptor_limit() {
   rlimit limit{};

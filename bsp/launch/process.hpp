@@ -19,6 +19,10 @@ struct Command {
   std::map<std::string, std::string> environment;
   /// Empty for this process's.
   std::filesystem::path directory;
+  /// Taken out of this process's environment.
+  std::vector<std::string> unset;
+  /// What it reads on stdin: a few kilobytes at most.
+  std::string input;
 };
 
 /// How a process ended.
@@ -32,7 +36,7 @@ struct Exit {
   [[nodiscard]] std::string describe() const;
 };
 
-/// A child in a process group of its own, with no stdin. Destroying it kills the group.
+/// A child in a process group of its own. Destroying it kills the group.
 class Process {
  public:
   /// Throws InputError if the program cannot be run.
@@ -44,6 +48,8 @@ class Process {
   [[nodiscard]] pid_t pid() const { return pid_; }
   /// Signals the whole group, if the child has not ended.
   void signal(int number) const;
+  [[nodiscard]] bool is_stopped() const;
+
   /// How it ended, if it has. What it left running in its group is killed.
   std::optional<Exit> poll() { return reap(false); }
   Exit wait() { return reap(true).value_or(Exit{}); }
@@ -65,6 +71,12 @@ struct Pipe {
 
 /// The file that this process runs.
 std::filesystem::path own_executable();
+
+/// Tells this build of the program and of bsp from any other, by the ids that the linker gave them.
+std::uint64_t build_id();
+
+/// Quotes `word` for a shell, if it needs that.
+std::string shell_word(const std::string& word);
 
 /// Lifts the soft limit on descriptors to the hard one, for this process and its children.
 void raise_descriptor_limit();

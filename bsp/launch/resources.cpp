@@ -34,15 +34,6 @@ void read_limits(const std::filesystem::path& group, CgroupLimits& limits) {
   tighten(limits.memory, memory);
 }
 
-std::optional<int> threads_from_environment() {
-  for (const char* name : {"OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"}) {
-    const char* value = std::getenv(name);
-    const long threads = value == nullptr ? 0 : std::strtol(value, nullptr, 10);
-    if (threads > 0) return static_cast<int>(threads);
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 CgroupLimits cgroup_limits(const std::filesystem::path& membership, const std::filesystem::path& mount) {
@@ -59,10 +50,50 @@ CgroupLimits cgroup_limits(const std::filesystem::path& membership, const std::f
   return limits;
 }
 
-Resources usable_resources() {
+std::optional<int> threads_from_environment() {
+  for (const char* name : {"OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"}) {
+    const char* value = std::getenv(name);
+    const long threads = value == nullptr ? 0 : std::strtol(value, nullptr, 10);
+    if (threads > 0) return static_cast<int>(threads);
+  }
+  return std::nullopt;
+}
+
+std::vector<int> usable_cpus() {
   std::array<cpu_set_t, 8> mask{};
   ::sched_getaffinity(0, sizeof mask, mask.data());
-  const double cores = std::max(1, CPU_COUNT_S(sizeof mask, mask.data()));
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < static_cast<int>(8 * sizeof mask); ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+std::uint64_t resident_bytes(const void* address) {
+  std::ifstream maps("/proc/self/smaps");
+  bool inside = false;
+  for (std::string line; std::getline(maps, line);) {
+    if (inside && line.starts_with("Rss:")) return 1024 * std::strtoull(line.c_str() + 4, nullptr, 10);
+    char* rest = nullptr;
+    const auto wanted = reinterpret_cast<std::uintptr_t>(address);
+    const std::uintptr_t begin = std::strtoull(line.c_str(), &rest, 16);
+    if (*rest == '-') inside = begin <= wanted && wanted < std::strtoull(rest + 1, nullptr, 16);
+  }
+  return 0;
+}
+
+std::uint64_t private_bytes() {
+  std::ifstream status("/proc/self/status");
+  std::uint64_t total = 0;
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("RssAnon:") || line.starts_with("RssShmem:"))
+      total += 1024 * std::strtoull(&line[line.find(':') + 1], nullptr, 10);
+  }
+  return total;
+}
+
+Resources usable_resources() {
+  const auto cores = static_cast<double>(std::max<std::size_t>(1, usable_cpus().size()));
   const auto memory = static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
   const CgroupLimits limits = cgroup_limits();
   return {static_cast<int>(std::min(cores, std::ceil(limits.cores.value_or(cores)))),

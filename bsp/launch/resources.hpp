@@ -25,6 +25,18 @@ struct Resources {
 
 Resources usable_resources();
 
+/// The processors that this process may run on.
+std::vector<int> usable_cpus();
+
+/// How much of the mapping at `address` this process has touched.
+std::uint64_t resident_bytes(const void* address);
+
+/// What --memory bounds: this process's anonymous and shared memory that is resident now.
+std::uint64_t private_bytes();
+
+/// The user's OPENBLAS_NUM_THREADS or OMP_NUM_THREADS.
+std::optional<int> threads_from_environment();
+
 /// Each peer's compute threads: `chosen` or the user's OPENBLAS_NUM_THREADS or OMP_NUM_THREADS if there is one, or
 /// else its share of `cores`, and at least one.
 std::vector<int> share_threads(int cores, int peers, std::optional<int> chosen);

@@ -1,13 +1,23 @@
 #include "bsp/master/collector.hpp"
 
-#include <algorithm>
-
 namespace bsp::master {
 
-Collector::Collector(JobState& job, transport::Mesh& mesh, int peers, const launch::Wakeup& wakeup)
-    : job_(&job), mesh_(&mesh), peers_left_(peers), thread_([this, &wakeup](const std::stop_token& stop) {
+using checkpoint::Label;
+
+Collector::Collector(JobState& job, Recovery& recovery, transport::Mesh& mesh, const launch::Wakeup& wakeup)
+    : job_(&job),
+      recovery_(&recovery),
+      mesh_(&mesh),
+      peers_left_(job.spec.peers),
+      rounds_(job.spec.peers, job.spec.checkpoints.round),
+      parts_(job.spec.peers),
+      parts_left_(job.spec.peers),
+      thread_([this, &wakeup](const std::stop_token& stop) {
         try {
-          collect(stop);
+          job_->summaries.assign(peers_left_, {});
+          while (peers_left_ > 0 && !stop.stop_requested()) {
+            if (const auto delivery = mesh_->receive(std::chrono::milliseconds(20))) store(*delivery);
+          }
         } catch (...) {
           error_ = std::current_exception();
         }
@@ -21,26 +31,27 @@ bool Collector::done() const {
   return true;
 }
 
-void Collector::collect(const std::stop_token& stop) {
-  while (peers_left_ > 0 && !stop.stop_requested()) {
-    if (auto delivery = mesh_->receive(std::chrono::milliseconds(20))) store(*std::move(delivery));
-  }
-  std::ranges::stable_sort(reports_, {}, &transport::Delivery::from);
-  for (transport::Delivery& report : reports_) job_->reports.add(report.from, std::move(report.packet));
-}
-
-void Collector::store(transport::Delivery delivery) {
+void Collector::store(const transport::Delivery& delivery) {
+  const int round = rounds_.at(delivery.from);
   if (delivery.kind == wire::Kind::output) {
-    job_->outputs.at(delivery.step).file->accept(delivery.from, delivery.packet);
+    recovery_->accept({Label::Kind::output, delivery.from, delivery.step, round}, delivery.packet);
   } else if (delivery.kind == wire::Kind::report) {
-    reports_.push_back(std::move(delivery));
+    recovery_->accept({Label::Kind::report, delivery.from, 0, round}, delivery.packet);
+  } else if (delivery.kind == wire::Kind::checkpoint) {
+    note_part(delivery);
   } else if (delivery.kind == wire::Kind::end) {
-    const auto summary = detail::unpack<wire::Summary>(delivery.packet);
-    for (const auto& [name, value] : summary.counters) job_->counters[name] += value;
-    job_->counters["bsp.supersteps"] = summary.supersteps;
-    job_->keys_read_by_peers.insert(summary.keys_read.begin(), summary.keys_read.end());
+    job_->summaries[delivery.from] = detail::unpack<wire::Summary>(delivery.packet);
     --peers_left_;
   }
+}
+
+// A link keeps its order, so all that the peer wrote before its checkpoint has been stored.
+void Collector::note_part(const transport::Delivery& delivery) {
+  const int round = rounds_[delivery.from] = static_cast<int>(delivery.step);
+  parts_[delivery.from] = detail::unpack<checkpoint::Seal>(delivery.packet);
+  if (--parts_left_ != 0) return;
+  recovery_->commit(round, parts_);
+  for (; parts_left_ < job_->spec.peers; ++parts_left_) mesh_->send(parts_left_, wire::Kind::checkpoint, round, {});
 }
 
 }  // namespace bsp::master

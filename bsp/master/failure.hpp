@@ -18,8 +18,16 @@ class JobFailure : public std::runtime_error {
   explicit JobFailure(const std::string& text, std::optional<Culprit> blamed = std::nullopt, int exit_status = 1)
       : std::runtime_error(text), culprit(blamed), status(exit_status) {}
 
+  /// A crash, a freeze or a lost link, which another attempt may not meet.
+  static JobFailure accident(const std::string& text, std::optional<Culprit> blamed = std::nullopt) {
+    JobFailure failure(text, blamed);
+    failure.is_accident = true;
+    return failure;
+  }
+
   std::optional<Culprit> culprit;
   int status;
+  bool is_accident = false;
 };
 
 }  // namespace bsp::master

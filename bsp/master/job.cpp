@@ -4,8 +4,10 @@
 
 #include "bsp/console.hpp"
 #include "bsp/master/job_state.hpp"
+#include "bsp/master/placement.hpp"
 #include "bsp/wire/declared.hpp"
 #include "io/atomic_file.hpp"
+#include "io/reclaim.hpp"
 
 namespace bsp {
 namespace {
@@ -54,6 +56,7 @@ std::filesystem::path place_output(Job& job, JobState& state, const detail::Tag&
   for (const JobState::Output& other : state.outputs) {
     if (io::final_target(other.path) == io::final_target(path)) throw InputError(path, "is given for two outputs");
   }
+  io::reclaim_all(io::final_target(path).parent_path(), io::partial_prefix);
   return path;
 }
 
@@ -61,16 +64,30 @@ std::filesystem::path place_output(Job& job, JobState& state, const detail::Tag&
 
 std::string JobState::name() const { return config.get("bsp.job.name", app_name); }
 
+int JobState::peer_count() const {
+  const std::optional<int> suggested = launcher ? launcher->default_peers(wants_gpus) : std::nullopt;
+  return settings().peers.value_or(std::min(suggested.value_or(default_peers), config::most_peers));
+}
+
+std::uint64_t JobState::memory() const {
+  // On a cluster this is the master's alone, until the peers' hosts are known.
+  return settings().memory.value_or(master::default_memory(resources.memory, launcher ? 2 : peer_count() + 1));
+}
+
+void JobState::fix_resources(std::vector<int> threads, std::uint64_t budget) {
+  if (!spec.threads.empty()) return;
+  spec.threads = std::move(threads);
+  spec.memory = std::max(budget - std::min(budget, spec.input_memory), config::least_memory / 2);
+}
+
 Config& Job::config() const { return state_->config; }
-int Job::peer_count() const { return state_->settings().peers.value_or(state_->default_peers); }
+int Job::peer_count() const { return state_->peer_count(); }
+int Job::threads() const {
+  return launch::share_threads(state_->resources.cores, peer_count(), state_->settings().threads).back();
+}
+std::uint64_t Job::memory() const { return state_->memory(); }
 bool Job::debug() const { return state_->settings().debug; }
 bool Job::quiet() const { return state_->settings().quiet; }
-
-std::uint64_t Job::memory() const {
-  // The rest is for the page cache, through which every input and output passes.
-  const std::uint64_t for_the_job = state_->resources.memory / 4 * 3;
-  return state_->settings().memory.value_or(std::max(config::least_memory, for_the_job / (peer_count() + 1)));
-}
 
 std::filesystem::path Job::path(const std::filesystem::path& name) {
   return state_->folder.get(config(), state_->name()) / name;
@@ -88,6 +105,26 @@ void Job::set_default_peer_count(int count) {
     throw MisuseError(fmt::format("a job has 1 to {} peers, not {}", config::most_peers, count));
   }
   state_->default_peers = count;
+}
+
+std::optional<int> Job::request_gpus() {
+  require_prepare(*state_, "request_gpus");
+  state_->wants_gpus = true;
+  return state_->launcher ? std::optional(state_->launcher->gpus()) : std::nullopt;
+}
+
+void Job::cancel() {
+  require_prepare(*state_, "cancel");
+  state_->step = Step::cancelled;
+}
+
+MatrixOutline Job::outline(const std::filesystem::path& path, Stored stored) const {
+  io::ReadOptions options = state_->settings().reading;
+  options.mode = io::ReadMode::mmap;
+  const auto source = io::Loader(options).open_matrix(path);
+  const Shape shape = source->shape();
+  if (stored == Stored::transposed) return {{shape.cols, shape.rows}, true};
+  return {shape, source->in_place() == nullptr};
 }
 
 void Job::share_bytes(const detail::Tag& tag, std::span<const std::byte> bytes) {
@@ -123,9 +160,10 @@ std::filesystem::path Job::add_sorted_output(const detail::Tag& tag, const detai
   return place;
 }
 
-std::filesystem::path Job::add_output(const MatrixOutput& output, Shape shape, const std::filesystem::path& path) {
-  auto place = place_output(*this, *state_, output.tag(), path, ".rows");
-  auto file = std::make_unique<master::IndexedOutput>(place, shape, writing(*state_));
+std::filesystem::path Job::add_output(const MatrixOutput& output, Shape shape, const std::filesystem::path& path,
+                                      Written written) {
+  auto place = place_output(*this, *state_, output.tag(), path, written == Written::whole ? ".rows" : "");
+  auto file = master::make_matrix_output(place, shape, written, writing(*state_));
   wire::declare(state_->spec.outputs, output.tag(), "output").shape = shape;
   state_->outputs.push_back({place, std::move(file)});
   return place;
@@ -149,7 +187,8 @@ std::int64_t Job::counter(std::string_view name) const {
 io::Matrix Job::read(const MatrixOutput& output) const {
   require_finish(*state_, "read");
   const std::size_t number = wire::find_declared(state_->spec.outputs, output.tag(), "output", "add_output");
-  return state_->mapped.emplace_back(static_cast<const master::IndexedOutput&>(*state_->outputs[number].file).read());
+  return state_->mapped.emplace_back(
+      state_->outputs[number].file->read({.memory = memory() / 2, .scratch_dir = state_->settings().scratch_dir}));
 }
 
 void Job::publish() {

@@ -6,11 +6,14 @@
 #include <string>
 #include <vector>
 
+#include "bsp/checkpoint/contents.hpp"
 #include "bsp/config/settings.hpp"
 #include "bsp/input/inspector.hpp"
+#include "bsp/launch/launchers/launcher.hpp"
 #include "bsp/launch/resources.hpp"
 #include "bsp/master/job_folder.hpp"
 #include "bsp/master/outputs.hpp"
+#include "bsp/registry/job_record.hpp"
 #include "bsp/wire/mailbox.hpp"
 #include "bsp/wire/protocol.hpp"
 
@@ -18,7 +21,7 @@ namespace bsp::master {
 
 /// What stands behind a bsp::Job.
 struct JobState {
-  enum class Step : std::uint8_t { prepare, peers, finish, published };
+  enum class Step : std::uint8_t { prepare, cancelled, peers, finish, published };
 
   struct Output {
     std::filesystem::path path;
@@ -32,10 +35,22 @@ struct JobState {
   [[nodiscard]] config::Settings settings() const { return config::Settings(config); }
   [[nodiscard]] std::string name() const;
 
+  [[nodiscard]] std::uint64_t memory() const;
+  [[nodiscard]] int peer_count() const;
+  /// Keeps what the first attempt gives, since BLAS rounds differently for other threads or tiles.
+  void fix_resources(std::vector<int> threads, std::uint64_t budget);
+
   std::string app_name;
+  std::vector<std::string> app_options;
   Config config;
   launch::Resources resources = launch::usable_resources();
+  /// Null for local peers.
+  std::unique_ptr<launch::Launcher> launcher;
+  std::optional<registry::JobRecord> record;
   int default_peers = resources.cores;
+  bool wants_gpus = false;
+  int attempts = 0;
+  int checkpoints = 0;
   Step step = Step::prepare;
 
   wire::JobSpec spec;
@@ -48,6 +63,10 @@ struct JobState {
 
   /// Every matrix that the app was given, so that a span of one lasts for the job.
   std::vector<io::Matrix> mapped;
+
+  /// What the peers have sent, until they have all ended.
+  std::vector<std::pair<checkpoint::Label, detail::Packet>> reported;
+  std::vector<wire::Summary> summaries;
 
   wire::Mailbox reports;
   Counters counters;

@@ -4,42 +4,38 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
-#include <optional>
 
 #include <bsp/detail/record_type.hpp>
 #include <bsp/io/matrix_writer.hpp>
 
-#include "io/file.hpp"
+#include "bsp/wire/protocol.hpp"
 
 namespace bsp::master {
 
-/// A file that the peers fill. The calls come in the order given here.
+/// A file that the peers fill. The calls come in the order given here, and the first three once for each attempt.
 class OutputFile {
  public:
   virtual ~OutputFile() = default;
 
-  /// Takes what a peer wrote.
-  virtual void accept(int from, const detail::Packet& packet) = 0;
+  /// Tells the peers what they need to know.
+  virtual void start_attempt(wire::OutputSpec& /*spec*/) {}
+  /// Takes what a peer wrote after its checkpoint of `round`, which is 0 before the first.
+  virtual void accept(int from, int round, const detail::Packet& packet) = 0;
+  /// The peers go back to the checkpoint of `round`, and may write again what they wrote since.
+  virtual void roll_back(int round) = 0;
+  /// Whether it holds blocks of a matrix, which outlast a rollback.
+  [[nodiscard]] virtual bool holds_blocks() const { return false; }
+
   /// Every peer has ended. Throws if the file is not whole.
   virtual void finish() = 0;
+  [[nodiscard]] virtual io::Matrix read(const io::ReadOptions& /*options*/) const { return {}; }
   virtual void sync() = 0;
   virtual void publish() = 0;
 };
 
-class IndexedOutput final : public OutputFile {
- public:
-  IndexedOutput(const std::filesystem::path& path, io::Shape shape, const io::WriteOptions& options)
-      : writer_(path, shape, options) {}
-
-  void accept(int from, const detail::Packet& packet) override;
-  void finish() override { writer_.finish(); }
-  void sync() override { writer_.sync(); }
-  void publish() override { writer_.publish(); }
-  [[nodiscard]] io::Matrix read() const { return writer_.read(); }
-
- private:
-  io::MatrixWriter writer_;
-};
+/// Throws InputError if `path` will not do.
+std::unique_ptr<OutputFile> make_matrix_output(const std::filesystem::path& path, io::Shape shape, Written written,
+                                               const io::WriteOptions& options);
 
 /// The memory in which a job's sorted outputs keep their runs. What does not fit goes to scratch files.
 struct RunBudget {

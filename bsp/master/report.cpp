@@ -19,7 +19,7 @@ void Report::publish(const JobState& job, const JobFailure* failure) {
   Json report{{"version", version()},
               {"job", job.name()},
               {"status", failure == nullptr ? 0 : failure->status},
-              {"peers", job.spec.threads.size()},
+              {"peers", job.spec.peers},
               {"seconds", config::Seconds(std::chrono::steady_clock::now() - started_).count()},
               {"counters", job.counters},
               {"outputs", Json::object()}};

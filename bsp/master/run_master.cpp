@@ -1,12 +1,17 @@
 #include "bsp/master/run_master.hpp"
 
+#include <array>
+
 #include "bsp/config/command_line.hpp"
 #include "bsp/config/layers.hpp"
 #include "bsp/console.hpp"
+#include "bsp/launch/job_directory.hpp"
+#include "bsp/launch/peer_log.hpp"
 #include "bsp/launch/process.hpp"
 #include "bsp/master/report.hpp"
 #include "bsp/master/signals.hpp"
 #include "bsp/master/supervisor.hpp"
+#include "io/reclaim.hpp"
 
 namespace bsp::master {
 namespace {
@@ -27,33 +32,46 @@ void complete_spec(Job& job, JobState& state) {
   if (settings.debug_peer >= job.peer_count()) {
     state.config.reject("bsp.debug.peer", fmt::format("the peers are 0 to {}", job.peer_count() - 1));
   }
-  state.spec.threads = launch::share_threads(state.resources.cores, job.peer_count(), settings.threads);
+  state.spec.peers = job.peer_count();
   state.spec.input_memory = state.inputs ? state.inputs->bytes_held() : 0;
-  state.spec.memory =
-      std::max(job.memory() - std::min(job.memory(), state.spec.input_memory), config::least_memory / 2);
   state.spec.config = state.config.entries();
-  state.run_budget = {.bytes_left = state.spec.memory / 4, .scratch_dir = settings.scratch_dir};
+  state.run_budget = {.bytes_left = job.memory() / 4, .scratch_dir = settings.scratch_dir};
   if (settings.debug) {
-    state.spec.log_dir = job.path("logs");
+    state.spec.log_dir = std::filesystem::absolute(job.path("logs"));
     std::filesystem::create_directories(state.spec.log_dir);
-    job.log("Peer logs are in {}", state.spec.log_dir);
+    for (int peer = 0; peer < state.spec.peers; ++peer) launch::open_peer_log(state.spec.log_dir, peer, O_TRUNC);
+    job.log("Peer logs are in {}", job.path("logs").string());
   }
 }
 
 void run_job(App& app, JobState& state, const std::vector<std::string>& peer_command) {
   Job job(state);
+  state.launcher = launch::make_launcher(state.config);
   prepare(app, job);
+  if (state.step == Step::cancelled) return console::out("");
   complete_spec(job, state);
-
+  std::optional<launch::JobDirectory> directory(std::in_place, state.settings().scratch_dir, io::random_number());
+  Recovery recovery(state, directory->path());
   state.step = Step::peers;
-  supervise(state, peer_command);
+  supervise(state, recovery, peer_command, directory->path());
+  directory.reset();
+  if (state.record) state.record->set_state("finishing");
   for (const JobState::Output& output : state.outputs) output.file->finish();
-  state.counters["bsp.bytes.spilled"] += static_cast<std::int64_t>(state.run_budget.bytes_spilled);
-
   state.step = Step::finish;
   app.finish(job);
   console::out("");  // What `finish` printed is part of the result, and must not be lost either.
   job.publish();
+  recovery.discard();
+}
+
+/// A job runs just as well where its user has no home to write in.
+void enter_in_job_list(JobState& state, const std::vector<std::string>& command_line) {
+  try {
+    state.record.emplace(state.config, state.name(), command_line);
+  } catch (const std::runtime_error& error) {
+    if (state.config.find("bsp.jobs.dir"))
+      console::warn(fmt::format("bsp job will not list this job: {}", error.what()));
+  }
 }
 
 /// Describes the exception that is being handled.
@@ -79,16 +97,17 @@ int run_master(App& app, std::vector<std::string> command_line) {
   config::CommandLine parser(app_name);
   parser.add_group("Options", options);
   parser.add_group("Options of every job", flags.job.options);
+  parser.add_group("On a cluster", flags.cluster.options);
   parser.add_group("Reading and writing files", flags.files.options);
   auto values = parser.parse(std::span(command_line).subspan(1));
   if (!values) return 0;
 
   const SignalGuard signals;
-  config::store(flags.job.options, *values);
-  config::store(flags.files.options, *values);
+  const std::array groups{&flags.job.options, &flags.cluster.options, &flags.files.options};
+  for (const Options* group : groups) config::store(*group, *values);
   JobState state(app_name, config::load(flags.layers.files, flags.layers.definitions));
-  config::merge_with_config(flags.job.options, *values, state.config);
-  config::merge_with_config(flags.files.options, *values, state.config);
+  for (const Options* group : groups) config::merge_with_config(*group, *values, state.config);
+  for (const auto& option : options.specs()) state.app_options.push_back(option.name);
   std::optional<Report> report;
   if (const auto path = state.config.find("bsp.report.file")) report.emplace(*path);
 
@@ -98,6 +117,7 @@ int run_master(App& app, std::vector<std::string> command_line) {
     config::store(options, *values);
     state.spec.option_values = *values;
     static_cast<void>(state.settings());  // A bad setting is refused before `prepare` does any work.
+    enter_in_job_list(state, command_line);
     command_line.front() = launch::own_executable();
     run_job(app, state, command_line);
   } catch (...) {
@@ -108,6 +128,7 @@ int run_master(App& app, std::vector<std::string> command_line) {
   auto keys_read = state.config.keys_read();
   keys_read.merge(state.keys_read_by_peers);
   config::warn_of_unread(flags.layers.definitions, keys_read, !failure);
+  if (state.record) state.record->set_state(failure ? "failed" : "succeeded", failure ? failure->what() : "");
   if (!failure) return 0;
   for (const JobState::Output& output : state.outputs) {
     if (output.published)

@@ -73,6 +73,8 @@ const launch::Wakeup& DeferredSignals::wakeup() {
   return wakeup;
 }
 
+bool DeferredSignals::is_interrupted() { return interruption != 0; }
+
 void DeferredSignals::throw_if_interrupted() {
   if (const int number = interruption) {
     throw JobFailure(fmt::format("stopped by SIG{}", ::sigabbrev_np(number)), std::nullopt, 128 + number);

@@ -31,6 +31,7 @@ class DeferredSignals {
   ~DeferredSignals();
 
   static const launch::Wakeup& wakeup();
+  static bool is_interrupted();
   /// Throws JobFailure if a signal has asked the master to end.
   static void throw_if_interrupted();
   /// Whether the user has asked to suspend the job since the last call.

@@ -1,14 +1,12 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "bsp/master/job_state.hpp"
+#include "bsp/master/recovery.hpp"
 
 namespace bsp::master {
 
-/// Starts the job's peers as executions of `command`, and returns once all have ended well and all that they sent is
-/// in `job`. Otherwise it throws, naming the cause and not its victims. Either way no peer outlives the call.
-void supervise(JobState& job, const std::vector<std::string>& command);
+/// Runs attempts until the peers have all ended well and all that they sent is in `job`. Only an accident is retried.
+/// `command` is the app, then its arguments, and `directory` is the job's private folder.
+void supervise(JobState& job, Recovery& recovery, const std::vector<std::string>& command,
+               const std::filesystem::path& directory);
 
 }  // namespace bsp::master

@@ -4,14 +4,32 @@
 #include <unistd.h>
 
 #include "bsp/console.hpp"
+#include "bsp/launch/peer_log.hpp"
 
 namespace bsp::master {
 
-Terminal::Terminal(bool quiet) : draws_bar_(!quiet && ::isatty(STDERR_FILENO) == 1) {}
+Terminal::Terminal(bool quiet, std::filesystem::path log_dir)
+    : draws_bar_(!quiet && ::isatty(STDERR_FILENO) == 1), log_dir_(std::move(log_dir)) {}
 
 void Terminal::print(bool to_stdout, std::string_view lines) {
   erase_bar();
   (to_stdout ? console::out : console::err)(lines);
+}
+
+void Terminal::print_tagged(std::string_view tag, bool to_stdout, std::string_view lines) {
+  std::string tagged;
+  while (!lines.empty()) {
+    const std::size_t size = std::min(lines.find('\n'), lines.size() - 1) + 1;
+    tagged.append(tag).append(lines.substr(0, size));
+    lines.remove_prefix(size);
+  }
+  print(to_stdout, tagged);
+}
+
+void Terminal::print_peer(int peer, bool to_stdout, std::string_view lines) {
+  if (!logs_.contains(peer)) logs_[peer] = launch::open_peer_log(log_dir_, peer);
+  launch::append_to_log(logs_[peer], lines);
+  print_tagged(fmt::format("[peer {}] ", peer), to_stdout, lines);
 }
 
 void Terminal::show_progress(double fraction) {

@@ -35,6 +35,7 @@ void Watchdog::heard(int peer, const wire::Heartbeat& heartbeat) {
 }
 
 std::optional<std::string> Watchdog::advance(config::Seconds elapsed) {
+  if (crew_->is_queued()) return std::nullopt;
   now_ += elapsed;
   check_heartbeats();
   if (std::ranges::all_of(peers_, &Watched::joined)) return check_stragglers();
@@ -48,20 +49,23 @@ void Watchdog::check_start() const {
   for (int peer = 0; peer < std::ssize(peers_); ++peer) {
     if (!peers_[peer].joined) missing.push_back(peer);
   }
+  missing = crew_->absent(missing);
   throw JobFailure(fmt::format("{} did not start within {} s (bsp.start.timeout.seconds)", name_peers(missing),
                                settings_.start_timeout->count()),
                    JobFailure::Culprit{missing.front(), 0});
 }
 
-void Watchdog::check_heartbeats() const {
+void Watchdog::check_heartbeats() {
   if (!settings_.heartbeat_timeout) return;
   for (int peer = 0; peer < std::ssize(peers_); ++peer) {
-    const Watched& watched = peers_[peer];
-    if (!watched.joined || watched.released || now_ - watched.last_heard < *settings_.heartbeat_timeout) continue;
-    const std::int64_t superstep = (*board_)[peer];
-    throw JobFailure(fmt::format("peer {} froze in superstep {}: no heartbeat for {} s (bsp.heartbeat.timeout.seconds)",
-                                 peer, superstep, settings_.heartbeat_timeout->count()),
-                     JobFailure::Culprit{peer, superstep});
+    Watched& watched = peers_[peer];
+    if (!watched.joined && !crew_->is_stopped(peer)) watched.last_heard = now_;
+    if (watched.released || now_ - watched.last_heard < *settings_.heartbeat_timeout) continue;
+    const std::int64_t superstep = crew_->superstep(peer);
+    throw JobFailure::accident(
+        fmt::format("peer {} froze in superstep {}: no heartbeat for {} s (bsp.heartbeat.timeout.seconds)", peer,
+                    superstep, settings_.heartbeat_timeout->count()),
+        JobFailure::Culprit{peer, superstep});
   }
 }
 
@@ -86,6 +90,30 @@ std::optional<std::string> Watchdog::check_stragglers() {
   ++notices_;
   if (late.empty() || late.size() == peers_.size()) return std::nullopt;  // No peer waits for another.
   return fmt::format("waiting for {} in superstep {}, for {:.0f} s now", name_peers(late), superstep, waited.count());
+}
+
+std::vector<registry::PeerStatus> Watchdog::peers(const std::vector<wire::Address>& addresses) const {
+  constexpr std::size_t most_named = 8;
+  const auto meetings = [](const Watched& peer) { return peer.heartbeat.meetings; };
+  const std::uint64_t fewest = meetings(std::ranges::min(peers_, {}, meetings));
+  std::vector<std::string> last;
+  for (std::size_t peer = 0; peer < peers_.size() && last.size() < most_named; ++peer) {
+    if (meetings(peers_[peer]) == fewest) last.push_back(std::to_string(peer));
+  }
+  std::vector<registry::PeerStatus> all;
+  for (const Watched& peer : peers_) {
+    const wire::Heartbeat& beat = peer.heartbeat;
+    registry::PeerStatus status{addresses[all.size()].host, beat.waiting ? "waiting" : "computing", beat.superstep};
+    if (!peer.joined) status.state = "starting";
+    if (beat.round >= 0) status.round = beat.round;
+    if (beat.work_total != 0)
+      status.progress = static_cast<double>(beat.work_done) / static_cast<double>(beat.work_total);
+    if (beat.waiting && beat.meetings > fewest) status.waits_for = last;
+    if (beat.blocked_on >= 0)
+      status.waits_for = {beat.blocked_on == std::ssize(peers_) ? "master" : std::to_string(beat.blocked_on)};
+    all.push_back(std::move(status));
+  }
+  return all;
 }
 
 std::optional<double> Watchdog::progress() const {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "bsp/config/settings.hpp"
-#include "bsp/launch/job_directory.hpp"
+#include "bsp/master/crew.hpp"
 #include "bsp/wire/protocol.hpp"
 
 namespace bsp::master {
@@ -14,8 +14,8 @@ namespace bsp::master {
 /// time has passed, and leaves out any in which the whole job was stopped.
 class Watchdog {
  public:
-  Watchdog(config::Settings settings, int peers, const launch::SuperstepBoard& board)
-      : settings_(std::move(settings)), board_(&board), peers_(peers) {}
+  Watchdog(config::Settings settings, int peers, const Crew& crew)
+      : settings_(std::move(settings)), crew_(&crew), peers_(peers) {}
 
   void joined(int peer);
   void heard(int peer, const wire::Heartbeat& heartbeat);
@@ -28,20 +28,23 @@ class Watchdog {
   /// How much of the work that the peers announced is done, if they announced any.
   [[nodiscard]] std::optional<double> progress() const;
 
+  [[nodiscard]] std::vector<registry::PeerStatus> peers(const std::vector<wire::Address>& addresses) const;
+
  private:
   struct Watched {
     bool joined = false;
     bool released = false;
+    /// When it last sent a heartbeat, or before it joins, was last seen not to be stopped.
     config::Seconds last_heard{};
     wire::Heartbeat heartbeat;
   };
 
   void check_start() const;
-  void check_heartbeats() const;
+  void check_heartbeats();
   std::optional<std::string> check_stragglers();
 
   config::Settings settings_;
-  const launch::SuperstepBoard* board_;
+  const Crew* crew_;
   std::vector<Watched> peers_;
   config::Seconds now_{};
   /// When the last peer joined, or any peer last came to a meeting.

@@ -19,6 +19,8 @@
 #include <thread>
 
 #include "bsp/console.hpp"
+#include "io/leftover.hpp"
+#include "io/mapping.hpp"
 
 namespace bsp::peer {
 namespace {
@@ -71,7 +73,12 @@ int fatal_signal = 0;
 void end_by_fatal_signal(int /*number*/) { ::raise(fatal_signal); }
 
 // Demangling allocates, which can deadlock in a process that crashed inside malloc. The alarm bounds that.
-void on_crash(int number) {
+void on_crash(int number, siginfo_t* info, void* /*context*/) {
+  if (const char* file = number == SIGBUS ? io::MappedFile::name_at(info->si_addr) : nullptr) {
+    ::dprintf(STDERR_FILENO, "bsp: error: %s: was cut short, or its disk failed, while it was being read\n", file);
+    io::Leftover::remove_all();
+    ::_exit(2);
+  }
   fatal_signal = number;
   std::signal(SIGALRM, end_by_fatal_signal);
   ::alarm(3);
@@ -99,12 +106,13 @@ void print_backtrace_on_crash() {
   if ((current.ss_flags & SS_DISABLE) != 0) ::sigaltstack(&own, nullptr);
 
   struct sigaction action{};
-  action.sa_handler = on_crash;
-  action.sa_flags = static_cast<int>(SA_ONSTACK | SA_RESETHAND | SA_NODEFER);
+  action.sa_sigaction = on_crash;
+  action.sa_flags = static_cast<int>(SA_SIGINFO | SA_ONSTACK | SA_RESETHAND | SA_NODEFER);
   for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) {
     struct sigaction earlier{};
     ::sigaction(number, nullptr, &earlier);
-    if (earlier.sa_handler == SIG_DFL) ::sigaction(number, &action, nullptr);  // A sanitizer's report is better.
+    // A sanitizer's report is better, but it knows nothing of files.
+    if (earlier.sa_handler == SIG_DFL || number == SIGBUS) ::sigaction(number, &action, nullptr);
   }
 }
 

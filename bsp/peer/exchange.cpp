@@ -16,6 +16,7 @@ static_assert(sizeof(Purpose) == 16 && std::has_unique_object_representations_v<
 std::string describe(Purpose purpose) {
   if (purpose.call == Call::broadcast) return fmt::format("broadcast() from peer {}", purpose.root);
   if (purpose.call == Call::gather) return fmt::format("gather() to peer {}", purpose.root);
+  if (purpose.call == Call::checkpoint) return fmt::format("rounds() at round {}", purpose.root);
   constexpr std::array names{"", "", "all_gather()", "all_reduce()", "partition()", "sync()"};
   return names.at(static_cast<std::size_t>(purpose.call));
 }
@@ -130,6 +131,10 @@ std::vector<Delivery> Exchange::collect(Stream stream) {
   if (!std::ranges::is_sorted(deliveries, {}, &Delivery::from))
     std::ranges::stable_sort(deliveries, {}, &Delivery::from);
   return deliveries;
+}
+
+void Exchange::await(wire::Kind kind, std::uint64_t step) {
+  while (arrived_.erase({kind, step}) == 0) receive_one();
 }
 
 void Exchange::receive_one() {

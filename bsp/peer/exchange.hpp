@@ -21,6 +21,7 @@ struct Purpose {
     all_reduce,
     partition,
     sync,
+    checkpoint,
     finish
   };
 
@@ -45,6 +46,8 @@ class Exchange {
 
   [[nodiscard]] std::uint64_t superstep() const { return superstep_; }
 
+  void set_superstep(std::uint64_t superstep) { superstep_ = superstep; }
+
   /// Sends messages of this superstep now, ahead of the sync that will deliver them.
   void send_ahead(int to, detail::Packet packet);
 
@@ -53,6 +56,9 @@ class Exchange {
 
   /// Returns, once every peer has come, all that was addressed to this one: by sender, then in sending order.
   std::vector<transport::Delivery> meet(Purpose purpose);
+
+  /// Returns once a packet of this kind and step has come.
+  void await(wire::Kind kind, std::uint64_t step);
 
  private:
   using Stream = std::pair<wire::Kind, std::uint64_t>;

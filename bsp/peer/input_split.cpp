@@ -20,7 +20,17 @@ InputSplit::InputSplit(input::Opener& opener, const std::vector<wire::InputFile>
   }
 }
 
-const detail::RawRecord* InputSplit::next() { return next_from_files() || next_from_blocks() ? &record_ : nullptr; }
+const detail::RawRecord* InputSplit::next() {
+  if (!next_from_files() && !next_from_blocks()) return nullptr;
+  ++position_;
+  return &record_;
+}
+
+void InputSplit::seek(std::uint64_t position) {
+  if (position < position_) reopen();
+  while (position_ < position && next() != nullptr) {
+  }
+}
 
 bool InputSplit::next_from_files() {
   while (!source_ || !source_->next(record_)) {
@@ -39,7 +49,7 @@ bool InputSplit::next_from_blocks() {
 }
 
 void InputSplit::reopen() {
-  next_ = 0;
+  next_ = position_ = 0;
   source_.reset();
   block_ = {};
 }

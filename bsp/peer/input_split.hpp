@@ -18,6 +18,9 @@ class InputSplit {
   const detail::RawRecord* next();
   [[nodiscard]] std::string place() const { return source_ ? source_->place() : "a partitioned input"; }
   void reopen();
+  /// The records given since it was last reopened.
+  [[nodiscard]] std::uint64_t position() const { return position_; }
+  void seek(std::uint64_t position);
 
   /// From now on the split is these blocks of records, in order.
   void replace(std::vector<detail::Bytes> blocks);
@@ -40,6 +43,7 @@ class InputSplit {
   std::unique_ptr<RecordSource> source_;
   std::span<const std::byte> block_;
   detail::RawRecord record_;
+  std::uint64_t position_ = 0;
 };
 
 }  // namespace bsp::peer

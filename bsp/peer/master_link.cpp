@@ -6,6 +6,8 @@
 #include <array>
 #include <csignal>
 
+#include "bsp/launch/resources.hpp"
+
 namespace bsp::peer {
 namespace {
 
@@ -30,7 +32,7 @@ MasterLink::MasterLink(transport::Network& network, launch::Invitation invitatio
 }
 
 wire::JobSpec MasterLink::join(const wire::Address& address) {
-  socket_.send(master_route, wire::Kind::hello, address);
+  socket_.send(master_route, wire::Kind::hello, std::pair(address, launch::build_id()));
   std::optional<transport::ControlMessage> message;
   while (!message || message->kind != wire::Kind::start) message = serve();
   thread_ = std::jthread([this](const std::stop_token& stop) {
@@ -61,9 +63,10 @@ std::optional<transport::ControlMessage> MasterLink::serve() {
   if (socket_.socket().dropped_connection() || stderr_has_lost_its_reader()) follow_master();
   if (const auto now = std::chrono::steady_clock::now(); now >= next_heartbeat_) {
     next_heartbeat_ = now + heartbeat_interval / 2;
-    socket_.send(
-        master_route, wire::Kind::heartbeat,
-        wire::Heartbeat{status_.superstep, status_.meetings, status_.work_done, status_.work_total, status_.waiting});
+    status_.peak_memory = std::max(status_.peak_memory.load(), launch::private_bytes());
+    socket_.send(master_route, wire::Kind::heartbeat,
+                 wire::Heartbeat{status_.superstep, status_.meetings, status_.work_done, status_.work_total,
+                                 status_.round, status_.blocked_on, status_.waiting});
   }
   return std::nullopt;
 }

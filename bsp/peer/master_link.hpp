@@ -19,6 +19,10 @@ struct Status {
   std::atomic<std::uint64_t> meetings = 0;
   std::atomic<std::uint64_t> work_done = 0;
   std::atomic<std::uint64_t> work_total = 0;
+  /// Sampled with each heartbeat.
+  std::atomic<std::uint64_t> peak_memory = 0;
+  std::atomic<int> round = -1;
+  std::atomic<int> blocked_on = -1;
   std::atomic<bool> waiting = false;
 };
 

@@ -19,8 +19,8 @@ detail::OpenChannel& Outbox::open(const detail::Tag& tag) {
 }
 
 void Outbox::label(std::uint64_t name_hash, const Channel& channel, detail::Lane& lane) {
-  messages_sent_ += static_cast<std::int64_t>(lane.count);
-  bytes_sent_ += static_cast<std::int64_t>(lane.writer.weight());
+  tallies_->messages_sent += static_cast<std::int64_t>(lane.count);
+  tallies_->bytes_sent += static_cast<std::int64_t>(lane.writer.weight());
   lane.writer.write(wire::BatchLabel{name_hash, channel.hash, std::exchange(lane.count, 0)});
 }
 
@@ -45,14 +45,14 @@ void Outbox::flush_all() {
   }
 }
 
-void Outbox::require_delivered() {
+void Outbox::require_delivered(std::string_view then) {
   for (auto& [name_hash, channel] : channels_) {
     for (int to = 0; to < peers_; ++to) {
       detail::Lane& lane = channel.open.lanes[to];
       if (channel.open.combiner) channel.open.combiner->drain(to, lane);
       if (lane.count == 0 && !channel.sent_ahead) continue;
       throw MisuseError(
-          fmt::format("it sent on channel \"{}\" and then finished, with no sync() to deliver that", channel.name));
+          fmt::format("it sent on channel \"{}\" and then {}, with no sync() to deliver that", channel.name, then));
     }
   }
 }

@@ -8,6 +8,7 @@
 #include <bsp/detail/combiners.hpp>
 #include <bsp/detail/tag.hpp>
 
+#include "bsp/checkpoint/contents.hpp"
 #include "bsp/peer/exchange.hpp"
 
 namespace bsp::peer {
@@ -15,7 +16,8 @@ namespace bsp::peer {
 /// The messages that a peer has sent in this superstep, by channel and destination.
 class Outbox {
  public:
-  Outbox(Exchange& exchange, int peers) : exchange_(&exchange), peers_(peers) {}
+  Outbox(Exchange& exchange, int peers, checkpoint::Tallies& tallies)
+      : exchange_(&exchange), peers_(peers), tallies_(&tallies) {}
 
   /// The reference lasts as long as the outbox. Throws MisuseError if the name is open with another type.
   detail::OpenChannel& open(const detail::Tag& tag);
@@ -25,11 +27,8 @@ class Outbox {
   /// Adds all that is left to the sync that follows.
   void flush_all();
 
-  /// Throws MisuseError if a message still waits for a sync.
-  void require_delivered();
-
-  [[nodiscard]] std::int64_t messages_sent() const { return messages_sent_; }
-  [[nodiscard]] std::int64_t bytes_sent() const { return bytes_sent_; }
+  /// Throws MisuseError if a message still waits for a sync. `then` is what the peer did next, such as "finished".
+  void require_delivered(std::string_view then);
 
  private:
   struct Channel {
@@ -44,10 +43,9 @@ class Outbox {
 
   Exchange* exchange_;
   int peers_;
+  checkpoint::Tallies* tallies_;
   /// By the hash of the name.
   std::map<std::uint64_t, Channel> channels_;
-  std::int64_t messages_sent_ = 0;
-  std::int64_t bytes_sent_ = 0;
 };
 
 }  // namespace bsp::peer

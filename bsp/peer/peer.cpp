@@ -42,16 +42,17 @@ void Peer::flush_lane(int to, const detail::Tag& tag) {
 
 void Peer::sync() {
   detail::PeerState& state = *state_;
+  state.die_if_planned(state.settings.kill_superstep == superstep());
   const auto start = Clock::now();
   state.communicate([&] {
     state.inbox.clear();  // First, so that senders can reuse the shared memory that it held.
     state.outbox.flush_all();
     for (transport::Delivery& delivery : state.meet({})) {
-      state.bytes_received += static_cast<std::int64_t>(delivery.packet.weight() - sizeof(wire::BatchLabel));
+      state.tallies.bytes_received += static_cast<std::int64_t>(delivery.packet.weight() - sizeof(wire::BatchLabel));
       state.inbox.add(delivery.from, std::move(delivery.packet));
     }
   });
-  state.messages_received += static_cast<std::int64_t>(message_count());
+  state.tallies.messages_received += static_cast<std::int64_t>(message_count());
   state.status.superstep.store(superstep(), std::memory_order_relaxed);
   state.time_in_sync += Clock::now() - start;
   debug("sync() delivered {} messages", message_count());
@@ -93,6 +94,7 @@ std::span<const std::byte> Peer::shared_bytes(const detail::Tag& tag) const {
 }
 
 void Peer::report_packet(const detail::Tag& tag, detail::Packet packet) {
+  if (state_->is_repeating()) return;
   Writer labelled;
   labelled.write_bytes(packet.body.data(), packet.body.size());
   labelled.write(wire::BatchLabel{tag.name_hash, tag.hash, 1});

@@ -19,20 +19,14 @@ std::size_t find_output(const detail::PeerState& state, const detail::Tag& tag) 
 }
 
 peer::InputSplit& split_of(detail::PeerState& state, const detail::Tag& tag) {
-  const std::size_t input = find_input(state, tag);
-  auto& split = state.splits[input];
-  if (!split) {
-    split.emplace(state.opener, state.spec.inputs[input].files, state.index, state.count,
-                  tag.type == detail::type_name<LineInput>());
-  }
-  return *split;
+  return state.split(find_input(state, tag));
 }
 
 }  // namespace
 
 const detail::RawRecord* Peer::next_record(const detail::Tag& tag) {
   const detail::RawRecord* record = split_of(*state_, tag).next();
-  if (record != nullptr) ++state_->records_read;
+  if (record != nullptr) ++state_->tallies.records_read;
   return record;
 }
 
@@ -49,8 +43,9 @@ bool Peer::read_next(const LineInput& input, std::string& line) {
 void Peer::reopen_input(const detail::Tag& tag) { split_of(*state_, tag).reopen(); }
 
 void Peer::partition_input(const detail::Tag& tag, const std::function<std::optional<int>(Writer&, Writer&)>& next) {
+  if (state_->loop.entered) throw MisuseError("partition() belongs before the rounds() loop");
   reopen_input(tag);
-  const std::int64_t records_read = state_->records_read;
+  const std::int64_t records_read = state_->tallies.records_read;
   std::vector<std::vector<std::byte>> blocks(count_);
   Writer key(Writer::Arrays::copied);
   Writer value(Writer::Arrays::copied);
@@ -59,7 +54,7 @@ void Peer::partition_input(const detail::Tag& tag, const std::function<std::opti
     key.clear();
     value.clear();
   }
-  state_->records_read = records_read;  // The app has seen none of them yet.
+  state_->tallies.records_read = records_read;  // The app has seen none of them yet.
 
   std::vector<Addressed> outgoing;
   for (int to = 0; to < count_; ++to) {
@@ -82,9 +77,11 @@ io::Matrix Peer::matrix(const MatrixInput& input) {
 void Peer::write_record(const detail::Tag& tag, detail::KeyLess less, std::size_t key_bytes) {
   constexpr std::uint64_t longest_run = std::uint64_t{16} << 20;
   const std::size_t output = find_output(*state_, tag);
+  if (state_->is_repeating()) return;
+  state_->tallies.bytes_written += static_cast<std::int64_t>(record_.bytes().size());
   peer::RunBuilder& run = state_->runs[output];
   run.add({record_.bytes().first(key_bytes), record_.bytes().subspan(key_bytes)}, less);
-  ++state_->records_written;
+  ++state_->tallies.records_written;
   if (run.bytes() >= std::min(longest_run, memory() / 16 / state_->runs.size())) state_->send_run(output);
 }
 
@@ -93,9 +90,18 @@ void Peer::write(const MatrixOutput& output, Block block, const Array<double>& v
   if (const auto problem = io::misfit(block, values.size(), state_->spec.outputs[number].shape)) {
     throw MisuseError(fmt::format("output \"{}\": {}", output.name(), *problem));
   }
-  if (block.cols.begin == 0) state_->records_written += static_cast<std::int64_t>(block.rows.size());
+  if (state_->is_repeating()) return;
+  state_->tallies.bytes_written += static_cast<std::int64_t>(values.size() * sizeof(double));
+  if (block.cols.begin == 0) state_->tallies.records_written += static_cast<std::int64_t>(block.rows.size());
   debug("writing {} of {}", io::describe(block), output.name());
-  state_->send_to_master(wire::Kind::output, number, detail::pack(wire::BlockWrite{block, values}));
+  const bool in_parts = !state_->spec.outputs[number].parts_directory.empty();
+  if (in_parts) state_->part(number).write(block, values);
+  state_->send_to_master(wire::Kind::output, number,
+                         detail::pack(wire::BlockWrite{block, in_parts ? Array<double>() : values}));
+}
+
+const std::vector<Block>& Peer::missing(const MatrixOutput& output) const {
+  return state_->spec.outputs[find_output(*state_, output.tag())].missing;
 }
 
 }  // namespace bsp

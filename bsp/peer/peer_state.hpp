@@ -9,16 +9,18 @@
 #include "bsp/config/settings.hpp"
 #include "bsp/peer/exchange.hpp"
 #include "bsp/peer/input_split.hpp"
+#include "bsp/peer/loop.hpp"
 #include "bsp/peer/master_link.hpp"
 #include "bsp/peer/outbox.hpp"
 #include "bsp/peer/run_builder.hpp"
 #include "bsp/wire/mailbox.hpp"
+#include "io/rows/blocks.hpp"
 
 namespace bsp::detail {
 
 /// What stands behind a bsp::Peer.
 struct PeerState {
-  PeerState(int self, wire::JobSpec job, transport::Mesh& links, peer::Status& shown);
+  PeerState(const launch::Invitation& invitation, wire::JobSpec job, transport::Mesh& links, peer::Status& shown);
 
   /// Runs a step that talks to other processes. Once one has failed, every later one throws the same error, so that
   /// an app that swallows it cannot carry on with messages missing.
@@ -38,11 +40,18 @@ struct PeerState {
   std::vector<transport::Delivery> meet(peer::Purpose purpose);
   void send_to_master(wire::Kind kind, std::size_t output, const Packet& packet);
   void send_run(std::size_t output);
+  io::rows::BlockWriter& part(std::size_t output);
+  peer::InputSplit& split(std::size_t input);
+  /// Before the loop of a restarted job, what the peer writes is with the master already.
+  [[nodiscard]] bool is_repeating() const { return spec.checkpoints.round != 0 && !loop.entered; }
+  /// For tests of recovery.
+  void die_if_planned(bool now) const;
   /// Meets the other peers for the last time, and hands the master all that it still lacks.
   void finish();
 
   int index;
   int count;
+  bool is_first_attempt;
   wire::JobSpec spec;
   Config config;
   config::Settings settings;
@@ -50,6 +59,8 @@ struct PeerState {
   transport::Mesh& mesh;
   peer::Status& status;
 
+  checkpoint::Tallies tallies;
+  peer::Loop loop;
   peer::Exchange exchange;
   peer::Outbox outbox;
   wire::Mailbox inbox;
@@ -60,12 +71,10 @@ struct PeerState {
   std::vector<std::optional<peer::InputSplit>> splits;
   std::vector<std::optional<io::Matrix>> matrices;
   std::vector<peer::RunBuilder> runs;
+  std::vector<std::unique_ptr<io::rows::BlockWriter>> parts;
 
   Counters counters;
-  std::int64_t messages_received = 0;
-  std::int64_t bytes_received = 0;
-  std::int64_t records_read = 0;
-  std::int64_t records_written = 0;
+
   std::chrono::steady_clock::duration time_in_sync{};
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
   io::Descriptor debug_log;

@@ -1,5 +1,6 @@
 #include "bsp/peer/run_peer.hpp"
 
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -9,9 +10,11 @@
 
 #include "bsp/config/command_line.hpp"
 #include "bsp/console.hpp"
+#include "bsp/launch/addresses.hpp"
 #include "bsp/launch/resources.hpp"
 #include "bsp/peer/debugging.hpp"
 #include "bsp/peer/peer_state.hpp"
+#include "bsp/peer/surroundings.hpp"
 
 namespace bsp::peer {
 namespace {
@@ -35,6 +38,7 @@ wire::Failure current_failure(int peer, std::int64_t superstep) {
 }
 
 void run_steps(std::unique_ptr<App> app, detail::PeerState& state) {
+  check_surroundings(state);
   Options options;
   app->options(options);
   config::store(options, state.spec.option_values);
@@ -61,15 +65,19 @@ void run_peer(std::unique_ptr<App> app, const launch::Invitation& invitation) {
   // Unlike SIG_IGN, a handler does not pass to programs that the app runs.
   for (const int number : {SIGPIPE, SIGHUP}) std::signal(number, [](int) {});
 
-  transport::Network network;
+  ::prctl(PR_SET_PDEATHSIG, SIGCONT);  // A stopped peer must wake to notice that its parent has died.
+  transport::Network network(invitation.key);
   MasterLink master(network, invitation);
-  const bool tcp = invitation.master_endpoint.starts_with("tcp:");
   transport::Mesh mesh(network, invitation.membership, invitation.index,
-                       launch::local_endpoint(invitation.job_directory, std::to_string(invitation.index), tcp));
+                       invitation.endpoint(std::to_string(invitation.index)));
   wire::JobSpec spec = master.join({mesh.endpoint(), launch::host_name()});
+  if (std::string& collector = spec.addresses.back().endpoint; !invitation.own_address.empty()) {
+    // The master listens on all its addresses, and each host has its own way to it.
+    collector = launch::tcp_endpoint(launch::address_of(invitation.master_endpoint), launch::port_of(collector));
+  }
   try {
     {
-      detail::PeerState state(invitation.index, std::move(spec), mesh, master.status());
+      detail::PeerState state(invitation, std::move(spec), mesh, master.status());
       run_steps(std::move(app), state);
     }
     // The peer stays until the master has everything, since its last frames may be queued or lie in its memory.

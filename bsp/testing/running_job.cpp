@@ -36,11 +36,20 @@ launch::Command job_command(std::vector<std::string> words, const JobOptions& op
   if (words.front().find('/') != std::string::npos) words.front() = fs::absolute(words.front());
   if (options.peers != 0) words.push_back(fmt::format("--peers={}", options.peers));
   words.push_back("--report=" + (files / "report.json").string());
-  for (const auto& [key, value] : options.config) words.push_back(fmt::format("-D{}={}", key, value));
+  std::map<std::string, std::string> config = options.config;
+  config.try_emplace("bsp.tasks.max.attempts", options.kill ? "2" : "1");  // A restart would hide a crash.
+  if (const auto& kill = options.kill) {
+    config.try_emplace("bsp.checkpoint.interval", "1");
+    config["bsp.test.kill.peer"] = std::to_string(kill->peer);
+    if (kill->superstep) config["bsp.test.kill.superstep"] = std::to_string(*kill->superstep);
+    if (kill->round) config["bsp.test.kill.round"] = std::to_string(*kill->round);
+  }
+  for (const auto& [key, value] : config) words.push_back(fmt::format("-D{}={}", key, value));
   words.insert(words.end(), options.args.begin(), options.args.end());
   launch::Command command{std::move(words), options.environment, directory()};
   command.environment[expectations_variable] = files / "expectations";
-  command.environment.try_emplace("BSP_CONF_DIR", files);  // The site's configuration has no say in a test.
+  command.environment.try_emplace("BSP_CONF_DIR", files);    // The site's configuration has no say in a test.
+  command.environment.try_emplace("XDG_STATE_HOME", files);  // Nor is it one of the user's jobs.
   return command;
 }
 
@@ -66,11 +75,13 @@ const fs::path& output_path(const Result& result, const std::string& name) {
 
 struct RunningJob::State {
   State(std::vector<std::string> command, const JobOptions& options)
-      : deadline(Clock::now() + options.timeout),
+      : plans_kill(options.kill),
+        deadline(Clock::now() + options.timeout),
         process(job_command(std::move(command), options, files), create(files / "out").get(),
                 create(files / "err").get()) {}
 
   fs::path files = new_job_files();
+  bool plans_kill;
   Clock::time_point deadline;
   launch::Process process;
 };
@@ -110,6 +121,9 @@ Result RunningJob::finish() {
     result.failure.message = fmt::format("the master {}: {}", exit.describe(), result.err);
   }
   replay_expectations(state_->files / "expectations");
+  if (state_->plans_kill && result.status == 0 && result.counters["bsp.attempts"] == 1) {
+    ADD_FAILURE() << "The job never came to the point that JobOptions::kill names.";
+  }
   if (hung) ADD_FAILURE() << "The job ran past JobOptions::timeout, and was killed. Its stderr:\n" << result.err;
   return result;
 }

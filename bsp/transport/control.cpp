@@ -4,15 +4,16 @@
 
 namespace bsp::transport {
 
-void ControlSocket::send_bytes(std::string_view route, wire::Kind kind, const detail::Bytes& body) {
+bool ControlSocket::send_bytes(std::string_view route, wire::Kind kind, const detail::Bytes& body) {
   wire::FrameHeader header = wire::make_header(membership_, self_, kind);
   header.size = body.size();
   std::size_t sent = 0;
   do {
     const std::size_t size = std::min(Socket::most_frame_bytes, body.size() - sent);
-    socket_.send(route, std::as_bytes(std::span(&header, 1)), body.slice(sent, size));
+    if (!socket_.send(route, std::as_bytes(std::span(&header, 1)), body.slice(sent, size))) return false;
     sent += size;
   } while (sent < body.size());
+  return true;
 }
 
 std::optional<ControlMessage> ControlSocket::receive() {

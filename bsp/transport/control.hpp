@@ -33,12 +33,12 @@ class ControlSocket {
 
   Socket& socket() { return socket_; }
 
-  /// A message to a process that has gone is dropped: its death is noticed by other means.
+  /// A message to a process that has gone is dropped, and then the result is false.
   template <class T>
-  void send(std::string_view route, wire::Kind kind, const T& message) {
-    send_bytes(route, kind, detail::flatten(message));
+  bool send(std::string_view route, wire::Kind kind, const T& message) {
+    return send_bytes(route, kind, detail::flatten(message));
   }
-  void send_bytes(std::string_view route, wire::Kind kind, const detail::Bytes& body);
+  bool send_bytes(std::string_view route, wire::Kind kind, const detail::Bytes& body);
 
   /// The next message that is already here.
   std::optional<ControlMessage> receive();

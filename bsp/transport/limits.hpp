@@ -12,7 +12,7 @@ inline Mesh::Limits limits_for(const config::Settings& settings, std::uint64_t m
   // All peers may fill their windows towards one receiver at once.
   const std::uint64_t affordable = std::max<std::uint64_t>(memory / 8 / static_cast<std::uint64_t>(peers), 64 << 10);
   return {std::min(settings.window_bytes, affordable), settings.shared_memory ? memory / 2 : 0, memory / 4,
-          settings.scratch_dir};
+          settings.scratch_dir, io::find_codec(settings.compression)};
 }
 
 }  // namespace bsp::transport

@@ -15,6 +15,7 @@ using wire::Kind;
 constexpr std::size_t piece_bytes = std::size_t{256} << 10;
 /// Up to this size, copying the payload behind the header is cheaper than a second part.
 constexpr std::size_t copied_bytes = std::size_t{8} << 10;
+constexpr std::uint64_t most_packet_bytes = std::uint64_t{1} << 48;
 /// How often a waiting process looks for dropped connections.
 constexpr std::chrono::milliseconds check_interval{50};
 
@@ -44,6 +45,7 @@ void Mesh::join(std::vector<wire::Address> addresses, const Limits& limits) {
   limits_ = limits;
   shared_memory_ = SharedMemory(limits.shared_memory_bytes);
   inbox_memory_ = InboxMemory(limits.inbox_bytes, limits.scratch_dir);
+  if (limits.codec != nullptr) compressor_ = limits.codec->make();
   links_.resize(addresses_.size());
 }
 
@@ -99,15 +101,29 @@ void Mesh::send_bytes(int to, FrameHeader header, const detail::Bytes& bytes) {
     take_credit(to, size);
     if (size <= copied_bytes) {
       send_frame(to, header, std::span(bytes).subspan(sent, size));
-    } else {
+    } else if (!send_packed(to, header, std::span(bytes).subspan(sent, size))) {
       send_frame(to, header, {}, bytes.slice(sent, size));
     }
     sent += size;
   } while (sent < bytes.size());
 }
 
+bool Mesh::send_packed(int to, FrameHeader header, std::span<const std::byte> part) {
+  if (!compressor_ || addresses_[to].host == addresses_[self_].host) return false;
+  std::vector<std::byte> packed;
+  compressor_->compress(part, packed);
+  if (packed.size() >= part.size()) return false;
+  header.form = header.form == Form::whole ? Form::packed_whole : Form::packed_piece;
+  send_frame(to, header, {}, std::move(packed));
+  return true;
+}
+
 void Mesh::take_credit(int to, std::uint64_t bytes) {
-  while (links_[to].bytes_in_flight >= limits_.window_bytes) pump(check_interval);
+  while (links_[to].bytes_in_flight >= limits_.window_bytes) {
+    if (blocked_on_ != nullptr) *blocked_on_ = to;
+    pump(check_interval);
+    if (blocked_on_ != nullptr) *blocked_on_ = -1;
+  }
   links_[to].bytes_in_flight += bytes;
 }
 
@@ -154,7 +170,7 @@ bool Mesh::pump(std::chrono::milliseconds patience) {
   return true;
 }
 
-void Mesh::handle(const FrameHeader& header, const detail::Bytes& payload) {
+void Mesh::handle(FrameHeader header, detail::Bytes payload) {
   const int from = static_cast<int>(header.from);
   Link& link = links_[from];
   if (header.sequence != link.frames_received++) fail(from, "a frame was lost");
@@ -164,6 +180,17 @@ void Mesh::handle(const FrameHeader& header, const detail::Bytes& payload) {
     return;
   }
 
+  if (header.form >= Form::packed_whole) {
+    if (!compressor_) fail(from, "it compresses, and this process does not");
+    std::vector<std::byte> unpacked(std::min<std::size_t>(header.size, piece_bytes));
+    try {
+      compressor_->decompress(payload, piece_bytes, unpacked);
+    } catch (const io::Malformed& error) {
+      fail(from, error.what());
+    }
+    payload = std::move(unpacked);
+    header.form = header.form == Form::packed_whole ? Form::whole : Form::piece;
+  }
   auto bytes = assemble(header, payload);
   link.credit_owed += header.form == Form::handle ? header.size : payload.size();
   if (link.credit_owed >= limits_.window_bytes / 4) {
@@ -193,6 +220,7 @@ std::optional<detail::Bytes> Mesh::assemble(const FrameHeader& header, const det
     }
   }
   Link& link = links_[from];
+  if (header.size > most_packet_bytes) fail(from, "a packet claims an impossible size");
   if (link.assembled == 0) link.assembly = inbox_memory_.allocate(header.size);
   if (payload.size() > link.assembly.size() - link.assembled) fail(from, "a piece overruns its packet");
   std::ranges::copy(payload, link.assembly.data() + link.assembled);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <deque>
@@ -15,6 +16,7 @@
 #include "bsp/transport/socket.hpp"
 #include "bsp/wire/frame.hpp"
 #include "bsp/wire/protocol.hpp"
+#include "io/compression/codec.hpp"
 
 namespace bsp::transport {
 
@@ -43,6 +45,8 @@ class Mesh {
     /// Received bytes past this many go to files in `scratch_dir`.
     std::uint64_t inbox_bytes = UINT64_MAX;
     std::filesystem::path scratch_dir;
+    /// The codec for large packets between hosts, or null.
+    const io::HadoopCodec* codec = nullptr;
   };
 
   Mesh(Network& network, wire::Membership membership, int self, const std::string& endpoint);
@@ -50,6 +54,9 @@ class Mesh {
   [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
   /// Call it once, before any other use. The last address is the master's.
   void join(std::vector<wire::Address> addresses, const Limits& limits);
+
+  /// From now on, `shown` holds the process whose credit `send` waits for, or -1.
+  void show_blocking(std::atomic<int>& shown) { blocked_on_ = &shown; }
 
   /// While it waits for credit it keeps receiving, so that two senders cannot deadlock.
   void send(int to, wire::Kind kind, std::uint64_t step, const detail::Packet& packet);
@@ -82,12 +89,14 @@ class Mesh {
 
   void send_bytes(int to, wire::FrameHeader header, const detail::Bytes& bytes);
   void send_frame(int to, wire::FrameHeader header, std::span<const std::byte> small, const detail::Bytes& large = {});
+  /// Sends `part` compressed and returns true, if that makes it smaller.
+  bool send_packed(int to, wire::FrameHeader header, std::span<const std::byte> part);
   void take_credit(int to, std::uint64_t bytes);
   detail::Bytes share(const detail::Bytes& bytes);
 
   /// Handles one frame, or returns false if none comes within the time.
   bool pump(std::chrono::milliseconds patience);
-  void handle(const wire::FrameHeader& header, const detail::Bytes& payload);
+  void handle(wire::FrameHeader header, detail::Bytes payload);
   std::optional<detail::Bytes> assemble(const wire::FrameHeader& header, const detail::Bytes& payload);
   [[noreturn]] void fail(int other, std::string_view cause) const;
 
@@ -99,6 +108,8 @@ class Mesh {
   Limits limits_;
   SharedMemory shared_memory_{0};
   InboxMemory inbox_memory_;
+  std::unique_ptr<io::Compressor> compressor_;
+  std::atomic<int>* blocked_on_ = nullptr;
   std::vector<Link> links_;
   std::deque<Delivery> ready_;
   std::vector<std::byte> head_;

@@ -1,27 +1,16 @@
 #include "bsp/transport/socket.hpp"
 
 #include <fmt/format.h>
-#include <zmq.hpp>
 
 #include <atomic>
 #include <cerrno>
 #include <set>
 #include <vector>
 
+#include "bsp/transport/network.hpp"
+
 namespace bsp::transport {
 namespace {
-
-/// Repeats a call that a signal has cut short.
-template <class Call>
-auto uninterrupted(Call call) {
-  while (true) {
-    try {
-      return call();
-    } catch (const zmq::error_t& error) {
-      if (error.num() != EINTR) throw;
-    }
-  }
-}
 
 detail::Bytes keep(zmq::message_t message) {
   auto holder = std::make_shared<detail::Holder<zmq::message_t>>(std::move(message));
@@ -36,16 +25,22 @@ zmq::message_t refer_to(const detail::Bytes& bytes) {
 
 }  // namespace
 
-struct Network::State {
-  zmq::context_t context;
-};
-
-Network::Network() : state_(std::make_unique<State>()) {}
-Network::~Network() = default;
-
 struct Socket::State {
-  explicit State(zmq::context_t& context)
-      : events(context, zmq::socket_type::pair), socket(context, zmq::socket_type::router) {}
+  explicit State(Network::State& owner)
+      : network(owner),
+        events(owner.context, zmq::socket_type::pair),
+        socket(owner.context, zmq::socket_type::router) {}
+
+  /// A listener or a connection keeps the options that the socket had when it was made.
+  void secure(const std::string& endpoint, bool listens) {
+    if (network.secret_key.empty() || !endpoint.starts_with("tcp:")) return;
+    socket.set(zmq::sockopt::curve_secretkey, network.secret_key);
+    socket.set(zmq::sockopt::curve_publickey, network.public_key);
+    if (listens) socket.set(zmq::sockopt::curve_server, true);
+    if (!listens) socket.set(zmq::sockopt::curve_serverkey, network.public_key);
+  }
+
+  Network::State& network;
 
   zmq::socket_t events;
   zmq::socket_t socket;
@@ -53,14 +48,14 @@ struct Socket::State {
   std::chrono::milliseconds patience{-1};
 };
 
-Socket::Socket(Network& network) : state_(std::make_unique<State>(network.state_->context)) {
+Socket::Socket(Network& network) : state_(std::make_unique<State>(*network.state_)) {
   zmq::socket_t& socket = state_->socket;
   socket.set(zmq::sockopt::linger, 0);
   socket.set(zmq::sockopt::sndhwm, 0);
   socket.set(zmq::sockopt::rcvhwm, 0);
   socket.set(zmq::sockopt::router_mandatory, true);
   socket.set(zmq::sockopt::backlog, 4096);
-  socket.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(most_frame_bytes));
+  socket.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(most_frame_bytes + 1024));  // CURVE adds a little.
 
   static std::atomic<int> monitors = 0;
   const std::string address = fmt::format("inproc://monitor-{}", monitors++);
@@ -73,7 +68,10 @@ Socket::Socket(Network& network) : state_(std::make_unique<State>(network.state_
 // An event for a monitor whose reader has closed would block the I/O thread for ever.
 Socket::~Socket() { zmq_socket_monitor(state_->socket.handle(), nullptr, 0); }
 
+void Socket::drop_when_unreachable() { state_->socket.set(zmq::sockopt::tcp_maxrt, 60'000); }
+
 std::string Socket::bind(const std::string& endpoint) {
+  state_->secure(endpoint, true);
   try {
     uninterrupted([&] { state_->socket.bind(endpoint); });
   } catch (const zmq::error_t& error) {
@@ -83,6 +81,7 @@ std::string Socket::bind(const std::string& endpoint) {
 }
 
 void Socket::connect(const std::string& endpoint, const std::string& route) {
+  state_->secure(endpoint, false);
   state_->socket.set(zmq::sockopt::connect_routing_id, route);
   uninterrupted([&] { state_->socket.connect(endpoint); });
   state_->connected.insert(endpoint);

@@ -1,4 +1,4 @@
-// The one place that calls ZeroMQ.
+// ZeroMQ, behind an interface that the rest of the runtime uses.
 #pragma once
 
 #include <chrono>
@@ -13,10 +13,14 @@
 
 namespace bsp::transport {
 
+/// A new key for CURVE, as 40 characters.
+std::string new_secret_key();
+
 /// ZeroMQ's I/O thread. It must outlive its sockets.
 class Network {
  public:
-  Network();
+  /// With a key, every TCP connection is encrypted, and only those who hold the same key are let in.
+  explicit Network(std::string secret_key = "");
   ~Network();
 
  private:
@@ -41,6 +45,9 @@ class Socket {
 
   explicit Socket(Network& network);
   ~Socket();
+
+  /// Makes later connections drop once their other host has been unreachable for a while.
+  void drop_when_unreachable();
 
   /// Returns the endpoint as bound, with the port that the system chose.
   std::string bind(const std::string& endpoint);

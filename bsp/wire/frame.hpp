@@ -26,6 +26,8 @@ enum class Kind : std::uint8_t {
   output,
   report,
   end,
+  // A part is on disk, or in reply that all are.
+  checkpoint,
   // Inside the transport.
   attachment,
   credit,
@@ -35,6 +37,12 @@ enum class Kind : std::uint8_t {
   heartbeat,
   failure,
   leave,
+  // Between a keeper and the master.
+  keeper_arrival,
+  keeper_order,
+  keeper_output,
+  keeper_check,
+  keeper_signal,
 };
 
 /// How a frame carries its payload.
@@ -44,6 +52,9 @@ enum class Form : std::uint8_t {
   piece,
   /// A handle to shared memory.
   handle,
+  /// `whole` and `piece`, compressed.
+  packed_whole,
+  packed_piece,
 };
 
 struct FrameHeader {
@@ -75,7 +86,7 @@ inline std::optional<FrameHeader> parse_header(std::span<const std::byte> frame,
   std::memcpy(&header, frame.data(), sizeof header);
   const bool ours = header.version == protocol_version && header.token == membership.token &&
                     header.attempt == membership.attempt && header.from < members;
-  if (!ours || header.kind > Kind::leave || header.form > Form::handle) return std::nullopt;
+  if (!ours || header.kind > Kind::keeper_signal || header.form > Form::packed_piece) return std::nullopt;
   return header;
 }
 

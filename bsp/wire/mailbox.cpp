@@ -22,6 +22,15 @@ void Mailbox::add(int from, detail::Packet packet) {
   message_count_ += label.count;
 }
 
+void Mailbox::for_each(const std::function<void(int, const detail::Packet&)>& visit) const {
+  for (const Slot& slot : slots_) {
+    for (const detail::Batch& batch : slot.mail->batches) {
+      const detail::Bytes& body = batch.packet.body;  // Its label still lies behind it.
+      visit(batch.from, {{body.storage(), {body.data(), body.size() + sizeof(BatchLabel)}}, batch.packet.attachments});
+    }
+  }
+}
+
 void Mailbox::clear() {
   slots_.clear();
   message_count_ = 0;

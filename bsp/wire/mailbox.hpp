@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,8 @@ class Mailbox {
 
   /// Throws MisuseError if any sender gave the name another type. `kind` is the user's word for what `tag` names.
   [[nodiscard]] std::shared_ptr<const detail::Mail> find(const detail::Tag& tag, std::string_view kind) const;
+  /// Gives each batch as `add` took it, in an order in which it can be added again.
+  void for_each(const std::function<void(int from, const detail::Packet&)>& visit) const;
   [[nodiscard]] std::size_t message_count() const { return message_count_; }
 
  private:

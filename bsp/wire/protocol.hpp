@@ -64,8 +64,12 @@ struct OutputSpec {
   Declared declared;
   /// Of a matrix output.
   io::Shape shape;
+  /// What the master did not hold when the attempt started.
+  std::vector<io::Block> missing;
+  /// Set if the peers write it themselves.
+  std::string parts_directory;
 
-  auto fields() { return std::tie(declared, shape); }
+  auto fields() { return std::tie(declared, shape, missing, parts_directory); }
 };
 
 struct SharedValue {
@@ -75,6 +79,18 @@ struct SharedValue {
   auto fields() { return std::tie(declared, bytes); }
 };
 
+struct Checkpoints {
+  /// Empty if there are none.
+  std::string directory;
+  /// Marks the parts that this attempt writes.
+  std::uint64_t attempt = 0;
+  /// The checkpoint to start from, or 0, and the mark of its parts.
+  int round = 0;
+  std::uint64_t written_by = 0;
+
+  auto fields() { return std::tie(directory, attempt, round, written_by); }
+};
+
 /// All that `prepare` and the command line decided.
 struct JobSpec {
   Config::Entries config;
@@ -82,6 +98,8 @@ struct JobSpec {
   std::vector<InputSpec> inputs;
   std::vector<OutputSpec> outputs;
   std::vector<SharedValue> values;
+  int peers = 0;
+  Checkpoints checkpoints;
   std::vector<int> threads;
   /// Each process's budget, once the inputs that lie in memory have had `input_memory`.
   std::uint64_t memory = 0;
@@ -92,7 +110,8 @@ struct JobSpec {
   std::vector<Address> addresses;
 
   auto fields() {
-    return std::tie(config, option_values, inputs, outputs, values, threads, memory, input_memory, log_dir, addresses);
+    return std::tie(config, option_values, inputs, outputs, values, peers, checkpoints, threads, memory, input_memory,
+                    log_dir, addresses);
   }
 };
 
@@ -102,6 +121,10 @@ struct Heartbeat {
   std::uint64_t meetings = 0;
   std::uint64_t work_done = 0;
   std::uint64_t work_total = 0;
+  /// Of its `rounds` loop, or -1 before that.
+  int round = -1;
+  /// The one process that must act before it can go on, with the master after the peers, or -1.
+  int blocked_on = -1;
   /// It is inside a call that waits for another process.
   bool waiting = false;
 };
@@ -137,8 +160,9 @@ struct Summary {
   std::int64_t supersteps = 0;
   Counters counters;
   std::vector<std::string> keys_read;
+  std::uint64_t peak_memory = 0;
 
-  auto fields() { return std::tie(supersteps, counters, keys_read); }
+  auto fields() { return std::tie(supersteps, counters, keys_read, peak_memory); }
 };
 
 }  // namespace bsp::wire

@@ -1,6 +1,7 @@
 // The .rows format's entry in the table.
 #include <fmt/format.h>
 
+#include "io/rows/blocks.hpp"
 #include "io/rows/dense.hpp"
 #include "io/rows/records.hpp"
 
@@ -51,10 +52,11 @@ extern const Format rows_format{
     .extension = ".rows",
     .recognises = [](std::string_view text) { return text.starts_with(rows::magic); },
     .open_matrix = [](SharedFile file, const ReadOptions&) { return rows::open_dense(std::move(file)); },
+    .open_parts = rows::open_blocks,
     .open_records = [](SharedFile file) -> std::unique_ptr<RecordFile> {
       const std::size_t bytes = file->bytes().size();
       rows::Container container(std::move(file));
-      if (container.header().layout != rows::Layout::records) return nullptr;
+      if (container.header().layout != rows::Layout::records || rows::holds_blocks(container)) return nullptr;
       return std::make_unique<rows::RowsRecords>(std::move(container), bytes);
     },
     .lay_out = rows::lay_out_dense,

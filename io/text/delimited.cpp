@@ -109,7 +109,8 @@ class DelimitedSource final : public MatrixSource {
 
   [[noreturn]] void reject(std::string_view line, std::size_t index, std::string_view text) const {
     std::string hint;
-    if (line.data() == file_->text().data() + table_.start) hint = "; if the line is a header, give --header-row yes";
+    if (!table_.has_header && line.data() == file_->text().data() + table_.start)
+      hint = "; if the line is a header, give --header-row yes";
     if (index == 0) hint += "; if the column holds labels, give --label-column yes";
     if (!decimal_ && text.find_first_not_of("+-0123456789.,") == std::string_view::npos &&
         std::ranges::count_if(text, [](char letter) { return letter == ',' || letter == '.'; }) > 1) {

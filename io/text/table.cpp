@@ -226,9 +226,10 @@ class Finder {
 
   void describe() {
     const bool short_header = table_.labelled && !above_.empty() && above_.back().width + 1 == table_.fields;
+    table_.has_header = header() != nullptr || short_header;
     std::string taken;
     const auto add = [&](const std::string& part) { taken += (taken.empty() ? "took " : ", and ") + part; };
-    const std::size_t titles = above_.size() - (header() != nullptr || short_header ? 1 : 0);
+    const std::size_t titles = above_.size() - (table_.has_header ? 1 : 0);
     if (titles == 1) add(fmt::format("line {} ({}) as a title", above_[0].number, excerpt(above_[0].line)));
     if (titles > 1) add(fmt::format("lines {} to {} as a title", above_[0].number, above_[titles - 1].number));
     if (titles < above_.size()) {

@@ -17,6 +17,7 @@ struct Table {
   std::size_t fields = 0;
   Range numbers;
   bool labelled = false;
+  bool has_header = false;
   /// What was taken as a title, a header or labels, and any other reading that was passed over.
   std::vector<std::string> notes;
 };

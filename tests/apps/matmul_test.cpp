@@ -6,6 +6,7 @@
 #include <bsp/io/generate.hpp>
 
 #include "apps/matmul/plan.hpp"
+#include "apps/matmul/tiling.hpp"
 #include "io/coverage.hpp"
 #include "tests/support/jobs.hpp"
 
@@ -125,7 +126,7 @@ TEST(Plan, TilesCoverTheRowsOnceWithinTheBudget) {
   for (const std::uint64_t memory : {std::uint64_t{16} << 20, std::uint64_t{8} << 30}) {
     for (const bsp::Shape shape : {bsp::Shape{1, 1}, {2048, 4096}, {300, 100'000}, {1'000'000, 3}, {5, 0}, {0, 5}}) {
       bsp::io::Coverage coverage(shape);
-      for (const kernels::Tile& tile : Plan(shape.cols, memory).tiles({0, shape.rows})) {
+      for (const kernels::Tile& tile : Tiling(shape.cols, memory).tiles({0, shape.rows})) {
         EXPECT_LE(tile.size() * sizeof(double), memory / 8);
         EXPECT_FALSE(coverage.add(block_of(tile)));
       }

@@ -35,7 +35,7 @@ void leave_early(Peer& peer) {
     if (how == "sleep") block_for_ever();
     std::raise(std::stoi(how));
   }
-  for (int count = 0; count < 5; ++count) peer.send(3, load, std::string(10 << 20, 'x'));
+  for (int count = 0; count < 5 && how != "sleep"; ++count) peer.send(3, load, std::string(10 << 20, 'x'));
   peer.sync();
 }
 
@@ -48,11 +48,13 @@ TEST_P(Faults, APeerThatLeavesEarlyIsNamedAndNotItsVictims) {
       {std::to_string(SIGABRT), "peer 3 was killed by SIGABRT"},
       {std::to_string(SIGKILL), "peer 3 was killed by SIGKILL"}};
   for (const auto& [how, message] : messages) {
-    const auto result = run<leave_early>(on(4, {{"how", how}}));
+    const auto result = run<leave_early>(on(4, {{"how", how}, {"bsp.tasks.max.attempts", "2"}}));
     EXPECT_TRUE(result.failed_with(message));
     EXPECT_EQ(result.status, 1);
     EXPECT_EQ(result.failure.peer, 3);
     EXPECT_EQ(result.failure.superstep, 2);
+    EXPECT_EQ(result.err.find("restarting") != std::string::npos, std::isdigit(how.front()) != 0)
+        << "only a crash is retried";
   }
 }
 
@@ -74,6 +76,56 @@ TEST(Fault, ALongComputationIsNotADeath) {
   EXPECT_TRUE(run({.config = {{"bsp.heartbeat.timeout.seconds", "1"}}}, [](Peer& peer) {
                 if (peer.index() == 1) ::sleep(5);
                 peer.sync();
+              }).succeeded());
+}
+
+TEST(Fault, StoppingTheWholeJobIsNotADeath) {
+  auto job = bsp::testing::start({.config = {{"bsp.heartbeat.timeout.seconds", "1.5"}}}, [](Peer& peer) {
+    peer.sync();
+    peer.log("process {}", ::getpid());
+    while (!std::filesystem::exists("go")) ::usleep(1000);
+  });
+  const std::array processes{std::stoi(job.wait_for("[peer 0] process ")), std::stoi(job.wait_for("[peer 1] process ")),
+                             job.master()};
+  for (const pid_t process : processes) ::kill(process, SIGSTOP);
+  ::sleep(4);
+  for (const pid_t process : processes) ::kill(process, SIGCONT);
+  write_file("go", "");
+  EXPECT_TRUE(job.finish().succeeded());
+}
+
+TEST(Fault, AnInputThatIsCutShortDuringTheJobIsNamed) {
+  static constexpr bsp::MatrixInput input{"input"};
+  struct Cutter : bsp::App {
+    void prepare(bsp::Job& job) override { job.add_input(input, "m.npy"); }
+    void bsp(Peer& peer) override {
+      const bsp::io::Matrix matrix = peer.matrix(input);
+      std::filesystem::resize_file("m.npy", 100);
+      peer.log("{}", matrix.values().back());
+    }
+  };
+  bsp::io::write_matrix(directory() / "m.npy", {100, 100}, std::vector<double>(10'000));
+  const auto result = run<Cutter>({.peers = 1});
+  EXPECT_TRUE(result.failed_with("peer 0 exited with status 2"));
+  EXPECT_THAT(result.err, HasSubstr("m.npy: was cut short"));
+}
+
+TEST_P(Faults, AMessageOfMoreThan2GiBArrivesIntact) {
+  if (std::getenv("BSP_FULL_TESTS") == nullptr) GTEST_SKIP() << "slow: run scripts/test --full";
+  EXPECT_TRUE(run(on(2), [](Peer& peer) {
+                constexpr bsp::Channel<bsp::Array<char>> huge{"huge"};
+                constexpr std::size_t size = (std::size_t{1} << 31) + 1;
+                if (peer.index() == 0) {
+                  bsp::Buffer<char> letters = peer.allocate<char>(size);
+                  for (std::size_t at = 0; at < size; at += 4096) letters[at] = static_cast<char>(at % 127);
+                  peer.send(1, huge, letters.freeze());
+                }
+                peer.sync();
+                ASSERT_EQ(peer.messages(huge).size(), peer.index());
+                for (const auto& [from, letters] : peer.messages(huge)) {
+                  ASSERT_EQ(letters.size(), size);
+                  for (std::size_t at = 0; at < size; at += 4096) ASSERT_EQ(letters[at], at % 127);
+                }
               }).succeeded());
 }
 
@@ -149,6 +201,7 @@ TEST(Fault, NoSignalToTheMasterLeavesAPeerOrAFile) {
       ASSERT_TRUE(peers.emplace_back(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))));
     }
     ::kill(job.master(), number);
+    if (number == SIGINT) ::kill(job.master(), number);
     EXPECT_EQ(job.finish().status, 128 + number);
     for (const auto& peer : peers) {
       pollfd ended{peer.get(), POLLIN, 0};

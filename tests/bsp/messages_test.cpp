@@ -167,7 +167,7 @@ TEST_P(Messages, InboxesWithinTheBudgetNeverSpill) {
 }
 
 TEST_P(Messages, ASenderMayReturnAtOnce) {
-  for (int trial = 0; trial < 5; ++trial) {
+  for (int trial = 0; trial < (std::getenv("BSP_FULL_TESTS") == nullptr ? 5 : 100); ++trial) {
     EXPECT_TRUE(run(on(2), [](Peer& peer) {
                   if (peer.index() == 0) peer.send(1, words, std::string(50 << 20, 'x'));
                   peer.sync();

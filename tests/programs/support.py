@@ -1,5 +1,7 @@
+import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +46,21 @@ def refused(command, *more, saying, **options):
     assert saying in result.stderr
     assert files_here() == before
     return result
+
+
+def counters(command):
+    """Runs a job, and returns its counters."""
+    run(command, "--report", "counted.json")
+    return json.loads(Path("counted.json").read_text())["counters"]
+
+
+def until(condition):
+    """Waits for another process to get somewhere, and returns what `condition` then gives."""
+    deadline = time.monotonic() + 120
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
 
 
 def load(path):

@@ -14,4 +14,5 @@
 #include <bsp/partitioners.hpp>
 #include <bsp/peer.hpp>
 #include <bsp/records.hpp>
+#include <bsp/rounds.hpp>
 #include <bsp/text.hpp>

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,15 @@ using Paths = std::vector<std::filesystem::path>;
 /// How a file holds a matrix. The app sees a transposed one the right way round.
 enum class Stored : std::uint8_t { as_is, transposed };
 
+/// Who writes a matrix: the master, as one file, or each peer its own part of a directory.
+enum class Written : std::uint8_t { whole, in_parts };
+
+struct MatrixOutline {
+  Shape shape;
+  /// It cannot be used where it lies.
+  bool needs_decoding = false;
+};
+
 /// The master's view of a job, in App::prepare and App::finish. A call in the wrong step throws MisuseError.
 class Job {
  public:
@@ -40,7 +50,8 @@ class Job {
   /// What `prepare` sets here reaches the peers.
   [[nodiscard]] Config& config() const;
   [[nodiscard]] int peer_count() const;
-  /// The bytes that each process may use.
+  /// The threads and the bytes that each process would have on this host. On a cluster, ask the Peer.
+  [[nodiscard]] int threads() const;
   [[nodiscard]] std::uint64_t memory() const;
   [[nodiscard]] bool debug() const;
   [[nodiscard]] bool quiet() const;
@@ -61,6 +72,13 @@ class Job {
 
   /// The number of peers if the user names none. Without this call it is one for each usable core.
   void set_default_peer_count(int count);
+  /// Asks for a peer on each GPU of a scheduler's allocation. Returns their number, which is 0 if the launcher knows of
+  /// none, or nothing if the peers run on this host.
+  std::optional<int> request_gpus();
+  /// Ends the job with status 0 once `prepare` returns, with no peers and no outputs.
+  void cancel();
+  /// Looks at a matrix without decoding it.
+  [[nodiscard]] MatrixOutline outline(const std::filesystem::path& path, Stored stored = Stored::as_is) const;
 
   template <class T>
   void share(const Value<T>& name, const std::type_identity_t<T>& value) {
@@ -83,7 +101,8 @@ class Job {
     return add_sorted_output(output.tag(), detail::RecordType::of<Key, T>(), detail::key_less<Key>,
                              detail::format_record<Key, T>, path);
   }
-  std::filesystem::path add_output(const MatrixOutput& output, Shape shape, const std::filesystem::path& path = {});
+  std::filesystem::path add_output(const MatrixOutput& output, Shape shape, const std::filesystem::path& path = {},
+                                   Written written = Written::whole);
 
   // In `finish`.
 

@@ -20,6 +20,7 @@
 #include <bsp/messages.hpp>
 #include <bsp/partitioners.hpp>
 #include <bsp/records.hpp>
+#include <bsp/rounds.hpp>
 
 namespace bsp {
 namespace detail {
@@ -126,6 +127,19 @@ class Peer {
   /// Folds every peer's value in peer order. All peers get the same bits.
   template <Encodable T, FoldOf<T> Fold>
   T all_reduce(const T& value, Fold fold);
+
+  // Recovery.
+
+  /// The job's one loop of up to `limit` rounds, which every peer runs alike. `state` is all that a round leaves for
+  /// the next, apart from the inbox, counters, input positions and output. After a restart the code before the loop
+  /// runs again, and entering the loop restores all of these. No message may be left unsynced at the top of a round.
+  template <class... State>
+  [[nodiscard]] Rounds rounds(int limit, State&... state) {
+    return {*state_, limit, detail::LoopState(state...)};
+  }
+
+  /// The blocks that the master did not hold when this attempt started. Writing one that it held replaces it.
+  [[nodiscard]] const std::vector<Block>& missing(const MatrixOutput& output) const;
 
   // Values from and to the master.
 

@@ -28,6 +28,14 @@
 
 namespace bsp::testing {
 
+/// Kills a peer once: at the end of a superstep, or at the top of a round. The job takes a checkpoint in every round,
+/// unless `bsp.checkpoint.interval` is set, so state that `rounds` does not name shows as a different result.
+struct Kill {
+  int peer = 0;
+  std::optional<std::int64_t> superstep{};
+  std::optional<int> round{};
+};
+
 struct JobOptions {
   /// Zero leaves the number to the app.
   int peers = 2;
@@ -36,6 +44,8 @@ struct JobOptions {
   /// As -D would set them.
   std::map<std::string, std::string> config{};
   std::map<std::string, std::string> environment{};
+  /// The test fails if the job succeeds without coming to that point.
+  std::optional<Kill> kill{};
   /// A job that takes longer is killed, and the test fails.
   std::chrono::seconds timeout{120};
 };

@@ -160,6 +160,20 @@ class DeviceBuffer {
     return values;
   }
 
+  /// These two let it be state of Peer::rounds.
+  void save(auto& out) const {
+    const std::vector<T> values = read(0, size());
+    out.write_size(values.size());
+    out.write_bytes(values.data(), values.size() * sizeof(T));
+  }
+
+  void restore(auto& in) {
+    if (in.read_size() != size()) throw std::runtime_error("a checkpoint holds a DeviceBuffer of another size");
+    std::vector<T> values(size());
+    in.read_bytes(values.data(), values.size() * sizeof(T));
+    write(0, values);
+  }
+
  private:
   /// False for an empty slice.
   [[nodiscard]] bool holds(std::size_t offset, std::size_t count) const {

@@ -22,7 +22,13 @@ class DeviceChoice {
   }
 
   /// From `prepare`. It settles what "auto" means for all peers, and makes one peer for each GPU the default.
+  /// On a cluster the master's own devices say nothing, so the selection lists none, and each peer looks for itself.
   Selection select(auto& job) const {
+    if (const std::optional<int> allocated = job.request_gpus()) {
+      const std::string backend = backend_ == "auto" && *allocated > 0 ? "cuda" : backend_;
+      job.config().set(chosen_key, backend);
+      return {backend == "auto" ? Backend::cpu : backend_named(backend), {}};
+    }
     Selection selection = kernels::select(backend_, devices_);
     if (!selection.warning.empty()) job.warn("{}", selection.warning);
     if (selection.devices.front().id != DeviceInfo::host) {

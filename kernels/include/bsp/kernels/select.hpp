@@ -26,6 +26,9 @@ struct Survey {
 
 Survey survey(Backend backend);
 
+/// Throws std::invalid_argument if there is none of that name.
+Backend backend_named(std::string_view name);
+
 /// The devices that a job will use.
 struct Selection {
   Backend backend = Backend::cpu;

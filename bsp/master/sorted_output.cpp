@@ -1,8 +1,7 @@
-#include "bsp/master/outputs.hpp"
-
 #include <algorithm>
 #include <queue>
 
+#include "bsp/master/outputs.hpp"
 #include "bsp/wire/protocol.hpp"
 #include "io/atomic_file.hpp"
 #include "io/rows/records.hpp"
@@ -59,8 +58,8 @@ class SortedOutput final : public OutputFile {
                RunBudget& budget)
       : less_(format.less), budget_(&budget), output_(path), sink_(make_sink(output_, format, options)) {}
 
-  void accept(int from, const detail::Packet& packet) override {
-    Run& run = runs_.emplace_back(Run{from, {}, {spilled_, spilled_}});
+  void accept(int from, int round, const detail::Packet& packet) override {
+    Run& run = runs_.emplace_back(Run{from, round, {}, {spilled_, spilled_}});
     if (packet.body.size() <= budget_->bytes_left) {
       budget_->bytes_left -= packet.body.size();
       run.held = detail::Bytes::copy_of(packet.body);  // The peer gets its shared memory back.
@@ -70,6 +69,13 @@ class SortedOutput final : public OutputFile {
     spill_->write_at(spilled_, packet.body);
     run.spilled.end = spilled_ += packet.body.size();
     budget_->bytes_spilled += packet.body.size();
+  }
+
+  void roll_back(int round) override {
+    std::erase_if(runs_, [&](const Run& run) {
+      if (run.round >= round) budget_->bytes_left += run.held.size();
+      return run.round >= round;
+    });
   }
 
   void finish() override {
@@ -88,6 +94,7 @@ class SortedOutput final : public OutputFile {
  private:
   struct Run {
     int from;
+    int round;
     detail::Bytes held;
     /// Its place in the scratch file, if it is not held.
     io::Range spilled;
@@ -133,15 +140,6 @@ class SortedOutput final : public OutputFile {
 };
 
 }  // namespace
-
-void IndexedOutput::accept(int from, const detail::Packet& packet) {
-  const auto write = detail::unpack<wire::BlockWrite>(packet);
-  try {
-    writer_.write(write.block, write.values);
-  } catch (const std::logic_error& error) {
-    throw MisuseError(fmt::format("{}, the second time by peer {}", error.what(), from));
-  }
-}
 
 std::unique_ptr<OutputFile> make_sorted_output(const std::filesystem::path& path, const SortedFormat& format,
                                                const io::WriteOptions& options, RunBudget& budget) {

@@ -1,0 +1,81 @@
+#include "forecast.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "summary.hpp"
+#include "tiling.hpp"
+
+namespace matmul {
+
+namespace {
+
+double rate(const bsp::Config& config, const std::string& name, double usual) {
+  const auto value = config.get<double>("matmul.rate." + name, usual);
+  if (!(value > 0)) config.reject("matmul.rate." + name, "it must be above 0");
+  return value;
+}
+
+std::string predict(const Plan& plan, const Circumstances& given, const bsp::Config& config) {
+  const Load largest = plan.load(0);
+  Load total;
+  for (int peer = 0; peer < plan.peers(); ++peer) {
+    total.operations += plan.load(peer).operations;
+    total.bytes_read += plan.load(peer).bytes_read;
+    total.bytes_written += plan.load(peer).bytes_written;
+  }
+  const double speed = rate(config, "compute", 40e9) * given.threads;
+  const double shared = rate(config, "file.system", 100e9);
+  const double computing = largest.operations / speed;
+  const double reading = std::max(largest.bytes_read / rate(config, "read", 2.5e9), total.bytes_read / shared);
+  const double exchanging = largest.bytes_sent / rate(config, "link", 1e9);
+  const double writing =
+      std::max((given.output_in_parts ? largest : total).bytes_written / rate(config, "write", 0.4e9),
+               total.bytes_written / shared);
+  // Writing goes on beside the rest.
+  const double seconds = std::max(computing + reading + exchanging, writing);
+  const std::array<std::pair<double, const char*>, 4> limits{
+      {{computing, "computing"},
+       {reading, "reading the inputs"},
+       {exchanging, "adding up partial sums"},
+       {writing, given.output_in_parts ? "writing the parts" : "the one writer; see --output-parts"}}};
+  return labelled("Predicted",
+                  fmt::format("{:.3g} s: compute {:.3g}, read {:.3g}, exchange {:.3g}, and write {:.3g} beside them",
+                              seconds, computing, reading, exchanging, writing)) +
+         labelled("", fmt::format("{:.0f}% efficient, limited by {}",
+                                  seconds > 0 ? 100 * total.operations / speed / plan.peers() / seconds : 0,
+                                  std::ranges::max(limits).second));
+}
+
+}  // namespace
+
+std::string forecast(const Plan& plan, const Circumstances& given, const bsp::Config& config) {
+  const auto [m, k, n] = plan.sizes();
+  const Grid grid = plan.grid();
+  const bool decoded_in_memory = given.decoded_bytes <= given.memory / 2;
+  const std::uint64_t held = decoded_in_memory ? given.decoded_bytes : 0;
+  std::string text =
+      labelled("Product", fmt::format("{} x {} by {} x {}", m, k, k, n)) +
+      labelled("Grid", fmt::format("{} x {} x {} over m, n and k", grid.row, grid.col, grid.layer)) +
+      labelled("Budget", fmt::format("{} bytes and {} threads for each peer", given.memory, given.threads));
+  const auto add_row = [&](const auto&... cells) {
+    text += fmt::format("{:<6}{:>24}{:>7}{:>16}{:>15}{:>13}{:>14}{:>13}{:>13}\n", cells...);
+  };
+  add_row("PEER", "ROWS x INNER x COLS", "TILES", "LARGEST", "BYTES READ", "SENT", "WRITTEN", "MEMORY", "SCRATCH");
+  for (int peer = 0; peer < plan.peers(); ++peer) {
+    const Part part = plan.part(peer);
+    const Load load = plan.load(peer);
+    const Tiling tiling(part.cols.size(), given.memory - held);
+    const auto [count, largest] = tiling.outline(part.rows.size());
+    const std::size_t bx_bytes =
+        given.checks_rows ? tiling.panels().size() * part.inner.size() * sizeof(Projection) : 0;
+    add_row(peer, fmt::format("{} x {} x {}", part.rows.size(), part.inner.size(), part.cols.size()), count,
+            fmt::format("{} x {}", largest.rows, largest.cols), static_cast<std::uint64_t>(load.bytes_read),
+            static_cast<std::uint64_t>(load.bytes_sent) + bx_bytes, static_cast<std::uint64_t>(load.bytes_written),
+            std::min<std::size_t>(count, 3) * largest.size() * sizeof(double) + bx_bytes + held,
+            given.decoded_bytes - held);
+  }
+  return text + predict(plan, given, config);
+}
+
+}  // namespace matmul

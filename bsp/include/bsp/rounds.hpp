@@ -1,0 +1,105 @@
+// The loop of an iterative app, which names the state that a checkpoint must hold:
+//
+//   for (int round : peer.rounds(limit, x, norm)) { ... }
+//
+// State is any type with a codec, or any with these two members:
+//
+//   void save(bsp::Writer& out) const;
+//   void restore(bsp::Reader& in);
+#pragma once
+
+#include <functional>
+#include <iterator>
+#include <string>
+
+#include <bsp/codec.hpp>
+
+namespace bsp {
+
+namespace detail {
+
+struct PeerState;
+
+template <class T>
+concept SavesItself = requires(T& state, Writer& out, Reader& in) {
+  std::as_const(state).save(out);
+  state.restore(in);
+};
+
+/// The variables of a loop, with their types hidden.
+struct LoopState {
+  template <class... State>
+  explicit LoopState(State&... state)
+      : types((std::string() + ... + (stored_name<State>() + ";"))),
+        save([&state...]([[maybe_unused]] Writer& out) { (save_one(out, state), ...); }),
+        restore([&state...]([[maybe_unused]] Reader& in) { (restore_one(in, state), ...); }) {
+    static_assert((!std::is_const_v<State> && ...), "bsp: the state of rounds() cannot be const");
+  }
+
+  template <class T>
+  static void save_one(Writer& out, const T& state) {
+    if constexpr (SavesItself<T>) {
+      state.save(out);
+    } else {
+      out.write(state);
+    }
+  }
+
+  template <class T>
+  static void restore_one(Reader& in, T& state) {
+    if constexpr (SavesItself<T>) {
+      state.restore(in);
+    } else {
+      state = in.read<T>();
+    }
+  }
+
+  std::string types;
+  std::function<void(Writer&)> save;
+  std::function<void(Reader&)> restore;
+};
+
+}  // namespace detail
+
+/// The numbers of the rounds, from 0 or from the last checkpoint. Made by Peer::rounds.
+class Rounds {
+ public:
+  class Iterator {
+   public:
+    using value_type = int;
+    using difference_type = std::ptrdiff_t;
+
+    int operator*() const { return round_; }
+    Iterator& operator++() {
+      if (++round_ < rounds_->limit_) rounds_->reach(round_);
+      return *this;
+    }
+    void operator++(int) { ++*this; }
+    bool operator==(std::default_sentinel_t /*end*/) const { return round_ >= rounds_->limit_; }
+
+   private:
+    friend class Rounds;
+    Iterator(Rounds& rounds, int round) : rounds_(&rounds), round_(round) {}
+
+    Rounds* rounds_;
+    int round_;
+  };
+
+  Rounds(detail::PeerState& peer, int limit, detail::LoopState state)
+      : peer_(&peer), limit_(limit), state_(std::move(state)) {}
+
+  Iterator begin() { return {*this, enter()}; }
+  [[nodiscard]] static std::default_sentinel_t end() { return {}; }
+
+ private:
+  /// Restores the last checkpoint, if there is one, and returns the first round to run.
+  int enter();
+  /// Takes a checkpoint if one is due.
+  void reach(int round);
+
+  detail::PeerState* peer_;
+  int limit_;
+  detail::LoopState state_;
+};
+
+}  // namespace bsp

@@ -1,0 +1,198 @@
+#include "bsp/launch/keeper.hpp"
+
+#include <fmt/ranges.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "bsp/config/settings.hpp"
+#include "bsp/launch/addresses.hpp"
+#include "bsp/launch/invitation.hpp"
+#include "bsp/launch/job_directory.hpp"
+#include "bsp/launch/resources.hpp"
+#include "bsp/launch/wakeup.hpp"
+#include "bsp/launch/watched.hpp"
+#include "bsp/transport/control.hpp"
+#include "bsp/wire/keeper_protocol.hpp"
+#include "bsp/wire/protocol.hpp"
+
+namespace bsp::launch {
+
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+using wire::Kind;
+
+const std::string master_route = "master";
+/// The peer's pipes go unread once the master owes this many receipts, so that a slow terminal slows the peer.
+constexpr int most_unprinted = 16;
+
+const Wakeup* child_wakeup = nullptr;
+
+/// sbatch sets SLURM_PROCID too, so it comes last.
+int own_index(int peers) {
+  for (const char* name :
+       {"BSP_PEER_INDEX", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "JOB_COMPLETION_INDEX", "SLURM_PROCID"}) {
+    const char* text = std::getenv(name);
+    if (text == nullptr) continue;
+    if (int index = 0; TextCodec<int>::parse(text, index) && index >= 0 && index < peers) return index;
+    throw InputError(fmt::format("{} is {:?}, but the peers are 0 to {}", name, std::string_view(text), peers - 1));
+  }
+  throw InputError(fmt::format("set BSP_PEER_INDEX to this peer's index, from 0 to {}", peers - 1));
+}
+
+wire::Arrival survey(const Ticket& ticket) {
+  const std::string host = host_name();
+  std::vector<std::string> endpoints;
+  for (const std::string& address : ticket.master_addresses) {
+    // Many hosts have the same private address, such as a container bridge's, and it leads to themselves.
+    const std::vector<std::string> own = own_addresses("");
+    if (host == ticket.master_host || std::ranges::find(own, address) == own.end())
+      endpoints.push_back(tcp_endpoint(address, ticket.master_port));
+  }
+  if (host == ticket.master_host) endpoints.resize(1);
+  const std::vector<Route> routes = probe(endpoints, 20s, true);
+  std::vector<std::string> problems;
+  for (std::size_t index = 0; index < routes.size(); ++index) {
+    if (!routes[index].problem.empty()) {
+      problems.push_back(fmt::format("{}: {}", endpoints[index], routes[index].problem));
+      continue;
+    }
+    const Resources resources = usable_resources();
+    const char* node = std::getenv("SLURMD_NODENAME");
+    return {build_id(),
+            host,
+            node == nullptr ? host : node,
+            usable_cpus(),
+            resources.cores,
+            resources.memory,
+            ticket.interface.empty() ? routes[index].own_address : own_addresses(ticket.interface).front(),
+            address_of(endpoints[index])};
+  }
+  throw std::runtime_error(
+      fmt::format("{} cannot reach the master on {} ({}); see --interface", host, ticket.master_host,
+                  problems.empty() ? "it has no address on a network" : fmt::to_string(fmt::join(problems, "; "))));
+}
+
+class Keeper {
+ public:
+  explicit Keeper(const Ticket& ticket)
+      : ticket_(ticket),
+        index_(own_index(ticket.peers)),
+        network_(ticket.key),
+        control_(network_, ticket.membership, index_, ticket.peers) {
+    const wire::Arrival arrival = survey(ticket);
+    control_.socket().drop_when_unreachable();
+    control_.socket().connect(tcp_endpoint(arrival.master_address, ticket.master_port), master_route);
+    control_.send(master_route, Kind::keeper_arrival, arrival);
+    child_wakeup = &wakeup_;
+    std::signal(SIGCHLD, [](int) { child_wakeup->notify(); });
+    std::signal(SIGPIPE, SIG_IGN);
+  }
+  Keeper(const Keeper&) = delete;
+  Keeper& operator=(const Keeper&) = delete;
+  ~Keeper() { std::signal(SIGCHLD, SIG_DFL); }
+
+  void run() {
+    while (true) {
+      std::vector<int> descriptors{wakeup_.fd()};
+      if (peer_ && unprinted_ < most_unprinted) peer_->add_descriptors(descriptors);
+      control_.socket().wait(descriptors, 100ms);
+      wakeup_.clear();
+      while (const auto message = control_.receive()) {
+        if (message->kind == Kind::leave) return;
+        handle(*message);
+      }
+      if (control_.socket().dropped_connection()) {
+        if (state_.ended) return;
+        throw std::runtime_error(fmt::format("peer {} has lost the master, and ends", index_));
+      }
+      if (peer_) watch();
+      if (Clock::now() >= next_report_) report();
+    }
+  }
+
+ private:
+  void handle(const transport::ControlMessage& message) {
+    if (message.kind == Kind::keeper_output) --unprinted_;
+    if (message.kind == Kind::keeper_order && !state_.ended) start(message.as<wire::Order>());
+    if (message.kind != Kind::keeper_signal) return;
+    if (peer_) peer_->process.signal(message.as<int>());
+    if (!peer_ && message.as<int>() == SIGKILL) end({.signal = SIGKILL});
+  }
+
+  void start(const wire::Order& order) {
+    try {
+      const config::Settings settings{Config(order.config)};
+      directory_.emplace(settings.scratch_dir, order.folder_number);
+      board_.emplace(directory_->path(), ticket_.peers);
+      const Invitation invitation{index_,
+                                  ticket_.peers,
+                                  tcp_endpoint(order.master_address, ticket_.master_port),
+                                  directory_->path(),
+                                  ticket_.membership,
+                                  ticket_.key,
+                                  order.own_address};
+      std::vector<std::string> words = order.command;
+      words.front() = own_executable();
+      Command command = invitation.command(settings.wrap, words, order.threads);
+      if (std::error_code error; std::filesystem::is_directory(order.directory, error))
+        command.directory = order.directory;
+      peer_.emplace(command, [this](bool to_stdout, std::string_view lines) { print(to_stdout, lines); });
+    } catch (const std::exception& error) {
+      control_.send(master_route, Kind::failure,
+                    wire::Failure{wire::Failure::Cause::bad_input, 0, index_,
+                                  fmt::format("on {}: {}", host_name(), error.what())});
+    }
+  }
+
+  void print(bool to_stdout, std::string_view lines) {
+    ++unprinted_;
+    control_.send(master_route, Kind::keeper_output, std::pair(to_stdout, std::string(lines)));
+  }
+
+  void watch() {
+    if (unprinted_ < most_unprinted) peer_->relay();
+    state_.stopped = peer_->process.is_stopped();
+    const auto exit = peer_->process.poll();
+    state_.superstep = (*board_)[index_];
+    if (!exit) return;
+    peer_->drain();
+    peer_.reset();
+    end(*exit);
+  }
+
+  void end(Exit exit) {
+    if (state_.ended) return;
+    state_ = {state_.superstep, exit.status, exit.signal, false, true};
+    directory_.reset();
+    report();
+  }
+
+  void report() {
+    next_report_ = Clock::now() + 1s;
+    control_.send(master_route, Kind::keeper_check, state_);
+  }
+
+  const Ticket& ticket_;
+  int index_;
+  transport::Network network_;
+  transport::ControlSocket control_;
+  Wakeup wakeup_;
+  std::optional<JobDirectory> directory_;
+  std::optional<SuperstepBoard> board_;
+  std::optional<Watched> peer_;
+  wire::KeptPeer state_;
+  int unprinted_ = 0;
+  Clock::time_point next_report_;
+};
+
+}  // namespace
+
+void run_keeper(const Ticket& ticket) {
+  raise_descriptor_limit();
+  Keeper(ticket).run();
+}
+
+}  // namespace bsp::launch

@@ -1,0 +1,63 @@
+// Open MPI's mpirun, as a starter only.
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "bsp/launch/launchers/hosts.hpp"
+#include "bsp/launch/launchers/launcher.hpp"
+#include "bsp/launch/ticket.hpp"
+
+namespace bsp::launch {
+
+namespace {
+
+class Mpirun final : public Launcher {
+ public:
+  explicit Mpirun(const Config& config) : command_(launcher_command(config, "mpirun")) {
+    if (const auto file = config.find("bsp.launcher.hosts")) hosts_ = Hosts(*file);
+  }
+
+  [[nodiscard]] std::optional<int> default_peers(bool /*per_gpu*/) const override {
+    return hosts_.empty() ? std::nullopt : std::optional(hosts_.slots());
+  }
+
+  std::vector<Starter> starters(const Request& request) override {
+    Command command{command_, {{Ticket::variable, request.ticket}}};
+    // It would bind each of one or two processes to a single core. -x with no value keeps the ticket off the command
+    // line.
+    command.words.insert(command.words.end(), {"-np", std::to_string(request.peers), "--bind-to", "none",
+                                               "--oversubscribe", "-x", Ticket::variable});
+    placed_.clear();
+    if (!hosts_.empty()) {
+      placed_ = hosts_.place(request.peers);
+      command.words.insert(command.words.end(),
+                           {"--map-by", "slot", "--host", fmt::to_string(fmt::join(placed_, ","))});
+    }
+    command.words.push_back(request.program);
+    return {{"mpirun", std::move(command)}};
+  }
+
+  void leave_out(int peer, const std::vector<wire::Arrival>& arrivals) override {
+    // With no file, mpirun chose the hosts, and the keepers have said what they are.
+    if (hosts_.empty()) {
+      for (const wire::Arrival& arrival : arrivals) {
+        if (&arrival == &*std::ranges::find(arrivals, arrival.node, &wire::Arrival::node)) {
+          hosts_.add(arrival.node, std::max<int>(arrival.cores, static_cast<int>(std::ranges::count(
+                                                                    arrivals, arrival.node, &wire::Arrival::node))));
+        }
+      }
+    }
+    hosts_.leave_out(placed_.empty() ? arrivals[peer].node : placed_[peer], static_cast<int>(arrivals.size()));
+  }
+
+ private:
+  std::vector<std::string> command_;
+  Hosts hosts_;
+  std::vector<std::string> placed_;
+};
+
+}  // namespace
+
+std::unique_ptr<Launcher> make_mpirun(const Config& config) { return std::make_unique<Mpirun>(config); }
+
+}  // namespace bsp::launch

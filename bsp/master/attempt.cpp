@@ -1,0 +1,190 @@
+#include "bsp/master/attempt.hpp"
+
+#include <unistd.h>
+
+#include "bsp/launch/job_directory.hpp"
+#include "bsp/master/signals.hpp"
+#include "bsp/transport/limits.hpp"
+#include "io/reclaim.hpp"
+
+namespace bsp::master {
+
+namespace {
+
+constexpr std::chrono::milliseconds tick{100};
+/// A dropped link is most often the echo of a death, so the master waits this long for the real cause.
+constexpr std::chrono::milliseconds link_grace{1000};
+
+launch::Invitation new_invitation(const JobState& job, const config::Settings& settings,
+                                  const std::filesystem::path& directory) {
+  const bool on_tcp = job.launcher || settings.force_tcp;
+  return {.count = job.spec.peers,
+          .job_directory = directory,
+          .membership = {io::random_number(), static_cast<std::uint32_t>(job.attempts - 1)},
+          .key = on_tcp && settings.encrypt ? transport::new_secret_key() : "",
+          .own_address = on_tcp ? "127.0.0.1" : ""};
+}
+
+}  // namespace
+
+Attempt::Attempt(JobState& job, Recovery& recovery, Terminal& terminal, const std::vector<std::string>& command,
+                 const std::filesystem::path& directory)
+    : job_(job),
+      recovery_(recovery),
+      terminal_(terminal),
+      settings_(job.settings()),
+      count_(job.spec.peers),
+      invitation_(new_invitation(job, settings_, directory)),
+      network_(invitation_.key),
+      control_(network_, invitation_.membership, count_, count_),
+      mesh_(network_, invitation_.membership, count_, endpoint("master")),
+      crew_((job.launcher ? make_remote_crew
+                          : make_local_crew)({job, settings_, command, invitation_, control_, terminal})),
+      watchdog_(settings_, count_, *crew_),
+      routes_(count_) {
+  invitation_.master_endpoint = control_.socket().bind(endpoint("control"));
+  job.spec.addresses.assign(count_, {});
+  job.spec.addresses.push_back({mesh_.endpoint(), launch::host_name()});
+}
+
+std::string Attempt::endpoint(const std::string& name) const {
+  return job_.launcher ? "tcp://0.0.0.0:*" : invitation_.endpoint(name);
+}
+
+void Attempt::run() {
+  try {
+    crew_->start();
+    while (!step()) {
+    }
+  } catch (...) {
+    crew_->end();
+    throw;
+  }
+  crew_->end();
+}
+
+bool Attempt::step() {
+  std::vector<int> descriptors{DeferredSignals::wakeup().fd()};
+  crew_->add_descriptors(descriptors);
+  control_.socket().wait(descriptors, tick);
+  DeferredSignals::wakeup().clear();
+  DeferredSignals::throw_if_interrupted();
+  if (DeferredSignals::take_suspension()) {
+    // Ctrl-Z reaches only the master, since each peer has its own process group.
+    crew_->signal(SIGSTOP);
+    ::kill(::getpid(), SIGSTOP);
+    crew_->signal(SIGCONT);
+  }
+  // A long gap means that the master was stopped or blocked, and then it could not have heard anyone.
+  const auto now = Clock::now();
+  const config::Seconds elapsed = std::min<Clock::duration>(now - std::exchange(last_step_, now), 2 * tick);
+  while (const auto message = control_.receive()) handle(*message);
+  control_.socket().dropped_connection();  // Only empties the queue: it is a peer's exit that counts.
+  if (reap()) return true;
+  crew_->serve(elapsed);
+  watch_collector();
+  watch_time(elapsed);
+  return false;
+}
+
+void Attempt::handle(const transport::ControlMessage& message) {
+  if (message.from >= count_) return;
+  if (message.kind >= wire::Kind::keeper_arrival) return crew_->handle(message);
+  if (dismissed_) return;
+  if (message.kind == wire::Kind::hello) {
+    welcome(message);
+  } else if (message.kind == wire::Kind::heartbeat) {
+    watchdog_.heard(message.from, message.as<wire::Heartbeat>());
+  } else if (message.kind == wire::Kind::failure) {
+    blame(message.as<wire::Failure>());
+  }
+}
+
+void Attempt::welcome(const transport::ControlMessage& message) {
+  if (!routes_[message.from].empty()) {
+    throw JobFailure(fmt::format("two processes claim to be peer {}", message.from),
+                     JobFailure::Culprit{message.from, 0});
+  }
+  routes_[message.from] = message.route;
+  const auto [address, build] = message.as<std::pair<wire::Address, std::uint64_t>>();
+  if (build != launch::build_id()) {
+    throw JobFailure(
+        fmt::format("peer {} runs another build than the master: the app or bsp was replaced since the job started",
+                    message.from),
+        JobFailure::Culprit{message.from, 0});
+  }
+  job_.spec.addresses[message.from] = address;
+  watchdog_.joined(message.from);
+  if (++joined_ < count_) return;
+  recovery_.start_attempt();
+  mesh_.join(job_.spec.addresses, transport::limits_for(settings_, job_.spec.memory, count_));
+  const detail::Bytes spec = detail::flatten(job_.spec);
+  for (const std::string& route : routes_) control_.send_bytes(route, wire::Kind::start, spec);
+  collector_.emplace(job_, recovery_, mesh_, DeferredSignals::wakeup());
+}
+
+void Attempt::blame(const wire::Failure& failure) {
+  const JobFailure::Culprit blamed{failure.peer, failure.superstep};
+  switch (failure.cause) {
+    case wire::Failure::Cause::lost_link:
+      return note_lost_link(fmt::format("in superstep {}, {}", failure.superstep, failure.text), blamed);
+    case wire::Failure::Cause::bad_input:
+      throw JobFailure(failure.text, blamed, 2);
+    case wire::Failure::Cause::disagreement:
+      throw JobFailure(failure.text, blamed);
+    default:
+      throw JobFailure(fmt::format("peer {} failed in superstep {}: {}", failure.peer, failure.superstep, failure.text),
+                       blamed);
+  }
+}
+
+void Attempt::note_lost_link(const std::string& text, std::optional<JobFailure::Culprit> culprit) {
+  if (!lost_link_) lost_link_.emplace(JobFailure::accident(text, culprit), Clock::now() + link_grace);
+}
+
+bool Attempt::reap() {
+  int ended = 0;
+  for (int peer = 0; peer < count_; ++peer) {
+    const auto exit = crew_->exit_of(peer);
+    if (!exit) continue;
+    if (!dismissed_ || !exit->clean()) {
+      JobFailure failure(fmt::format("peer {} {} {}", peer, exit->describe(), moment(peer, *exit)),
+                         JobFailure::Culprit{peer, crew_->superstep(peer)});
+      // A wrapper, such as a shell, turns the signal that killed its child into a status.
+      failure.is_accident = exit->signal != 0 || (!settings_.wrap.empty() && exit->status > 128);
+      throw JobFailure(failure);
+    }
+    watchdog_.release(peer);
+    ++ended;
+  }
+  return ended == count_;
+}
+
+std::string Attempt::moment(int peer, launch::Exit exit) const {
+  if (dismissed_) return "after its work was done";
+  if (routes_[peer].empty()) return "before it joined the job";
+  return fmt::format("in superstep {}{}", crew_->superstep(peer), exit.clean() ? ", before its work was done" : "");
+}
+
+void Attempt::watch_collector() {
+  try {
+    if (dismissed_ || !collector_ || !collector_->done()) return;
+  } catch (const transport::LinkError& error) {
+    return note_lost_link(error.what(), std::nullopt);
+  }
+  dismissed_ = true;
+  lost_link_.reset();
+  for (int peer = 0; peer < count_; ++peer) {
+    control_.send(routes_[peer], wire::Kind::leave, Nothing{});
+    if (!settings_.wrap.empty()) watchdog_.release(peer);  // A profiler may take long to write its results.
+  }
+}
+
+void Attempt::watch_time(config::Seconds elapsed) {
+  if (lost_link_ && Clock::now() >= lost_link_->second) throw JobFailure(lost_link_->first);
+  if (const auto notice = watchdog_.advance(elapsed)) terminal_.print(false, fmt::format("bsp: {}\n", *notice));
+  if (const auto fraction = watchdog_.progress()) terminal_.show_progress(*fraction);
+  if (job_.record && job_.record->is_due()) job_.record->show(job_.attempts, watchdog_.peers(job_.spec.addresses));
+}
+
+}  // namespace bsp::master

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <chrono>
+
+#include "bsp/master/collector.hpp"
+#include "bsp/master/crew.hpp"
+#include "bsp/master/failure.hpp"
+#include "bsp/master/watchdog.hpp"
+
+namespace bsp::master {
+
+/// One run of a job's peers, from their start to their end. It has its own sockets, token and keys, so that a peer
+/// of an earlier attempt can reach nothing.
+class Attempt {
+ public:
+  /// `command` is the app, then its arguments. `directory` is the job's private folder.
+  Attempt(JobState& job, Recovery& recovery, Terminal& terminal, const std::vector<std::string>& command,
+          const std::filesystem::path& directory);
+
+  /// Returns once all peers have ended well and all that they sent is in the job. Otherwise it throws, naming the
+  /// cause and not its victims. Either way no peer outlives the call.
+  void run();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  [[nodiscard]] std::string endpoint(const std::string& name) const;
+  /// Waits for anything to happen and deals with it. Returns true once the job is over.
+  bool step();
+  void handle(const transport::ControlMessage& message);
+  void welcome(const transport::ControlMessage& message);
+  void blame(const wire::Failure& failure);
+  void note_lost_link(const std::string& text, std::optional<JobFailure::Culprit> culprit);
+  /// Returns true if every peer has ended.
+  bool reap();
+  [[nodiscard]] std::string moment(int peer, launch::Exit exit) const;
+  void watch_collector();
+  void watch_time(config::Seconds elapsed);
+
+  JobState& job_;
+  Recovery& recovery_;
+  Terminal& terminal_;
+  config::Settings settings_;
+  int count_;
+  launch::Invitation invitation_;
+  transport::Network network_;
+  transport::ControlSocket control_;
+  transport::Mesh mesh_;
+  std::unique_ptr<Crew> crew_;
+  Watchdog watchdog_;
+  /// Empty for a peer that has not joined.
+  std::vector<std::string> routes_;
+  int joined_ = 0;
+  bool dismissed_ = false;
+  std::optional<std::pair<JobFailure, Clock::time_point>> lost_link_;
+  Clock::time_point last_step_ = Clock::now();
+  std::optional<Collector> collector_;
+};
+
+}  // namespace bsp::master

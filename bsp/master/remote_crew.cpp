@@ -1,0 +1,216 @@
+// Peers that a launcher starts. Each has a keeper as its parent, which the master talks to.
+#include <algorithm>
+#include <csignal>
+
+#include "bsp/launch/addresses.hpp"
+#include "bsp/launch/ticket.hpp"
+#include "bsp/launch/watched.hpp"
+#include "bsp/master/crew.hpp"
+#include "bsp/master/failure.hpp"
+#include "bsp/master/placement.hpp"
+#include "bsp/master/signals.hpp"
+#include "io/reclaim.hpp"
+
+namespace bsp::master {
+
+namespace {
+
+using config::Seconds;
+using Clock = std::chrono::steady_clock;
+using wire::Kind;
+
+/// The end of a launcher is most often the echo of a death, so the master waits this long for the real cause.
+constexpr Seconds launcher_grace{0.5};
+
+class RemoteCrew final : public Crew {
+ public:
+  explicit RemoteCrew(Context context)
+      : context_(context), launcher_(*context.job.launcher), keepers_(context.job.spec.peers) {}
+
+  void start() override {
+    const launch::Invitation& invitation = context_.invitation;
+    const launch::Ticket ticket{launch::host_name(),
+                                launch::own_addresses(context_.settings.interface),
+                                launch::port_of(invitation.master_endpoint),
+                                invitation.count,
+                                invitation.membership,
+                                invitation.key,
+                                context_.settings.interface};
+    launch::Launcher::Request request{invitation.count, context_.command.front(), ticket.to_text(),
+                                      [&](const std::string& name) { return Job(context_.job).path(name); }};
+    unstarted_ = launcher_.starters(request);
+    run_starters();
+  }
+
+  void add_descriptors(std::vector<int>& descriptors) const override {
+    for (const launch::Watched& starter : starters_) starter.add_descriptors(descriptors);
+  }
+
+  void serve(Seconds elapsed) override {
+    now_ += elapsed;
+    for (launch::Watched& starter : starters_) starter.relay();
+    if (now_ < next_check_) return;
+    next_check_ = now_ + Seconds(0.05);
+    for (int peer = 0; peer < std::ssize(keepers_); ++peer) {
+      Keeper& keeper = keepers_[peer];
+      if (keeper.route.empty() || keeper.exit || context_.control.send(keeper.route, Kind::keeper_check, Nothing{}))
+        continue;
+      if (!keeper.gone_at) keeper.gone_at = now_;
+      if (now_ - *keeper.gone_at < launcher_grace / 4) continue;  // Its last message may still be unread.
+      launcher_.leave_out(peer, arrivals());
+      throw JobFailure::accident(
+          fmt::format("peer {} on {} was lost in superstep {}: the process that kept it has gone", peer,
+                      keeper.arrival.host, keeper.state.superstep),
+          JobFailure::Culprit{peer, keeper.state.superstep});
+    }
+    watch_starters();
+  }
+
+  void handle(const transport::ControlMessage& message) override {
+    Keeper& keeper = keepers_[message.from];
+    if (message.kind == Kind::keeper_arrival) return welcome(message);
+    if (message.route != keeper.route) return;
+
+    if (message.kind == Kind::keeper_output) {
+      const auto [to_stdout, lines] = message.as<std::pair<bool, std::string>>();
+      context_.terminal.print_peer(message.from, to_stdout, lines);
+      context_.control.send(keeper.route, Kind::keeper_output, Nothing{});
+    } else if (message.kind == Kind::keeper_check) {
+      keeper.state = message.as<wire::KeptPeer>();
+      if (keeper.state.ended) keeper.exit = launch::Exit{keeper.state.status, keeper.state.signal};
+    }
+  }
+
+  [[nodiscard]] std::optional<launch::Exit> exit_of(int peer) override { return keepers_[peer].exit; }
+  [[nodiscard]] std::int64_t superstep(int peer) const override { return keepers_[peer].state.superstep; }
+  [[nodiscard]] bool is_stopped(int peer) const override { return keepers_[peer].state.stopped; }
+  [[nodiscard]] bool is_queued() const override { return arrived_ == 0 && launcher_.may_queue(); }
+
+  [[nodiscard]] std::vector<int> absent(std::vector<int> not_joined) const override {
+    if (arrived_ < std::ssize(keepers_))
+      std::erase_if(not_joined, [&](int peer) { return !keepers_[peer].route.empty(); });
+    return not_joined;
+  }
+
+  void signal(int number) override {
+    for (const Keeper& keeper : keepers_) {
+      if (!keeper.route.empty() && !keeper.exit) context_.control.send(keeper.route, Kind::keeper_signal, number);
+    }
+    if (number == SIGSTOP) context_.control.socket().wait({}, std::chrono::milliseconds(50));  // For the I/O thread.
+  }
+
+  void end() override {
+    const bool hurried = DeferredSignals::is_interrupted();
+    signal(SIGKILL);
+    const auto is_settled = [](const Keeper& keeper) { return keeper.route.empty() || keeper.exit || keeper.gone_at; };
+    wait_until(Seconds(hurried ? 0.4 : 2), [&] { return std::ranges::all_of(keepers_, is_settled); });
+    for (int peer = 0; peer < std::ssize(keepers_); ++peer) {
+      if (!is_settled(keepers_[peer]) && !hurried) launcher_.leave_out(peer, arrivals());
+      if (!keepers_[peer].route.empty()) context_.control.send(keepers_[peer].route, Kind::leave, Nothing{});
+    }
+    const auto all_ended = [&] {
+      return std::ranges::all_of(starters_,
+                                 [](launch::Watched& starter) { return starter.process.poll().has_value(); });
+    };
+    const bool will_end = std::ranges::all_of(keepers_, [](const Keeper& keeper) { return keeper.exit.has_value(); });
+    if (will_end) wait_until(Seconds(hurried ? 0.2 : 5), all_ended);
+    for (launch::Watched& starter : starters_) starter.drain();
+    for (const launch::Watched& starter : starters_) starter.process.signal(SIGTERM);  // Lets srun cancel its step.
+    wait_until(Seconds(hurried ? 0.2 : 1), all_ended);
+    DeferredSignals::throw_if_interrupted();
+  }
+
+ private:
+  struct Keeper {
+    /// Empty until it arrives.
+    std::string route;
+    wire::Arrival arrival;
+    wire::KeptPeer state;
+    std::optional<launch::Exit> exit;
+    std::optional<Seconds> gone_at;
+  };
+
+  [[nodiscard]] std::vector<wire::Arrival> arrivals() const {
+    std::vector<wire::Arrival> all(keepers_.size());
+    std::ranges::transform(keepers_, all.begin(), &Keeper::arrival);
+    return all;
+  }
+
+  void run_starters() {
+    std::erase_if(unstarted_, [&](const launch::Starter& starter) {
+      if (starter.after_peer && keepers_[*starter.after_peer].route.empty()) return false;
+      starters_.emplace_back(starter.command, [this, tag = "[" + starter.name + "] "](bool, std::string_view lines) {
+        context_.terminal.print_tagged(tag, false, lines);
+      });
+      names_.push_back(starter.name);
+      return true;
+    });
+  }
+
+  void welcome(const transport::ControlMessage& message) {
+    Keeper& keeper = keepers_[message.from];
+    const JobFailure::Culprit culprit{message.from, 0};
+    if (!keeper.route.empty())
+      throw JobFailure(fmt::format("two processes claim to be peer {}", message.from), culprit);
+    keeper = {message.route, message.as<wire::Arrival>()};
+    if (keeper.arrival.build != launch::build_id()) {
+      throw JobFailure(fmt::format("peer {} on {} runs another build of {} or of bsp than the master", message.from,
+                                   keeper.arrival.host, context_.command.front()),
+                       culprit, 2);
+    }
+    run_starters();
+    if (++arrived_ < std::ssize(keepers_)) return;
+    JobState& job = context_.job;
+    const Placement placement(arrivals(), context_.settings);
+    job.fix_resources(placement.threads, placement.memory);
+    wire::Order order{context_.command, std::filesystem::current_path(), job.config.entries(), io::random_number()};
+    for (int peer = 0; peer < arrived_; ++peer) {
+      order.threads = job.spec.threads[peer];
+      order.own_address = placement.own_addresses[peer];
+      order.master_address = placement.master_addresses[peer];
+      context_.control.send(keepers_[peer].route, Kind::keeper_order, order);
+    }
+  }
+
+  void watch_starters() {
+    for (std::size_t index = 0; index < starters_.size(); ++index) {
+      const auto exit = starters_[index].process.poll();
+      if (!exit) continue;
+      const bool started = arrived_ == std::ssize(keepers_);
+      if (!starter_ended_at_) starter_ended_at_ = now_;
+      if (started && now_ - *starter_ended_at_ < launcher_grace) return;
+      const std::string text = fmt::format("{} {} before the peers had {}", names_[index], exit->describe(),
+                                           started ? "finished" : "started");
+      throw started ? JobFailure::accident(text) : JobFailure(text);
+    }
+  }
+
+  /// Meanwhile it takes the keepers' last messages.
+  template <class Condition>
+  void wait_until(Seconds patience, Condition is_met) {
+    for (const auto deadline = Clock::now() + patience; !is_met() && Clock::now() < deadline;) {
+      context_.control.socket().wait({}, std::chrono::milliseconds(5));
+      context_.control.socket().dropped_connection();
+      while (const auto message = context_.control.receive()) {
+        if (message->from < std::ssize(keepers_) && message->kind != Kind::keeper_arrival) handle(*message);
+      }
+    }
+  }
+
+  Context context_;
+  launch::Launcher& launcher_;
+  std::vector<Keeper> keepers_;
+  int arrived_ = 0;
+  std::vector<launch::Starter> unstarted_;
+  std::vector<std::string> names_;
+  std::vector<launch::Watched> starters_;
+  Seconds now_{};
+  Seconds next_check_{};
+  std::optional<Seconds> starter_ended_at_;
+};
+
+}  // namespace
+
+std::unique_ptr<Crew> make_remote_crew(Crew::Context context) { return std::make_unique<RemoteCrew>(context); }
+
+}  // namespace bsp::master

@@ -1,0 +1,50 @@
+#include "bsp/peer/surroundings.hpp"
+
+#include <set>
+
+#include "bsp/launch/addresses.hpp"
+
+namespace bsp::peer {
+
+namespace {
+
+void check_hosts(const detail::PeerState& peer) {
+  const std::vector<wire::Address>& addresses = peer.spec.addresses;
+  std::set<std::string> seen{addresses[peer.index].host};
+  std::vector<int> others;
+  std::vector<std::string> endpoints;
+  for (int other = 0; other < peer.count; ++other) {
+    if (!seen.insert(addresses[other].host).second) continue;
+    others.push_back(other);
+    endpoints.push_back(addresses[other].endpoint);
+  }
+  if (!seen.contains(addresses.back().host)) {
+    others.push_back(peer.count);
+    endpoints.push_back(addresses.back().endpoint);
+  }
+  const config::Seconds patience =
+      std::min(peer.settings.start_timeout.value_or(config::Seconds(20)), config::Seconds(20));
+  const auto routes = launch::probe(endpoints, std::chrono::ceil<std::chrono::milliseconds>(patience), false);
+  for (std::size_t index = 0; index < routes.size(); ++index) {
+    if (routes[index].problem.empty()) continue;
+    const int other = others[index];
+    throw Disagreement(
+        other == peer.count ? peer.index : other,
+        fmt::format("peer {} on {} cannot reach {} on {} at {}: {}; see --interface", peer.index,
+                    addresses[peer.index].host, other == peer.count ? "the master" : fmt::format("peer {}", other),
+                    addresses[other].host, endpoints[index], routes[index].problem));
+  }
+}
+
+}  // namespace
+
+void check_surroundings(const detail::PeerState& peer) {
+  if (peer.local_peers.front() != peer.index) return;
+  check_hosts(peer);
+  for (const wire::InputSpec& input : peer.spec.inputs) {
+    for (const wire::InputFile& file : input.files)
+      input::Opener::require_same(file, peer.spec.addresses[peer.index].host);
+  }
+}
+
+}  // namespace bsp::peer

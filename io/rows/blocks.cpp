@@ -1,0 +1,116 @@
+#include "io/rows/blocks.hpp"
+
+#include <fmt/format.h>
+
+#include <mutex>
+
+#include <bsp/io/parallel.hpp>
+
+#include "io/coverage.hpp"
+#include "io/seq/java_bytes.hpp"
+#include "io/text/number.hpp"
+
+namespace bsp::io::rows {
+
+namespace {
+
+constexpr const char* key_type = "tuple<u64,u64,u64,u64>";
+constexpr const char* shape_name = "part of a matrix";
+
+Shape whole_shape(const Container& container) {
+  if (!holds_blocks(container)) container.refuse("is not a part of a matrix, unlike the files before it");
+  std::string_view text = container.header().metadata.at(shape_name);
+  Shape shape;
+  if (!take_number(text, shape.rows) || !take_number(text = trim(text), shape.cols))
+    container.refuse("has a corrupt shape");
+  return shape;
+}
+
+class BlockSource final : public MatrixSource {
+ public:
+  BlockSource(std::filesystem::path name, const std::vector<SharedFile>& parts) : name_(std::move(name)) {
+    for (const SharedFile& part : parts) {
+      const Container& container = parts_.emplace_back(part);
+      if (whole_shape(container) != shape()) container.refuse("is a part of another matrix than the files before it");
+    }
+  }
+
+  [[nodiscard]] Shape shape() const override { return whole_shape(parts_.front()); }
+
+  [[nodiscard]] Facts facts() const override {
+    return {parts_.front().facts().front(), {"parts", fmt::to_string(parts_.size())}};
+  }
+
+  void decode(std::span<double> values, const ReadOptions& options) const override {
+    const Shape whole = shape();
+    std::mutex mutex;
+    Coverage coverage(whole);
+    const auto place = [&](const Container& part, Record record) {
+      Block block;
+      if (record.key.size() != sizeof block) part.refuse("is corrupt: a key is not a block");
+      std::memcpy(&block, record.key.data(), sizeof block);
+      if (const auto problem = misfit(block, std::min(block.size(), record.value.size() / sizeof(double)), whole)) {
+        part.refuse("is corrupt: " + *problem);
+      }
+      if (const std::lock_guard lock(mutex); const auto twice = coverage.add(block))
+        part.refuse("repeats " + describe(*twice));
+      auto stored = record.value.last(block.size() * sizeof(double));
+      for (std::size_t row = block.rows.begin; !stored.empty(); ++row) {
+        const auto run = std::as_writable_bytes(values.subspan(row * whole.cols + block.cols.begin, block.cols.size()));
+        std::memcpy(run.data(), std::exchange(stored, stored.subspan(run.size())).data(), run.size());
+      }
+    };
+    parallel_for(options.threads, {0, parts_.size()}, [&](Range mine) {
+      for (const Container& part : std::span(parts_).subspan(mine.begin, mine.size())) {
+        for (RecordCursor cursor(part, {0, part.record_count()}); const auto record = cursor.next();)
+          place(part, *record);
+      }
+    });
+    if (const auto gaps = coverage.missing(); !gaps.empty())
+      throw InputError(name_, "no part holds " + describe(gaps.front()));
+  }
+
+ private:
+  std::filesystem::path name_;
+  std::vector<Container> parts_;
+};
+
+}  // namespace
+
+BlockWriter::BlockWriter(const std::filesystem::path& path, Shape whole)
+    : output_(path),
+      records_(output_, {Layout::records,
+                         {},
+                         key_type,
+                         "vector<f64>",
+                         {{shape_name, fmt::format("{} {}", whole.rows, whole.cols)}}}) {}
+
+void BlockWriter::write(Block block, std::span<const double> values) {
+  constexpr std::size_t record_entries = std::size_t{1} << 16;
+  while (!values.empty()) {
+    const std::size_t rows = std::clamp<std::size_t>(record_entries / block.cols.size(), 1, block.rows.size());
+    const Block strip{{block.rows.begin, block.rows.begin + rows}, block.cols};
+    value_.clear();
+    seq::put_varint(value_, strip.size());
+    seq::put_bytes(value_, std::as_bytes(values.first(strip.size())));
+    records_.append({std::as_bytes(std::span(&strip, 1)), value_});
+    values = values.subspan(strip.size());
+    block.rows.begin += rows;
+  }
+}
+
+void BlockWriter::publish() {
+  records_.finish();
+  output_.publish();
+}
+
+bool holds_blocks(const Container& container) {
+  const Header& header = container.header();
+  return header.layout == Layout::records && header.key_type == key_type && header.metadata.contains(shape_name);
+}
+
+std::unique_ptr<MatrixSource> open_blocks(const std::filesystem::path& name, const std::vector<SharedFile>& parts) {
+  return holds_blocks(Container(parts.front())) ? std::make_unique<BlockSource>(name, parts) : nullptr;
+}
+
+}  // namespace bsp::io::rows

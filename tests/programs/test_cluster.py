@@ -1,0 +1,200 @@
+"""Jobs on several hosts. scripts/cluster-test builds them, and runs this file on their head."""
+
+import contextlib
+import json
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from chaos import working_in
+from support import BUILD, run, until
+
+CLUSTER = os.environ.get("BSP_CLUSTER")
+pytestmark = pytest.mark.skipif(not CLUSTER, reason="it needs the hosts of scripts/cluster-test, and root")
+
+SSH = f"ssh -F {CLUSTER}/ssh_config"
+MPIRUN = f"mpirun --allow-run-as-root --mca plm_rsh_agent '{SSH}' --mca oob_tcp_if_include 10.77.0.0/24 --mca routed direct --mca plm_rsh_no_tree_spawn 1"
+LAUNCHERS = ["ssh", "mpirun", "slurm", "salloc", "external"]
+SAME = ["--peers", "3", "--threads", "1", "--memory", "32M"]
+ODD = 'it\'s $HOME `x` "y"'
+
+
+def on(node):
+    return ["nsenter", f"--net=/run/netns/{node}", f"--uts={CLUSTER}/{node}.uts"]
+
+
+@contextlib.contextmanager
+def submitted(launcher, app, *words, on_node2=""):
+    """Starts a job, with its stderr in the file `log`. `salloc` is Slurm inside an allocation."""
+    Path("hosts").write_text("# the cluster\nnode1 slots=2\nnode2\n\nnode3:2\n")
+    flags = {
+        "ssh": ["--launcher=ssh", "--hosts=hosts", f"-Dbsp.launcher.command={SSH}"],
+        "mpirun": ["--launcher=mpirun", "--hosts=hosts", f"-Dbsp.launcher.command={MPIRUN}"],
+        "slurm": ["--launcher=slurm", "-Dbsp.launcher.command=srun --distribution=cyclic --ntasks-per-node=1"],
+        "salloc": ["--launcher=slurm"],
+        "external": ["--launcher=external"],
+    }[launcher]
+    allocation = ["salloc", "--quiet", "--nodes=3", "--exclusive", "--no-kill"] if launcher == "salloc" else []
+    with Path("log").open("w") as log:
+        started = [subprocess.Popen([*allocation, "bsp-submit", app, *words, *SAME, *flags], stderr=log)]
+    try:
+        if launcher == "external":
+            for number, line in enumerate(until(lambda: len(lines := logged("BSP_TICKET_FILE")) == 3 and lines)):
+                script = f"{on_node2 if number == 1 else ''} {line}"
+                started.append(subprocess.Popen([*on(f"node{number + 1}"), "unshare", "--mount", "sh", "-c", script]))
+        yield started[0]
+    finally:
+        for process in started:
+            process.terminate()
+        for process in started:
+            process.wait()
+
+
+def logged(text):
+    return [line for line in Path("log").read_text().splitlines() if text in line]
+
+
+def finished(job, status=0):
+    assert job.wait(200) == status, Path("log").read_text()
+    return Path("log").read_text()
+
+
+def last_job():
+    return json.loads(run("bsp job list --json").stdout)[-1]
+
+
+def computing():
+    """The job's status, once all its peers are past a checkpoint."""
+    jobs = json.loads(run("bsp job list --json").stdout)
+    running = jobs and jobs[-1]["state"] == "running" and jobs[-1]["peers"]
+    return running and all((peer["round"] or 0) > 20 for peer in jobs[-1]["peers"]) and jobs[-1]
+
+
+def filter_packets(node, rule):
+    script = f"flush ruleset; table inet test {{ chain input {{ type filter hook input priority 0; {rule}; }}; }}"
+    run("", *on(node), "nft", script if rule else "flush ruleset")
+
+
+@pytest.fixture(autouse=True)
+def whole_cluster():
+    until(lambda: run("sinfo --noheader --format=%T:%D", status=None).stdout == "idle:3\n")
+    yield
+    for node in ["node1", "node2", "node3"]:
+        filter_packets(node, "")
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_outputs_equal_those_of_a_local_run(launcher):
+    folder = Path(ODD).resolve()
+    folder.mkdir()
+    run("bsp generate --rows 90 --cols 9000 --seq-codec lz4", folder / "a.seq")
+    run("bsp generate --rows 9000 --cols 400 --values digits", folder / "b.csv")
+    program = shutil.copy(BUILD / "libexec/bsp/matmul", folder / "mat=mul")
+    jobs = [
+        [program, "-a", folder / "a.seq", "-b", folder / "b.csv", "-Dbsp.transport.compression=zstd"],
+        ["kmeans", "-i", folder / "b.csv", "-k", "4", "--iterations", "5"],
+    ]
+    for words in jobs:
+        run("bsp-submit", *words, *SAME, "-o", "local.rows")
+        with submitted(launcher, *words, "-o", folder / "c.rows") as job:
+            finished(job)
+        assert (folder / "c.rows").read_bytes() == Path("local.rows").read_bytes()
+        assert [peer["host"] for peer in last_job()["peers"]] == ["node1", "node2", "node3"]
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_logs_failures_and_restarts_are_as_on_one_host(launcher):
+    with submitted(launcher, "hello", "-Dbsp.test.kill.peer=1", "-Dbsp.test.kill.superstep=1") as job:
+        log = finished(job, 1 if launcher == "external" else 0)
+    assert "peer 1 was killed by SIGKILL (by a user, or by the kernel for lack of memory) in superstep 1" in log
+    assert "[peer 1] hello from 0" in log
+
+
+ENDLESS = ["cg", "--size=300", "--tolerance=0", "--iterations=1000000", "-o", "x.rows"]
+
+
+@pytest.mark.parametrize("launcher", ["ssh", "mpirun", "slurm", "external"])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_no_process_or_key_outlives_the_master(launcher, number):
+    with submitted(launcher, *ENDLESS, "--scratch-dir", Path.cwd()) as job:
+        until(computing)
+        for line in Path("/proc").glob("[0-9]*/cmdline"):
+            with contextlib.suppress(OSError):
+                assert b"bsp1x" not in line.read_bytes()
+        job.send_signal(number)
+        assert "bsp1x" not in finished(job, 130 if number == signal.SIGINT else -9)
+        until(lambda: working_in(Path.cwd()) == [str(os.getpid())])
+    # The master's own folder is for the next job on its host to reclaim.
+    assert len(list(Path().glob("bsp-job-*"))) <= (number == signal.SIGKILL)
+
+
+@pytest.mark.parametrize("launcher", ["ssh", "mpirun", "salloc", "external"])
+def test_a_host_that_is_cut_off_is_left_out(launcher):
+    words = [
+        "cg",
+        "--size=700",
+        "--tolerance=1e-6",
+        "--checkpoint-dir=kept",
+        "--resume",
+        "-Dbsp.checkpoint.interval=20",
+    ]
+    with submitted(launcher, *words, "-o", "x.rows", "-Dbsp.heartbeat.timeout.seconds=3") as job:
+        until(computing)
+        filter_packets("node2", "drop")
+        log = finished(job, 1 if launcher == "external" else 0)
+    assert "peer 1 froze" in log
+    if launcher == "external":
+        assert "--resume carries on" in log
+        filter_packets("node2", "")
+        with submitted(launcher, *words, "-o", "x.rows") as job:
+            assert "resuming from the checkpoint" in finished(job)
+    else:
+        assert "leaving out node2" in log
+        assert "restarting from the checkpoint" in log
+        assert "node2" not in [peer["host"] for peer in last_job()["peers"]]
+    run("bsp-submit", *words[:3], *SAME, "-o", "local.rows")
+    assert Path("x.rows").read_bytes() == Path("local.rows").read_bytes()
+
+
+def test_a_peer_that_cannot_be_reached_is_named_at_the_start():
+    filter_packets("node3", "ip saddr 10.77.0.11 tcp flags == syn reject")
+    with submitted("ssh", "hello") as job:
+        assert "peer 0 on node1 cannot reach peer 2 on node3 at tcp://10.77.0.13:" in finished(job, 1)
+
+
+def test_an_interface_or_a_subnet_can_be_chosen():
+    with submitted("ssh", "hello", "--interface=10.77.0.0/24", "-Dbsp.transport.encrypt=false") as job:
+        finished(job)
+    with submitted("ssh", "hello", "--interface=decoy") as job:
+        assert "cannot reach the master on head" in finished(job, 1)
+
+
+@pytest.mark.parametrize(("view", "cause"), [("other", "differs on node2"), ("empty", "does not exist on node2")])
+def test_a_host_that_sees_another_input_says_so(view, cause):
+    for folder in ["data", "other", "empty"]:
+        Path(folder).mkdir()
+    run("bsp generate data/a.npy --size 9")
+    run("bsp generate other/a.npy --size 9 --seed 1")
+    with submitted(
+        "external", "matmul", "-a", "data/a.npy", "-b", "data/a.npy", on_node2=f"mount --bind {view} data &&"
+    ) as job:
+        assert f"a.npy: {cause}" in finished(job, 2)
+
+
+def test_another_build_is_refused():
+    swap = shlex.join(["mount", "--bind", str(BUILD / "libexec/bsp/pi"), str(BUILD / "libexec/bsp/hello")])
+    with submitted("external", "hello", on_node2=f"{swap} &&") as job:
+        assert "peer 1 on node2 runs another build" in finished(job, 2)
+
+
+def test_the_sbatch_example():
+    run("bsp generate a.npy --size 200")
+    script = (BUILD / "share/bsp/conf/matmul.sbatch").read_text()
+    Path("job.sbatch").write_text("".join(line for line in script.splitlines(True) if "--gpus" not in line))
+    run("sbatch --wait --output=log job.sbatch a.npy a.npy c.npy")
+    assert logged("Verify PASSED!")
+    assert [peer["host"] for peer in last_job()["peers"]] == ["node1", "node2"]

@@ -1,0 +1,146 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from chaos import Arena, children
+from support import ROOT, counters, load, random_matrix, refused, run, until
+
+
+def test_chaos(tmp_path):
+    arena = Arena(tmp_path)
+    assert [fault for seed in range(9) for fault in arena.play(seed)]
+
+
+@pytest.mark.parametrize("app", ["cg --size 40", "kmeans -i points.npy -k 5"])
+def test_an_iterative_app_restarts_from_its_checkpoint(app):
+    np.save("points.npy", random_matrix(3000, 4))
+    expected = run(f"bsp-submit {app} --peers 3 -o expected.npy").stdout
+    kill = "-Dbsp.checkpoint.interval=3 -Dbsp.test.kill.peer=1 -Dbsp.test.kill.round=7"
+    result = run(f"bsp-submit {app} --peers 3 -o found.npy {kill}")
+    assert "restarting from the checkpoint of round 6 (attempt 2 of 3)" in result.stderr
+    assert result.stdout == expected
+    assert Path("found.npy").read_bytes() == Path("expected.npy").read_bytes()
+
+
+@pytest.mark.parametrize("shape", [(3000, 60, 700), (600, 30000, 600)])
+def test_matmul_recomputes_only_what_the_master_lacks(shape):
+    run("bsp generate a.npy --rows", shape[0], "--cols", shape[1])
+    run("bsp generate b.npy --rows", shape[1], "--cols", shape[2])
+    matmul = "bsp-submit matmul -a a.npy -b b.npy --peers 2 --memory 16M"
+    whole = counters(f"{matmul} -o expected.rows")
+    kill = f"-Dbsp.test.kill.peer=1 -Dbsp.test.kill.superstep={whole['bsp.supersteps']}"
+    run(f"{matmul} -o found.rows {kill} -Dbsp.tasks.max.attempts=1 --checkpoint-dir kept", status=1)
+    resumed = counters(f"{matmul} -o found.rows --checkpoint-dir kept --resume --threads 5")
+    assert resumed["matmul.tiles"] < whole["matmul.tiles"]
+    assert Path("found.rows").read_bytes() == Path("expected.rows").read_bytes()
+
+
+def test_a_checkpoint_of_version_1_resumes():
+    shutil.copytree(ROOT / "tests/fixtures/checkpoint-v1", "kept/bsp-checkpoint")
+    cg = "bsp-submit cg --size 6 --peers 2 --backend cpu"
+    assert "from the checkpoint of round 4" in run(f"{cg} -o x.npy --checkpoint-dir kept --resume").stderr
+    run(f"{cg} -o expected.npy")
+    np.testing.assert_allclose(load("x.npy"), load("expected.npy"), atol=1e-12)
+
+
+@pytest.fixture
+def endless():
+    """Starts jobs that run until they are killed, and returns each once its peers have."""
+    jobs = []
+
+    def start(*flags):
+        words = ["bsp-submit", "pi", "--samples", "1e15", "--peers", "2", *flags]
+        jobs.append(job := subprocess.Popen(words, stderr=subprocess.PIPE, text=True))
+        until(lambda: len(children(job.pid)) == 2)
+        return job
+
+    yield start
+    for job in jobs:
+        job.kill()
+        job.communicate()
+
+
+def test_the_next_job_reclaims_scratch_but_never_a_live_jobs(endless):
+    Path("scratch").mkdir()
+    endless("--scratch-dir", "scratch")
+    (live,) = Path("scratch").iterdir()
+    victim = endless("--scratch-dir", "scratch")
+    os.kill(victim.pid, signal.SIGSTOP)
+    for pid in [*children(victim.pid), victim.pid]:
+        os.kill(pid, signal.SIGKILL)
+    victim.wait()
+    assert len(list(Path("scratch").iterdir())) == 2
+    run("bsp-submit hello --scratch-dir scratch")
+    assert list(Path("scratch").iterdir()) == [live]
+
+
+def test_job_control(endless):
+    run("bsp-submit hello --peers 2")
+    run("bsp-submit cg --iterations 1 --size 9", status=1)
+    killed, running = endless(), endless()
+    killed.kill()
+    killed.wait()
+
+    def status():
+        return json.loads(run("bsp job status 4 --json").stdout)
+
+    until(lambda: [peer["state"] for peer in status()["peers"]] == ["computing"] * 2)
+    jobs = json.loads(run("bsp job list --json").stdout)
+    assert [(job["name"], job["state"]) for job in jobs] == [
+        ("hello", "succeeded"),
+        ("cg", "failed"),
+        ("pi", "died"),
+        ("pi", "running"),
+    ]
+    assert len(run("bsp job list").stdout.splitlines()) == 5
+    assert "[peer 1] hello from 0\n" in run("bsp job logs 1").stdout
+    assert "the residual is still" in json.loads(run("bsp job logs 2 --json").stdout)["log"]
+    run("bsp job kill 4")
+    assert running.wait() == 128 + signal.SIGTERM
+    assert status()["failure"] == "stopped by SIGTERM"
+    refused("bsp job kill 3", saying="is not running")
+    refused("bsp job status 9", saying="there is no job 9")
+
+
+def test_status_shows_whom_a_peer_waits_for():
+    words = ["bsp-submit", "cg", "--size", "9", "--peers", "3", "--debug-peer", "1"]
+    with subprocess.Popen(words, stderr=subprocess.PIPE) as job:
+        try:
+            job.stderr.readline()
+            until(
+                lambda: (
+                    [line.split()[-1] for line in run("bsp job status 1").stdout.splitlines()[-3:]] == ["1", "-", "1"]
+                )
+            )
+        finally:
+            job.terminate()
+
+
+@pytest.mark.skipif(
+    subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode != 0, reason="mounting takes root"
+)
+@pytest.mark.parametrize(
+    ("place", "flags", "status", "cause"),
+    [
+        ("/dev/shm", "-o c.npy", 0, ""),
+        ("small", "-o small/c.npy", 2, "small/c.npy: needs"),
+        ("small", "-o small/c.csv", 1, "cannot write small/c.csv: No space"),
+        ("small", "-o c.npy --scratch-dir small --memory 16M --transpose-a", 2, "a.npy: no room to decode"),
+        ("small", "-o c.npy --checkpoint-dir small", 1, "journal: No space"),
+    ],
+)
+def test_a_full_file_system_is_named_and_spares_the_earlier_output(place, flags, status, cause):
+    run("bsp generate a.npy --size 1100")
+    Path("small").mkdir()
+    output = flags.split()[1]
+    script = f"mount -t tmpfs -o size=1M none {place} && echo earlier >{output} && bsp-submit matmul -a a.npy -b a.npy --peers 2 --quiet {flags}"
+    result = run(
+        "unshare --mount sh -c", f"{script}; status=$?; head -c 7 {output} | tr -cd a-z; exit $status", status=status
+    )
+    assert cause in result.stderr
+    assert (result.stdout == "earlier") == (status != 0)
