@@ -1,4 +1,4 @@
-foreach(app hello pi sort wordcount)
+foreach(app hello pi probe sort wordcount)
   bsp_add_app(${app} ${app}/${app}.cpp)
 endforeach()
 

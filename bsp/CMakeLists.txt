@@ -12,12 +12,13 @@ bsp_add_library(bsp bsp
   master/matrix_outputs.cpp master/placement.cpp master/recovery.cpp master/remote_crew.cpp master/report.cpp
   master/run_master.cpp master/signals.cpp master/sorted_output.cpp master/supervisor.cpp master/terminal.cpp
   master/watchdog.cpp
-  peer/debugging.cpp peer/exchange.cpp peer/file_records.cpp peer/input_split.cpp peer/master_link.cpp
+  peer/calibration.cpp peer/debugging.cpp peer/exchange.cpp peer/file_records.cpp peer/input_split.cpp peer/master_link.cpp
   peer/outbox.cpp peer/peer.cpp peer/peer_files.cpp peer/peer_state.cpp peer/rounds.cpp peer/run_peer.cpp
-  peer/surroundings.cpp
+  peer/recorder.cpp peer/surroundings.cpp
   registry/job_record.cpp
   transport/control.cpp transport/inbox_memory.cpp transport/mesh.cpp transport/network.cpp
-  transport/shared_memory.cpp transport/socket.cpp
+  transport/ring.cpp transport/ring_carrier.cpp transport/shared_memory.cpp transport/socket.cpp
+  transport/socket_carrier.cpp
   wire/mailbox.cpp wire/stream.cpp wire/text.cpp)
 target_link_libraries(bsp
   PUBLIC bsp::io fmt::fmt

@@ -1,6 +1,6 @@
 # Data files, find_package(bsp), and CPack's packages. Both the build tree and an installed one serve find_package.
 
-foreach(data conf bsp/cli/templates)
+foreach(data conf bsp/cli/templates bsp/master/pages)
   get_filename_component(name ${data} NAME)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/bsp)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${data} ${PROJECT_BINARY_DIR}/share/bsp/${name} SYMBOLIC)

@@ -109,7 +109,13 @@
   <property>
     <name>bsp.report.file</name>
     <value></value>
-    <description>A .json file for the job's outcome, counters and outputs.</description>
+    <description>A .json or .html file for the job's outcome, its counters and where each peer's time
+      went.</description>
+  </property>
+  <property>
+    <name>bsp.trace.file</name>
+    <value></value>
+    <description>A .json file for the same times as Chrome trace events.</description>
   </property>
 
   <!-- Devices, for apps that use the kernels library -->
@@ -136,7 +142,7 @@
   <property>
     <name>bsp.transport</name>
     <value>zmq</value>
-    <description>What carries messages and barriers.</description>
+    <description>What carries messages and barriers: zmq, or on one host shm, for jobs that the barrier bounds.</description>
   </property>
   <property>
     <name>bsp.transport.force.tcp</name>

@@ -1,15 +1,16 @@
 bsp_add_library(bsp_kernels kernels
   device.cpp module.cpp select.cpp cuda/driver.cpp streaming/blocking.cpp streaming/streamed_device.cpp)
 target_link_libraries(bsp_kernels PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
-# Rounding whole rows to floats and back wants vector instructions.
-set_source_files_properties(streaming/streamed_device.cpp cpu/cpu_device.cpp PROPERTIES
+# Adding whole rows, or rounding them to floats and back, wants vector instructions.
+set_source_files_properties(streaming/streamed_device.cpp cpu/cpu_device.cpp cpu/strassen.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 # Nothing links to the back ends, so they are built by default and through this target.
 add_custom_target(bsp_backends)
 
 pkg_check_modules(openblas REQUIRED IMPORTED_TARGET GLOBAL openblas)
-bsp_add_backend(cpu cpu/cpu_device.cpp cpu/openblas.cpp)
+bsp_add_backend(cpu cpu/cpu_device.cpp cpu/openblas.cpp cpu/packed_gemm.cpp cpu/strassen.cpp)
+set_source_files_properties(cpu/packed_gemm.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 target_link_libraries(bsp_backend_cpu PRIVATE PkgConfig::openblas)
 
 if(BSP_HAS_CUDA)

@@ -29,6 +29,7 @@ void GemmOptions::check() const {
   }
   if (grid_size && *grid_size < 1)
     throw std::invalid_argument(fmt::format("a grid has at least 1 block, not {}", *grid_size));
+  if (strassen_depth < 0 || strassen_depth > 16) throw std::invalid_argument("Strassen's recursion has 0 to 16 levels");
   if (kernel == Kernel::cublas && (grid_size || block_size)) {
     throw std::invalid_argument("cuBLAS chooses its own grid and block sizes; they are for the tiled kernel");
   }
@@ -45,6 +46,10 @@ void Device::copy_bytes(Direction /*direction*/, void* to, const void* from, std
 
 void Device::multiply(const Product& product, TileSink& sink) {
   product.options.check();
+  if (product.options.strassen_depth != 0 &&
+      (info().backend != Backend::cpu || product.options.precision != Precision::f64)) {
+    throw std::invalid_argument("Strassen's algorithm runs on the cpu back end, in f64");
+  }
   const auto& a = product.a;
   const auto& b = product.b;
   if (a.cols != b.rows) {

@@ -10,7 +10,7 @@
 namespace bsp::kernels {
 
 /// Changes with every change to Module or Device.
-inline constexpr int module_version = 1;
+inline constexpr int module_version = 2;
 
 /// What one peer may use.
 struct Share {

@@ -138,6 +138,7 @@ class KMeans : public bsp::App {
     }
     if (!result.converged) result.inertia = pass().inertia;  // The labels must belong to the last centres.
 
+    bsp::kernels::DeviceChoice::count_statistics(peer, *device);
     if (!labels_.empty()) peer.write(labels, {mine, {0, 1}}, std::move(assigned));
     if (peer.index() != 0) return;
     peer.write(centres, {{0, means.size() / width}, {0, width}}, means);

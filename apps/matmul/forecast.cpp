@@ -4,7 +4,6 @@
 #include <array>
 
 #include "summary.hpp"
-#include "tiling.hpp"
 
 namespace matmul {
 
@@ -65,7 +64,7 @@ std::string forecast(const Plan& plan, const Circumstances& given, const bsp::Co
   for (int peer = 0; peer < plan.peers(); ++peer) {
     const Part part = plan.part(peer);
     const Load load = plan.load(peer);
-    const Tiling tiling(part.cols.size(), given.memory - held);
+    const Tiling tiling(part.cols.size(), given.memory - held, given.algorithm);
     const auto [count, largest] = tiling.outline(part.rows.size());
     const std::size_t bx_bytes =
         given.checks_rows ? tiling.panels().size() * part.inner.size() * sizeof(Projection) : 0;

@@ -5,6 +5,7 @@
 #include <bsp/config.hpp>
 
 #include "plan.hpp"
+#include "tiling.hpp"
 
 namespace matmul {
 
@@ -15,6 +16,7 @@ struct Circumstances {
   std::uint64_t decoded_bytes = 0;
   bool output_in_parts = false;
   bool checks_rows = true;
+  Algorithm algorithm = Algorithm::classic;
 };
 
 /// What --plan prints. The rates come from the keys under matmul.rate.

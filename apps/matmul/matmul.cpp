@@ -32,6 +32,8 @@ void Matmul::options(bsp::Options& options) {
   options.add("output-parts", output_parts_, "make C a directory, in which each peer writes its own part");
   options.add("plan", only_plan_, "print how the work would be shared, and a predicted time, without running");
   devices_.add_to(options);
+  options.add("algorithm", algorithm_, "strassen is faster on large matrices, but its error is bounded only in norm")
+      .choices({"classic", "strassen"});
   options.add("precision", precision_, "of the arithmetic; files hold doubles either way").choices({"f64", "f32"});
   options.add("kernel", kernel_, "on a CUDA card (default: cublas, or tiled if a size below is set)")
       .choices({"cublas", "tiled"});
@@ -57,6 +59,9 @@ void Matmul::prepare(bsp::Job& job) {
   const bsp::Shape shape = inputs_.open(job);
   master_seconds_.read = stopwatch_.lap();
   const bsp::kernels::Backend backend = devices_.select(job).backend;
+  if (algorithm() == Algorithm::strassen && (backend != bsp::kernels::Backend::cpu || precision_ != "f64")) {
+    throw bsp::InputError("--algorithm strassen needs --backend cpu and --precision f64");
+  }
   if (backend != bsp::kernels::Backend::cuda && kernel_ == "cublas")
     job.warn("--kernel cublas has no effect on the {} back end", name_of(backend));
   if (backend == bsp::kernels::Backend::cpu && gemm_options().tiled())
@@ -76,15 +81,15 @@ void Matmul::prepare(bsp::Job& job) {
 void Matmul::print_plan(bsp::Job& job) {
   const auto [sizes, decoded_bytes] = inputs_.outline(job);
   devices_.select(job);
-  const Circumstances given{job.threads(), job.memory(), decoded_bytes, output_parts_,
-                            verify_.empty() || verify_ == "fast"};
+  const Circumstances given{
+      job.threads(), job.memory(), decoded_bytes, output_parts_, verify_.empty() || verify_ == "fast", algorithm()};
   fmt::print("{}", forecast(Plan(sizes, job.peer_count()), given, job.config()));
   job.cancel();
 }
 
 void Matmul::bsp(bsp::Peer& peer) {
   auto device = open_device(peer);
-  Share share(peer, gemm_options(), peer.shared(checks));
+  Share share(peer, gemm_options(), algorithm(), peer.shared(checks));
   share.check_inputs();
   peer.report(results, share.multiply(*device.get()));
 }
@@ -95,8 +100,10 @@ Findings Matmul::check_inherited(const bsp::Job& job, const std::vector<PeerResu
   if (verify_ == "off" || std::ranges::all_of(peers, [](const PeerResult& peer) { return peer.inherited.empty(); }))
     return findings;
   const auto c = view_of(job.read(output_c));
-  const Verifier verifier(view_of(inputs_.a.matrix), view_of(inputs_.b.matrix), {}, gemm_options(),
-                          std::random_device{}(), job.threads() * job.peer_count());
+  Verifier verifier(view_of(inputs_.a.matrix), view_of(inputs_.b.matrix), {}, gemm_options(), std::random_device{}(),
+                    job.threads() * job.peer_count());
+  if (const int depth = std::ranges::max(peers, {}, &PeerResult::strassen_depth).strassen_depth)
+    verifier.allow_for_strassen(depth);
   std::map<std::size_t, std::vector<Projection>> bx;
   for (const PeerResult& peer : peers) {
     for (const auto [rows, cols] : peer.inherited) {

@@ -12,6 +12,7 @@
 #include "inputs.hpp"
 #include "stopwatch.hpp"
 #include "summary.hpp"
+#include "tiling.hpp"
 
 namespace matmul {
 
@@ -31,6 +32,9 @@ class Matmul : public bsp::App {
  private:
   [[nodiscard]] bsp::kernels::GemmOptions gemm_options() const;
 
+  [[nodiscard]] Algorithm algorithm() const {
+    return algorithm_ == "strassen" ? Algorithm::strassen : Algorithm::classic;
+  }
   void print_plan(bsp::Job& job);
   [[nodiscard]] Findings check_inherited(const bsp::Job& job, const std::vector<PeerResult>& peers) const;
 
@@ -40,6 +44,7 @@ class Matmul : public bsp::App {
   bool only_plan_ = false;
   std::string verify_;
   bsp::kernels::DeviceChoice devices_;
+  std::string algorithm_ = "classic";
   std::string precision_ = "f64";
   std::string kernel_;
   std::optional<int> grid_size_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include <bsp/io/parallel.hpp>
+#include <bsp/kernels/device_choice.hpp>
+#include <bsp/kernels/strassen_depth.hpp>
 
 #include "inputs.hpp"
 
@@ -23,9 +25,10 @@ MatrixView<const double> part_of(const bsp::io::Matrix& matrix, bsp::Range rows,
 
 }  // namespace
 
-Share::Share(bsp::Peer& peer, bsp::kernels::GemmOptions options, Checks checks)
+Share::Share(bsp::Peer& peer, bsp::kernels::GemmOptions options, Algorithm algorithm, Checks checks)
     : peer_(peer),
       options_(options),
+      algorithm_(algorithm),
       checks_(checks),
       whole_a_(peer.matrix(input_a)),
       whole_b_(peer.matrix(input_b)),
@@ -33,7 +36,7 @@ Share::Share(bsp::Peer& peer, bsp::kernels::GemmOptions options, Checks checks)
       part_(plan_.part(peer.index())),
       a_(part_of(whole_a_, part_.rows, part_.inner)),
       b_(part_of(whole_b_, part_.inner, part_.cols)),
-      tiling_(b_.cols, peer.memory()),
+      tiling_(b_.cols, peer.memory(), algorithm),
       verifier_(a_, b_, {part_.rows, part_.cols}, options, checks.seed, peer.threads()) {}
 
 void Share::check_inputs() {
@@ -60,6 +63,7 @@ void Share::check_inputs() {
 
 PeerResult Share::multiply(bsp::kernels::Device& device) {
   on_gpu_ = device.info().backend != bsp::kernels::Backend::cpu;
+  if (algorithm_ == Algorithm::strassen) choose_depth();
   const std::vector<Tile> tiles = tiles_to_compute();
   // With layers, each tile takes a superstep, and every peer must take as many.
   const std::size_t most_tiles = plan_.grid().layer == 1 ? 0 : peer_.all_reduce(tiles.size(), bsp::Max{});
@@ -73,9 +77,19 @@ PeerResult Share::multiply(bsp::kernels::Device& device) {
   result_.device_id = device.info().id_text();
   result_.engine = device.engine(options_);
   if (options_.precision == bsp::kernels::Precision::f32) result_.engine += ", in f32";
+  if (algorithm_ == Algorithm::strassen)
+    result_.engine += fmt::format(", under {} levels of Strassen", options_.strassen_depth);
+  result_.strassen_depth = options_.strassen_depth;
+  bsp::kernels::DeviceChoice::count_statistics(peer_, device);
   result_.statistics = device.statistics();
   result_.threads = peer_.threads();
   return result_;
+}
+
+void Share::choose_depth() {
+  const Tile largest = tiling_.outline(a_.rows).second;
+  const int depth = bsp::kernels::strassen_depth(largest.rows, a_.cols, largest.cols, peer_.memory() / 3);
+  if (depth != 0 && verifier_.allow_for_strassen(depth)) options_.strassen_depth = depth;
 }
 
 std::vector<Tile> Share::tiles_to_compute() {

@@ -26,7 +26,7 @@ inline bsp::kernels::MatrixView<const double> view_of(const bsp::io::Matrix& mat
 /// One peer's share of the product. Tiles are numbered from the corner of its part.
 class Share final : public bsp::kernels::TileSink {
  public:
-  Share(bsp::Peer& peer, bsp::kernels::GemmOptions options, Checks checks);
+  Share(bsp::Peer& peer, bsp::kernels::GemmOptions options, Algorithm algorithm, Checks checks);
 
   /// Checks this peer's slice of the inputs' checksums, and shares out the work of B x.
   void check_inputs();
@@ -37,6 +37,7 @@ class Share final : public bsp::kernels::TileSink {
  private:
   bsp::kernels::MatrixView<double> place(const bsp::kernels::Tile& tile) override;
   void done(const bsp::kernels::Tile& tile) override;
+  void choose_depth();
   std::vector<bsp::kernels::Tile> tiles_to_compute();
   [[nodiscard]] bsp::Block block_in_c(const bsp::kernels::Tile& tile) const;
   void add_up_layers(const bsp::kernels::Tile& tile, const bsp::Array<double>& values);
@@ -45,6 +46,7 @@ class Share final : public bsp::kernels::TileSink {
   Stopwatch stopwatch_;
   bsp::Peer& peer_;
   bsp::kernels::GemmOptions options_;
+  Algorithm algorithm_;
   Checks checks_;
   bsp::io::Matrix whole_a_;
   bsp::io::Matrix whole_b_;

@@ -26,6 +26,7 @@ struct PeerResult {
   std::string device_id;
   std::string engine;
   int threads = 0;
+  int strassen_depth = 0;
   Seconds seconds;
   bsp::kernels::Statistics statistics;
   Findings findings;
@@ -33,7 +34,8 @@ struct PeerResult {
   std::vector<bsp::io::Block> inherited;
 
   auto fields() {
-    return std::tie(backend, device, device_id, engine, threads, seconds, statistics, findings, inherited);
+    return std::tie(backend, device, device_id, engine, threads, strassen_depth, seconds, statistics, findings,
+                    inherited);
   }
 };
 

@@ -1,6 +1,7 @@
 #include "tiling.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace matmul {
 namespace {
@@ -14,19 +15,29 @@ constexpr std::size_t tolerable_rows = 256;
 
 }  // namespace
 
-Tiling::Tiling(std::size_t cols, std::uint64_t memory_bytes) {
+Tiling::Tiling(std::size_t cols, std::uint64_t memory_bytes, Algorithm algorithm) {
   if (cols == 0) return;
-  const std::size_t entries = std::min<std::size_t>(largest_tile_entries, memory_bytes / 8 / sizeof(double));
-  const std::size_t widest = entries / tolerable_rows;
+  const bool classic = algorithm == Algorithm::classic;
+  const std::size_t entries = classic
+                                  ? std::min<std::size_t>(largest_tile_entries, memory_bytes / 8 / sizeof(double))
+                                  : std::min<std::size_t>(4 * largest_tile_entries, memory_bytes / 4 / sizeof(double));
+  const std::size_t widest =
+      classic ? entries / tolerable_rows : static_cast<std::size_t>(std::sqrt(2.0 * static_cast<double>(entries)));
   const std::size_t count = (cols + widest - 1) / widest;
   for (std::size_t panel = 0; panel < count; ++panel) panels_.push_back(bsp::io::split(cols, count, panel));
   const std::size_t width = panels_.front().size();
-  most_rows_ = std::min(entries / width, std::max(efficient_rows, small_tile_entries / width));
+  most_rows_ = entries / width;
+  if (!classic) return;
+  most_rows_ = std::min(most_rows_, std::max(efficient_rows, small_tile_entries / width));
   least_rows_ = std::min(most_rows_, std::max(tolerable_rows, small_tile_entries / width));
 }
 
-// Nothing hides the writing of the last tile, so it is a small one.
+// Nothing hides the writing of the last tile, so a classic one is small.
 std::size_t Tiling::next_height(std::size_t rows_left) const {
+  if (least_rows_ == 0) {
+    const std::size_t count = (rows_left + most_rows_ - 1) / most_rows_;
+    return (rows_left + count - 1) / count;
+  }
   if (rows_left < 2 * least_rows_ && rows_left <= most_rows_) return rows_left;
   return std::min(most_rows_, std::max(least_rows_, rows_left - least_rows_));
 }

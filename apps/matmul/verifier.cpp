@@ -121,6 +121,31 @@ Verifier::Verifier(Matrix a, Matrix b, bsp::io::Block place, const bsp::kernels:
   }
 }
 
+bool Verifier::allow_for_strassen(int depth) {
+  const auto largest = [](Matrix matrix) {
+    double most = 0;
+    double zero_unless_odd = 0;
+    for (std::size_t row = 0; row < matrix.rows; ++row) {
+      const double* values = matrix.row(row);
+#pragma omp simd reduction(max : most) reduction(+ : zero_unless_odd)
+      for (std::size_t col = 0; col < matrix.cols; ++col) {
+        most = std::max(most, std::abs(values[col]));
+        zero_unless_odd += 0 * values[col];
+      }
+    }
+    return most + zero_unless_odd;
+  };
+  const double a = largest(a_);
+  const double b = largest(b_);
+  // Higham's bound for Winograd's form (Accuracy and Stability of Numerical Algorithms, theorem 23.3), doubled to
+  // cover its higher orders and the peeled edges.
+  const double leaf = std::ldexp(static_cast<double>(a_.cols), -depth) + 1;
+  const double growth = 2 * std::pow(18, depth) * (leaf * leaf + 6 * leaf);
+  if (!std::isfinite(growth * a) || !std::isfinite(growth * b) || !std::isfinite(growth * a * b)) return false;
+  norm_error_ = growth * (DBL_EPSILON / 2 * a * b + DBL_MIN);
+  return true;
+}
+
 std::vector<Projection> Verifier::project(Range rows, Range panel) const {
   std::vector<Projection> bx(rows.size());
   bsp::io::parallel_for(threads_, rows, [&](Range part) {
@@ -143,7 +168,7 @@ Findings Verifier::check_full(const Tile& tile, Matrix c) const {
 
 Tally Verifier::check_rows(const Tile& tile, Range rows, Matrix c, std::span<const Projection> bx) const {
   const double error = product_error_ + (1 + product_error_) * rounding(a_.cols + 3 * tile.cols);
-  const double underflow = static_cast<double>(tile.cols + 1) * (underflow_ + DBL_MIN);
+  const double underflow = static_cast<double>(tile.cols + 1) * (underflow_ + norm_error_ + DBL_MIN);
   Tally tally;
   for (std::size_t row = rows.begin; row < rows.end; ++row) {
     const double found = dot(c.row(row), &x_[tile.col], tile.cols, 0).value;
@@ -166,7 +191,7 @@ std::vector<double> Verifier::column_of_b(std::size_t col) const {
 void Verifier::check_entry(std::size_t row, std::size_t col, std::span<const double> column, double found,
                            Tally& tally) const {
   const Projection expected = dot(a_.row(row), column.data(), column.size(), floor_);
-  const double tolerance = (product_error_ + rounding(a_.cols)) * expected.magnitude + underflow_;
+  const double tolerance = (product_error_ + rounding(a_.cols)) * expected.magnitude + underflow_ + norm_error_;
   if (judge(tally, found, expected, tolerance, 1)) {
     tally.first_error = fmt::format("C[{}][{}] is {}, and should be {} +- {:.2g}", place_.rows.begin + row,
                                     place_.cols.begin + col, found, expected.value, tolerance);

@@ -52,6 +52,10 @@ class Verifier {
   Verifier(Matrix a, Matrix b, bsp::io::Block place, const bsp::kernels::GemmOptions& options, std::uint64_t seed,
            int threads);
 
+  /// Widens the tolerances to the bound for that many levels of Strassen's recursion. Returns false, and changes
+  /// nothing, if an entry is so large or so odd that the recursion would spread infinity or NaN.
+  bool allow_for_strassen(int depth);
+
   /// Some rows of B x, over the columns of one panel. The peers each take some, and share them.
   [[nodiscard]] std::vector<Projection> project(bsp::io::Range rows, bsp::io::Range panel) const;
 
@@ -79,6 +83,8 @@ class Verifier {
   /// The product's error in one entry, as a fraction of its sum of magnitudes, and what underflow may add to it.
   double product_error_;
   double underflow_;
+  /// The error in any entry that does not follow from its own terms.
+  double norm_error_ = 0;
   /// Added to the magnitude of each input, since one that underflows as a float has no bound on its relative error.
   double floor_;
 };

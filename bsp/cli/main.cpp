@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 
@@ -12,6 +14,7 @@
 #include "bsp/launch/resources.hpp"
 #include "bsp/master/signals.hpp"
 #include "bsp/peer/debugging.hpp"
+#include "io/file.hpp"
 
 namespace bsp::cli {
 
@@ -23,6 +26,7 @@ enum Takes : std::uint8_t { layers = 1, resources = 2, reads = 4, writes = 8 };
 struct Entry {
   std::string_view name;
   std::string_view summary;
+  /// Null for the one command that is a job.
   std::unique_ptr<Command> (*make)();
   int takes = 0;
 };
@@ -40,6 +44,7 @@ constexpr std::array commands{
     Entry{"job logs", "Print what a job and its peers have logged", make_job_logs, layers},
     Entry{"job kill", "End a job, and wait until it has gone", make_job_kill, layers},
     Entry{"bench io", "Time each way of reading a file", make_bench_io, layers | resources},
+    Entry{"bench sync", "Measure this machine's BSP parameters r, g and l", nullptr},
 };
 
 /// Lists the commands that start with `group`, such as "job ".
@@ -51,7 +56,17 @@ std::string help(const std::string& group) {
   return text + "\nbsp COMMAND --help lists a command's options. Jobs are run by bsp-submit.\n";
 }
 
+[[noreturn]] void become_probe(std::span<const std::string> arguments) {
+  const std::string app = config::install_root() / "libexec/bsp/probe";
+  std::vector<const char*> words{app.c_str()};
+  for (const std::string& argument : arguments) words.push_back(argument.c_str());
+  words.push_back(nullptr);
+  ::execv(app.c_str(), const_cast<char**>(words.data()));
+  io::throw_errno("cannot run " + app);
+}
+
 void run(const Entry& entry, std::span<const std::string> arguments) {
+  if (entry.make == nullptr) become_probe(arguments);
   const auto command = entry.make();
   Options options;
   options.describe(fmt::format("{}.", entry.summary));

@@ -48,6 +48,7 @@ std::optional<Interval> interval(const Config& config, std::string_view key) {
   config.reject(key, detail::is_not(*text, "a number of rounds, or a time such as 30s, 5m or 1h"));
 }
 
+const std::vector<std::string> transports{"zmq", "shm"};
 const std::vector<std::string> link_codecs{"none", "lz4", "zstd"};
 
 }  // namespace
@@ -78,6 +79,7 @@ Settings::Settings(const Config& config)
       reading(read_options(config)),
       writing(write_options(config)),
       scratch_dir(reading.scratch_dir),
+      uses_rings(choice(config, "bsp.transport", transports) == 1),
       force_tcp(config.get<bool>("bsp.transport.force.tcp")),
       shared_memory(config.get<bool>("bsp.transport.shared.memory")),
       encrypt(config.get<bool>("bsp.transport.encrypt")),
@@ -100,6 +102,8 @@ Settings::Settings(const Config& config)
       debug_peer(count(config, "bsp.debug.peer", 0, most_peers - 1)),
       wrap(words(config, "bsp.peer.wrap")) {
   if (window_bytes == 0) config.reject("bsp.transport.window", "it needs a value");
+  if (uses_rings && choice(config, "bsp.launcher", launchers) != 0)
+    config.reject("bsp.transport", "shm is for the local launcher");
   if (resume && checkpoint_dir.empty()) config.reject("bsp.checkpoint.resume", "it needs --checkpoint-dir");
   if (debug_peer) start_timeout = heartbeat_timeout = superstep_timeout = straggler_notice = std::nullopt;
 }
@@ -114,10 +118,11 @@ JobFlags::JobFlags() {
   job.add("threads", "N", "bsp.peer.threads", "compute threads for each peer");
   job.add_resources();
   layers.add_to(job.options);
-  job.add("transport", "", "bsp.transport", "what carries messages and barriers").choices({"zmq"});
+  job.add("transport", "", "bsp.transport", "what carries messages and barriers").choices(transports);
   job.add("checkpoint-dir", "DIR", "bsp.checkpoint.dir", "keep the work there, so that it outlives the job");
   job.add_switch("resume", "bsp.checkpoint.resume", "carry on with the work in that folder, if there is any");
-  job.add("report", "FILE.json", "bsp.report.file", "write the job's outcome and counters");
+  job.add("report", "FILE", "bsp.report.file", "write the outcome, and where the time went, as .json or .html");
+  job.add("trace", "FILE.json", "bsp.trace.file", "write a timeline that Perfetto opens");
   job.add("wrap", "COMMAND", "bsp.peer.wrap", "run each peer under COMMAND, such as valgrind");
   job.add("debug-peer", "N", "bsp.debug.peer", "hold peer N until a debugger attaches");
   job.add_switch("debug", "bsp.debug", "write a log for each peer");

@@ -47,6 +47,7 @@ struct Settings {
   io::WriteOptions writing;
   std::filesystem::path scratch_dir;
 
+  bool uses_rings;
   bool force_tcp;
   bool shared_memory;
   bool encrypt;

@@ -21,6 +21,7 @@ void for_each_variable(AnyInvitation& invitation, Visit visit) {
   visit("BSP_JOB_TOKEN", invitation.membership.token);
   visit(key_variable, invitation.key);
   visit("BSP_ADDRESS", invitation.own_address);
+  visit("BSP_RINGS", invitation.uses_rings);
   visit("BSP_ATTEMPT", invitation.membership.attempt);
 }
 

@@ -20,6 +20,8 @@ struct Invitation {
   std::string key;
   /// Empty for sockets in the job's folder.
   std::string own_address;
+  /// --transport shm.
+  bool uses_rings = false;
 
   /// What to bind: a port of the system's choice, or a socket called `name`.
   [[nodiscard]] std::string endpoint(const std::string& name) const;

@@ -22,7 +22,8 @@ launch::Invitation new_invitation(const JobState& job, const config::Settings& s
           .job_directory = directory,
           .membership = {io::random_number(), static_cast<std::uint32_t>(job.attempts - 1)},
           .key = on_tcp && settings.encrypt ? transport::new_secret_key() : "",
-          .own_address = on_tcp ? "127.0.0.1" : ""};
+          .own_address = on_tcp ? "127.0.0.1" : "",
+          .uses_rings = settings.uses_rings};
 }
 
 }  // namespace
@@ -37,7 +38,9 @@ Attempt::Attempt(JobState& job, Recovery& recovery, Terminal& terminal, const st
       invitation_(new_invitation(job, settings_, directory)),
       network_(invitation_.key),
       control_(network_, invitation_.membership, count_, count_),
-      mesh_(network_, invitation_.membership, count_, endpoint("master")),
+      mesh_(settings_.uses_rings ? transport::make_ring_carrier(transport::Role::master)
+                                 : transport::make_socket_carrier(network_, endpoint("master")),
+            invitation_.membership, count_),
       crew_((job.launcher ? make_remote_crew
                           : make_local_crew)({job, settings_, command, invitation_, control_, terminal})),
       watchdog_(settings_, count_, *crew_),
@@ -58,9 +61,11 @@ void Attempt::run() {
     }
   } catch (...) {
     crew_->end();
+    show_status();
     throw;
   }
   crew_->end();
+  show_status();
 }
 
 bool Attempt::step() {
@@ -184,7 +189,11 @@ void Attempt::watch_time(config::Seconds elapsed) {
   if (lost_link_ && Clock::now() >= lost_link_->second) throw JobFailure(lost_link_->first);
   if (const auto notice = watchdog_.advance(elapsed)) terminal_.print(false, fmt::format("bsp: {}\n", *notice));
   if (const auto fraction = watchdog_.progress()) terminal_.show_progress(*fraction);
-  if (job_.record && job_.record->is_due()) job_.record->show(job_.attempts, watchdog_.peers(job_.spec.addresses));
+  if (job_.record && job_.record->is_due()) show_status();
+}
+
+void Attempt::show_status() const {
+  if (job_.record) job_.record->show(job_.attempts, watchdog_.peers(job_.spec.addresses));
 }
 
 }  // namespace bsp::master

@@ -35,6 +35,7 @@ class Attempt {
   bool reap();
   [[nodiscard]] std::string moment(int peer, launch::Exit exit) const;
   void watch_collector();
+  void show_status() const;
   void watch_time(config::Seconds elapsed);
 
   JobState& job_;

@@ -12,6 +12,7 @@
 #include "bsp/launch/launchers/launcher.hpp"
 #include "bsp/launch/resources.hpp"
 #include "bsp/master/job_folder.hpp"
+#include "bsp/master/job_log.hpp"
 #include "bsp/master/outputs.hpp"
 #include "bsp/registry/job_record.hpp"
 #include "bsp/wire/mailbox.hpp"
@@ -44,9 +45,9 @@ struct JobState {
   std::vector<std::string> app_options;
   Config config;
   launch::Resources resources = launch::usable_resources();
-  /// Null for local peers.
-  std::unique_ptr<launch::Launcher> launcher;
+
   std::optional<registry::JobRecord> record;
+  JobLog log{record};
   int default_peers = resources.cores;
   bool wants_gpus = false;
   int attempts = 0;
@@ -55,6 +56,8 @@ struct JobState {
 
   wire::JobSpec spec;
   JobFolder folder;
+  /// Null for local peers. It may keep a file in the folder.
+  std::unique_ptr<launch::Launcher> launcher;
   /// Made for the first input, once `prepare` has had its say on the settings.
   std::optional<input::Inspector> inputs;
   RunBudget run_budget;

@@ -4,38 +4,140 @@
 
 #include <bsp/app.hpp>
 
+#include "bsp/config/layers.hpp"
 #include "io/format.hpp"
 
 namespace bsp::master {
 
-Report::Report(const std::filesystem::path& path) : file_(path) {
-  if (io::extension_of(path) != ".json") throw InputError(path, "the name of a report must end in .json");
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string dump(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+void claim(std::optional<io::AtomicFile>& file, const std::optional<std::string>& path, bool may_be_html) {
+  if (!path) return;
+  const std::string extension = io::extension_of(*path);
+  if (extension != ".json" && !(may_be_html && extension == ".html")) {
+    throw InputError(*path, may_be_html ? "the name of a report must end in .json or .html"
+                                        : "the name of a trace must end in .json");
+  }
+  file.emplace(*path);
   // If a signal ends this job too abruptly for a report, an earlier one must not pass for it.
-  std::filesystem::remove(io::final_target(path));
+  std::filesystem::remove(io::final_target(*path));
 }
 
-void Report::publish(const JobState& job, const JobFailure* failure) {
-  using Json = nlohmann::ordered_json;
-  Json report{{"version", version()},
-              {"job", job.name()},
-              {"status", failure == nullptr ? 0 : failure->status},
-              {"peers", job.spec.peers},
-              {"seconds", config::Seconds(std::chrono::steady_clock::now() - started_).count()},
-              {"counters", job.counters},
-              {"outputs", Json::object()}};
+Json describe_peer(const wire::Summary& summary, const std::string& host, int threads) {
+  constexpr std::string_view device_prefix = "device.";
+  const wire::Profile& profile = summary.profile;
+  Json peer{{"host", host},
+            {"threads", threads},
+            {"peak_memory", summary.peak_memory},
+            {"counters", summary.counters},
+            {"device", Json::object()},
+            {"bytes_to", Json::object()},
+            {"supersteps", Json::array()}};
+  for (const auto& [name, value] : summary.counters) {
+    if (name.starts_with(device_prefix)) peer["device"][name.substr(device_prefix.size())] = value;
+  }
+  for (const auto& [to, bytes] : profile.traffic) peer["bytes_to"][std::to_string(to)] = bytes;
+  std::int64_t first = profile.first_superstep;
+  for (const wire::Step& step : profile.steps) {
+    const std::int64_t count = std::min(profile.stride, summary.supersteps + 1 - first);
+    peer["supersteps"].push_back({{"first", first},
+                                  {"count", count},
+                                  {"start", step.start},
+                                  {"computing", step.computing},
+                                  {"communicating", step.communicating},
+                                  {"waiting", step.waiting},
+                                  {"bytes_sent", step.bytes_sent},
+                                  {"bytes_received", step.bytes_received},
+                                  {"meetings", step.meetings}});
+    first += count;
+  }
+  return peer;
+}
+
+Json describe_job(const JobState& job, const JobFailure* failure, double seconds) {
+  Json report{
+      {"version", version()},      {"job", job.name()},       {"status", failure == nullptr ? 0 : failure->status},
+      {"peers", job.spec.peers},   {"seconds", seconds},      {"counters", job.counters},
+      {"outputs", Json::object()}, {"by_peer", Json::array()}};
   for (std::size_t output = 0; output < job.outputs.size(); ++output) {
     if (!job.outputs[output].published) continue;
     report["outputs"][job.spec.outputs[output].declared.name] = std::filesystem::absolute(job.outputs[output].path);
   }
-  if (failure != nullptr) {
-    report["failure"]["message"] = failure->what();
-    if (failure->culprit) {
-      report["failure"]["peer"] = failure->culprit->peer;
-      report["failure"]["superstep"] = failure->culprit->superstep;
+  for (int peer = 0; peer < job.spec.peers && job.step > JobState::Step::peers; ++peer) {
+    report["by_peer"].push_back(
+        describe_peer(job.summaries[peer], job.spec.addresses[peer].host, job.spec.threads[peer]));
+  }
+  if (failure == nullptr) return report;
+  report["failure"]["message"] = failure->what();
+  if (failure->culprit) {
+    report["failure"]["peer"] = failure->culprit->peer;
+    report["failure"]["superstep"] = failure->culprit->superstep;
+  }
+  return report;
+}
+
+/// The page holds the report as data, and its script puts every name and line into the document as text.
+std::string page_of(Json report, const JobState& job) {
+  constexpr std::string_view marker = "@REPORT@";
+  if (!report["by_peer"].empty())
+    report["model"] = {{"g", job.summaries.front().profile.g}, {"l", job.summaries.front().profile.l}};
+  report["log"] = job.log.tail();
+  std::string data;
+  for (const char letter : dump(report)) data += letter == '<' ? "\\u003c" : std::string(1, letter);
+  std::string page(io::MappedFile(config::install_root() / "share/bsp/pages/report.html").text());
+  return page.replace(page.find(marker), marker.size(), data);
+}
+
+/// Chrome's trace events. Within a superstep the three kinds of time are laid end to end.
+Json trace_of(const Json& report) {
+  Json events = Json::array();
+  events.push_back({{"ph", "M"}, {"name", "process_name"}, {"pid", 1}, {"args", {{"name", report["job"]}}}});
+  int thread = 0;
+  for (const Json& peer : report["by_peer"]) {
+    const std::string name = fmt::format("peer {} on {}", thread++, peer["host"].get<std::string>());
+    events.push_back({{"ph", "M"}, {"name", "thread_name"}, {"pid", 1}, {"tid", thread}, {"args", {{"name", name}}}});
+    for (const Json& step : peer["supersteps"]) {
+      double time = step["start"];
+      for (const char* kind : {"computing", "communicating", "waiting"}) {
+        // Whole microseconds, so that no rounding makes two slices overlap.
+        const auto begin = static_cast<std::int64_t>(1e6 * time);
+        const auto end = static_cast<std::int64_t>(1e6 * (time += step[kind].get<double>()) - 1e-3);
+        if (end <= begin) continue;
+        events.push_back({{"ph", "X"},
+                          {"name", kind},
+                          {"pid", 1},
+                          {"tid", thread},
+                          {"ts", begin},
+                          {"dur", end - begin},
+                          {"args", {{"superstep", step["first"]}, {"bytes_sent", step["bytes_sent"]}}}});
+      }
     }
   }
-  file_.file().write_at(0, io::bytes_of(report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"));
-  file_.publish();
+  return {{"traceEvents", std::move(events)}};
+}
+
+void write(io::AtomicFile& file, const std::string& text) {
+  file.file().write_at(0, io::bytes_of(text + "\n"));
+  file.publish();
+}
+
+}  // namespace
+
+Reports::Reports(const Config& config) {
+  claim(report_, config.find("bsp.report.file"), true);
+  claim(trace_, config.find("bsp.trace.file"), false);
+}
+
+void Reports::publish(const JobState& job, const JobFailure* failure) {
+  if (!report_ && !trace_) return;
+  const Json report = describe_job(job, failure, config::Seconds(std::chrono::steady_clock::now() - started_).count());
+  if (trace_) write(*trace_, dump(trace_of(report)));
+  if (report_)
+    write(*report_, io::extension_of(report_->file().name()) == ".html" ? page_of(report, job) : dump(report));
 }
 
 }  // namespace bsp::master

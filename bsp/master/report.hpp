@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <optional>
 
 #include "bsp/master/failure.hpp"
 #include "bsp/master/job_state.hpp"
@@ -9,17 +10,18 @@
 
 namespace bsp::master {
 
-/// The file that --report asks for. It is claimed at the start, so that a bad path does not waste a job.
-class Report {
+/// The files that --report and --trace ask for. They are claimed at the start, so that a bad path does not waste a job.
+class Reports {
  public:
   /// Throws InputError.
-  explicit Report(const std::filesystem::path& path);
+  explicit Reports(const Config& config);
 
   /// `failure` is null for a job that succeeded.
   void publish(const JobState& job, const JobFailure* failure);
 
  private:
-  io::AtomicFile file_;
+  std::optional<io::AtomicFile> report_;
+  std::optional<io::AtomicFile> trace_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
 };
 

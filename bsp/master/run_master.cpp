@@ -108,8 +108,7 @@ int run_master(App& app, std::vector<std::string> command_line) {
   JobState state(app_name, config::load(flags.layers.files, flags.layers.definitions));
   for (const Options* group : groups) config::merge_with_config(*group, *values, state.config);
   for (const auto& option : options.specs()) state.app_options.push_back(option.name);
-  std::optional<Report> report;
-  if (const auto path = state.config.find("bsp.report.file")) report.emplace(*path);
+  Reports reports(state.config);
 
   std::optional<JobFailure> failure;
   try {
@@ -124,7 +123,7 @@ int run_master(App& app, std::vector<std::string> command_line) {
     failure = current_failure();
   }
 
-  if (report) report->publish(state, failure ? &*failure : nullptr);
+  reports.publish(state, failure ? &*failure : nullptr);
   auto keys_read = state.config.keys_read();
   keys_read.merge(state.keys_read_by_peers);
   config::warn_of_unread(flags.layers.definitions, keys_read, !failure);

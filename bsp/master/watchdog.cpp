@@ -103,7 +103,8 @@ std::vector<registry::PeerStatus> Watchdog::peers(const std::vector<wire::Addres
   std::vector<registry::PeerStatus> all;
   for (const Watched& peer : peers_) {
     const wire::Heartbeat& beat = peer.heartbeat;
-    registry::PeerStatus status{addresses[all.size()].host, beat.waiting ? "waiting" : "computing", beat.superstep};
+    registry::PeerStatus status{addresses[all.size()].host, beat.waiting ? "waiting" : "computing",
+                                std::max(beat.superstep, crew_->superstep(static_cast<int>(all.size())))};
     if (!peer.joined) status.state = "starting";
     if (beat.round >= 0) status.round = beat.round;
     if (beat.work_total != 0)

@@ -39,15 +39,25 @@ Disagreement disagreement(std::pair<int, Purpose> first, std::pair<int, Purpose>
 
 // A note is copied in up to log2 p frames, and a frame holds about p / 2 notes, so large jobs carry less.
 Exchange::Exchange(transport::Mesh& mesh, int self, int count)
-    : mesh_(&mesh), self_(self), count_(count), carried_bytes_(std::max(256, 8192 / count)) {}
+    : mesh_(&mesh), self_(self), count_(count), carried_bytes_(std::max(256, 8192 / count)), bytes_to_(count) {}
 
 Exchange::Stream Exchange::stream_for(Call call) const {
   return call == Call::sync ? Stream{wire::Kind::messages, superstep_} : Stream{wire::Kind::collective, meeting_};
 }
 
-void Exchange::send_ahead(int to, detail::Packet packet) { send_direct(stream_for(Call::sync), to, std::move(packet)); }
+void Exchange::send_ahead(int to, detail::Packet packet) {
+  count_sent(to, packet);
+  send_direct(stream_for(Call::sync), to, std::move(packet));
+}
+
+void Exchange::count_sent(int to, const detail::Packet& packet) {
+  const std::size_t bytes = to == self_ ? 0 : packet.weight();
+  bytes_to_[to] += bytes;
+  bytes_sent_ += bytes;
+}
 
 void Exchange::add(Call call, int to, detail::Packet packet) {
+  count_sent(to, packet);
   if (packet.attachments.empty() && packet.body.size() <= carried_bytes_) {
     notes_.push_back({self_, to, 0, std::move(packet.body)});
   } else {
@@ -64,7 +74,7 @@ void Exchange::send_direct(Stream stream, int to, detail::Packet packet) {
   }
 }
 
-std::vector<Delivery> Exchange::meet(Purpose purpose) {
+std::span<Delivery> Exchange::meet(Purpose purpose) {
   const Stream stream = stream_for(purpose.call);
   if (const auto sent = sent_direct_.extract(stream)) {
     for (const auto& [to, packets] : sent.mapped()) notes_.push_back({self_, to, packets, {}});
@@ -73,11 +83,10 @@ std::vector<Delivery> Exchange::meet(Purpose purpose) {
     pass_notes(distance, purpose);
     take_notes(distance, purpose);
   }
-  arrived_.erase({wire::Kind::barrier, meeting_});
-  std::vector<Delivery> deliveries = collect(stream);
+  collect(stream);
   ++meeting_;
   if (purpose.call == Call::sync) ++superstep_;
-  return deliveries;
+  return delivered_;
 }
 
 void Exchange::pass_notes(int distance, Purpose purpose) {
@@ -90,17 +99,19 @@ void Exchange::pass_notes(int distance, Purpose purpose) {
     frame_.write_bytes(note.payload.data(), note.payload.size());
     return true;
   });
-  mesh_->send((self_ + distance) % count_, wire::Kind::barrier, meeting_, frame_.take());
+  mesh_->send((self_ + distance) % count_, wire::Kind::barrier, meeting_, frame_);
 }
 
 void Exchange::take_notes(int distance, Purpose purpose) {
   const int from = (self_ - distance + count_) % count_;
-  const std::vector<Delivery>& frames = arrived_[{wire::Kind::barrier, meeting_}];
-  while (std::ranges::find(frames, from, &Delivery::from) == frames.end()) receive_one();
-  const detail::Bytes& frame = std::ranges::find(frames, from, &Delivery::from)->packet.body;
-
+  const auto is_awaited = [&](const Delivery& frame) { return frame.from == from && frame.step == meeting_; };
+  while (std::ranges::none_of(barrier_frames_, is_awaited)) receive_one();
+  const auto found = std::ranges::find_if(barrier_frames_, is_awaited);
+  const detail::Bytes frame = std::move(found->packet.body);
+  barrier_frames_.erase(found);
   Reader reader(std::span{frame});
   const auto theirs = reader.read<Purpose>();
+  if (theirs.call > Call::finish) Reader::fail();
   if (theirs != purpose) throw disagreement({self_, purpose}, {from, theirs}, superstep_);
   const auto read_peer = [&] {
     const std::size_t peer = reader.read_size();
@@ -116,21 +127,21 @@ void Exchange::take_notes(int distance, Purpose purpose) {
   }
 }
 
-std::vector<Delivery> Exchange::collect(Stream stream) {
+void Exchange::collect(Stream stream) {
   std::size_t expected = 0;
   for (const Note& note : notes_) expected += note.direct;
-  while (arrived_[stream].size() < expected) receive_one();
-  std::vector<Delivery> deliveries = std::move(arrived_.extract(stream).mapped());
-  if (deliveries.size() != expected) throw transport::LinkError("more packets arrived than their senders counted");
-
+  delivered_.clear();
+  while (expected != 0 && arrived_[stream].size() < expected) receive_one();
+  if (auto direct = arrived_.extract(stream)) delivered_ = std::move(direct.mapped());
+  if (delivered_.size() != expected) throw transport::LinkError("more packets arrived than their senders counted");
   // A carried packet is the last of its channel, so it goes behind the direct ones.
   for (Note& note : notes_) {
-    if (note.direct == 0) deliveries.push_back({note.from, stream.first, stream.second, {std::move(note.payload), {}}});
+    if (note.direct == 0) delivered_.push_back({note.from, stream.first, stream.second, {std::move(note.payload), {}}});
   }
   notes_.clear();
-  if (!std::ranges::is_sorted(deliveries, {}, &Delivery::from))
-    std::ranges::stable_sort(deliveries, {}, &Delivery::from);
-  return deliveries;
+  if (!std::ranges::is_sorted(delivered_, {}, &Delivery::from))
+    std::ranges::stable_sort(delivered_, {}, &Delivery::from);
+  for (const Delivery& delivery : delivered_) bytes_received_ += delivery.from == self_ ? 0 : delivery.packet.weight();
 }
 
 void Exchange::await(wire::Kind kind, std::uint64_t step) {
@@ -139,7 +150,8 @@ void Exchange::await(wire::Kind kind, std::uint64_t step) {
 
 void Exchange::receive_one() {
   Delivery delivery = mesh_->receive();
-  arrived_[{delivery.kind, delivery.step}].push_back(std::move(delivery));
+  (delivery.kind == wire::Kind::barrier ? barrier_frames_ : arrived_[{delivery.kind, delivery.step}])
+      .push_back(std::move(delivery));
 }
 
 }  // namespace bsp::peer

@@ -55,10 +55,17 @@ class Exchange {
   void add(Purpose::Call call, int to, detail::Packet packet);
 
   /// Returns, once every peer has come, all that was addressed to this one: by sender, then in sending order.
-  std::vector<transport::Delivery> meet(Purpose purpose);
+  /// The caller takes the packets, and the next meeting reuses the list.
+  std::span<transport::Delivery> meet(Purpose purpose);
 
   /// Returns once a packet of this kind and step has come.
   void await(wire::Kind kind, std::uint64_t step);
+
+  /// The payloads so far, to each peer, and to and from all others together.
+  [[nodiscard]] const std::vector<std::uint64_t>& bytes_to() const { return bytes_to_; }
+  [[nodiscard]] std::uint64_t bytes_sent() const { return bytes_sent_; }
+  [[nodiscard]] std::uint64_t bytes_received() const { return bytes_received_; }
+  [[nodiscard]] std::uint64_t meetings() const { return meeting_; }
 
  private:
   using Stream = std::pair<wire::Kind, std::uint64_t>;
@@ -75,7 +82,8 @@ class Exchange {
   void send_direct(Stream stream, int to, detail::Packet packet);
   void pass_notes(int distance, Purpose purpose);
   void take_notes(int distance, Purpose purpose);
-  std::vector<transport::Delivery> collect(Stream stream);
+  void collect(Stream stream);
+  void count_sent(int to, const detail::Packet& packet);
   void receive_one();
 
   transport::Mesh* mesh_;
@@ -88,7 +96,12 @@ class Exchange {
   /// For each stream and destination.
   std::map<Stream, std::map<int, std::size_t>> sent_direct_;
   std::map<Stream, std::vector<transport::Delivery>> arrived_;
+  std::vector<transport::Delivery> barrier_frames_;
+  std::vector<transport::Delivery> delivered_;
   Writer frame_;
+  std::vector<std::uint64_t> bytes_to_;
+  std::uint64_t bytes_sent_ = 0;
+  std::uint64_t bytes_received_ = 0;
 };
 
 }  // namespace bsp::peer

@@ -43,7 +43,6 @@ void Peer::flush_lane(int to, const detail::Tag& tag) {
 void Peer::sync() {
   detail::PeerState& state = *state_;
   state.die_if_planned(state.settings.kill_superstep == superstep());
-  const auto start = Clock::now();
   state.communicate([&] {
     state.inbox.clear();  // First, so that senders can reuse the shared memory that it held.
     state.outbox.flush_all();
@@ -54,7 +53,7 @@ void Peer::sync() {
   });
   state.tallies.messages_received += static_cast<std::int64_t>(message_count());
   state.status.superstep.store(superstep(), std::memory_order_relaxed);
-  state.time_in_sync += Clock::now() - start;
+  state.record_superstep();
   debug("sync() delivered {} messages", message_count());
 }
 
@@ -73,7 +72,6 @@ std::vector<detail::Packet> Peer::exchange(Collective kind, int root, std::uint6
                                            std::vector<Addressed> outgoing) {
   static_assert(static_cast<int>(Collective::partition) == static_cast<int>(Purpose::Call::partition));
   const Purpose purpose{static_cast<Purpose::Call>(kind), root, type};
-  const auto start = Clock::now();
   std::vector<detail::Packet> packets;
   state_->communicate([&] {
     // Every collective but partition sends one value to all its destinations, so one copy serves this host.
@@ -84,7 +82,7 @@ std::vector<detail::Packet> Peer::exchange(Collective kind, int root, std::uint6
     for (Addressed& addressed : outgoing) state_->exchange.add(purpose.call, addressed.to, std::move(addressed.packet));
     for (transport::Delivery& delivery : state_->meet(purpose)) packets.push_back(std::move(delivery.packet));
   });
-  state_->time_in_sync += Clock::now() - start;
+
   return packets;
 }
 

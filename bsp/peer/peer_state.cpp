@@ -4,6 +4,7 @@
 
 #include "bsp/launch/peer_log.hpp"
 #include "bsp/launch/resources.hpp"
+#include "bsp/peer/calibration.hpp"
 #include "bsp/transport/limits.hpp"
 
 namespace bsp::detail {
@@ -51,14 +52,18 @@ PeerState::PeerState(const launch::Invitation& invitation, wire::JobSpec job, tr
       debug_log(launch::open_peer_log(spec.log_dir, index)) {
   mesh.join(spec.addresses, transport::limits_for(settings, spec.memory, count));
   mesh.show_blocking(status.blocked_on);
+  if (!config.find("bsp.report.file") && !config.find("bsp.trace.file")) return;
+  recorder.emplace(count);
+  mesh.time_waiting();
 }
 
-std::vector<transport::Delivery> PeerState::meet(peer::Purpose purpose) {
-  status.meetings.fetch_add(1, std::memory_order_relaxed);
+std::span<transport::Delivery> PeerState::meet(peer::Purpose purpose) {
+  status.meetings.store(exchange.meetings() + 1, std::memory_order_relaxed);
   return exchange.meet(purpose);
 }
 
 void PeerState::send_to_master(wire::Kind kind, std::size_t output, const Packet& packet) {
+  bytes_to_master += packet.weight();
   communicate([&] { mesh.send(count, kind, output, packet); });
 }
 
@@ -83,6 +88,25 @@ peer::InputSplit& PeerState::split(std::size_t input) {
   if (!splits[input])
     splits[input].emplace(opener, declared.files, index, count, declared.declared.type == type_name<LineInput>());
   return *splits[input];
+}
+
+void PeerState::record_superstep() {
+  if (!recorder) return;
+  recorder->end_superstep(
+      {time_communicating, mesh.time_waited(), exchange.bytes_sent(), exchange.bytes_received(), exchange.meetings()});
+}
+
+wire::Profile PeerState::take_profile() {
+  if (!recorder) return {};
+  record_superstep();
+  wire::Profile profile = std::move(recorder->profile);
+  for (int to = 0; to <= count; ++to) {
+    if (const std::uint64_t bytes = to == count ? bytes_to_master : exchange.bytes_to()[to])
+      profile.traffic[to] = bytes;
+  }
+  if (io::extension_of(config.get("bsp.report.file", "")) == ".html")
+    communicate([&] { peer::calibrate(*this, profile); });
+  return profile;
 }
 
 void PeerState::die_if_planned(bool now) const {
@@ -110,17 +134,18 @@ void PeerState::finish() {
   counters["bsp.records.read"] = tallies.records_read;
   counters["bsp.records.written"] = tallies.records_written;
   for (const auto& matrix : matrices) {
-    if (!matrix || !config.find("bsp.report.file")) continue;
+    if (!matrix || !recorder) continue;
     counters["bsp.bytes.mapped"] +=
         static_cast<std::int64_t>(launch::resident_bytes(matrix->unchecked_values().data()));
   }
-  counters["bsp.sync.microseconds"] = std::chrono::ceil<std::chrono::microseconds>(time_in_sync).count();
+  counters["bsp.sync.microseconds"] = std::chrono::ceil<std::chrono::microseconds>(time_communicating).count();
   const auto& keys = config.keys_read();
   send_to_master(wire::Kind::end, 0,
                  pack(wire::Summary{status.superstep,
                                     counters,
                                     {keys.begin(), keys.end()},
-                                    std::max(status.peak_memory.load(), launch::private_bytes())}));
+                                    std::max(status.peak_memory.load(), launch::private_bytes()),
+                                    take_profile()}));
 }
 
 }  // namespace bsp::detail

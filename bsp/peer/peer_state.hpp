@@ -12,6 +12,7 @@
 #include "bsp/peer/loop.hpp"
 #include "bsp/peer/master_link.hpp"
 #include "bsp/peer/outbox.hpp"
+#include "bsp/peer/recorder.hpp"
 #include "bsp/peer/run_builder.hpp"
 #include "bsp/wire/mailbox.hpp"
 #include "io/rows/blocks.hpp"
@@ -28,22 +29,26 @@ struct PeerState {
   void communicate(Step step) {
     if (broken) std::rethrow_exception(broken);
     status.waiting.store(true, std::memory_order_relaxed);
+    const auto start = std::chrono::steady_clock::now();
     try {
       step();
     } catch (...) {
       broken = std::current_exception();
       throw;
     }
+    time_communicating += std::chrono::steady_clock::now() - start;
     status.waiting.store(false, std::memory_order_relaxed);
   }
 
-  std::vector<transport::Delivery> meet(peer::Purpose purpose);
+  std::span<transport::Delivery> meet(peer::Purpose purpose);
   void send_to_master(wire::Kind kind, std::size_t output, const Packet& packet);
   void send_run(std::size_t output);
   io::rows::BlockWriter& part(std::size_t output);
   peer::InputSplit& split(std::size_t input);
   /// Before the loop of a restarted job, what the peer writes is with the master already.
   [[nodiscard]] bool is_repeating() const { return spec.checkpoints.round != 0 && !loop.entered; }
+  void record_superstep();
+  wire::Profile take_profile();
   /// For tests of recovery.
   void die_if_planned(bool now) const;
   /// Meets the other peers for the last time, and hands the master all that it still lacks.
@@ -75,7 +80,10 @@ struct PeerState {
 
   Counters counters;
 
-  std::chrono::steady_clock::duration time_in_sync{};
+  std::chrono::steady_clock::duration time_communicating{};
+  std::uint64_t bytes_to_master = 0;
+  /// With --report or --trace.
+  std::optional<peer::Recorder> recorder;
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
   io::Descriptor debug_log;
 };

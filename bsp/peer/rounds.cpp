@@ -93,6 +93,7 @@ void restore(PeerState& peer, const detail::LoopState& state) {
     if (peer.splits[input] || progress->positions[input] != 0) peer.split(input).seek(progress->positions[input]);
   }
   peer.exchange.set_superstep(progress->superstep);
+  if (peer.recorder) peer.recorder->restart_at(static_cast<std::int64_t>(progress->superstep));
   peer.status.superstep = static_cast<std::int64_t>(progress->superstep);
 }
 

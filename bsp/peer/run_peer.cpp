@@ -68,10 +68,12 @@ void run_peer(std::unique_ptr<App> app, const launch::Invitation& invitation) {
   ::prctl(PR_SET_PDEATHSIG, SIGCONT);  // A stopped peer must wake to notice that its parent has died.
   transport::Network network(invitation.key);
   MasterLink master(network, invitation);
-  transport::Mesh mesh(network, invitation.membership, invitation.index,
-                       invitation.endpoint(std::to_string(invitation.index)));
+  transport::Mesh mesh(invitation.uses_rings ? transport::make_ring_carrier(transport::Role::peer)
+                                             : transport::make_socket_carrier(
+                                                   network, invitation.endpoint(std::to_string(invitation.index))),
+                       invitation.membership, invitation.index);
   wire::JobSpec spec = master.join({mesh.endpoint(), launch::host_name()});
-  if (std::string& collector = spec.addresses.back().endpoint; !invitation.own_address.empty()) {
+  if (std::string& collector = spec.addresses.back().endpoint; collector.starts_with("tcp:")) {
     // The master listens on all its addresses, and each host has its own way to it.
     collector = launch::tcp_endpoint(launch::address_of(invitation.master_endpoint), launch::port_of(collector));
   }

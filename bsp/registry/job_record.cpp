@@ -8,7 +8,6 @@
 
 #include <fstream>
 
-#include "bsp/console.hpp"
 #include "bsp/launch/resources.hpp"
 #include "io/mapping.hpp"
 
@@ -107,15 +106,12 @@ JobRecord::JobRecord(const Config& config, std::string name, std::vector<std::st
   if (!lock_) io::throw_errno("cannot write " + folder_.string());
   ::flock(lock_.get(), LOCK_EX);
   write_status();
-  console::copy_to([this](std::string_view text) { append_to_log(text); });
   for (const int id : ids) {
     std::error_code ignored;
     const fs::path old = jobs / std::to_string(id);
     if (id <= status_.id - kept_jobs && !is_locked(old)) fs::remove_all(old, ignored);
   }
 }
-
-JobRecord::~JobRecord() { console::copy_to({}); }
 
 void JobRecord::set_state(std::string state, std::string failure) {
   status_.state = std::move(state);

@@ -49,10 +49,8 @@ class JobRecord {
  public:
   /// Throws if the folder cannot be made.
   JobRecord(const Config& config, std::string name, std::vector<std::string> command);
-  JobRecord(const JobRecord&) = delete;
-  JobRecord& operator=(const JobRecord&) = delete;
-  ~JobRecord();
 
+  void append_to_log(std::string_view text);
   void set_state(std::string state, std::string failure = "");
   /// Whether enough time has passed to show the peers again.
   [[nodiscard]] bool is_due() const { return std::chrono::steady_clock::now() >= next_update_; }
@@ -60,7 +58,6 @@ class JobRecord {
 
  private:
   void write_status();
-  void append_to_log(std::string_view text);
 
   std::filesystem::path folder_;
   io::Descriptor lock_;

@@ -18,8 +18,8 @@ bool ControlSocket::send_bytes(std::string_view route, wire::Kind kind, const de
 
 std::optional<ControlMessage> ControlSocket::receive() {
   while (auto frame = socket_.receive({})) {
-    const auto header = wire::parse_header(frame->head, membership_, members_);
-    if (!header) continue;
+    const auto header = wire::parse_header(frame->head);
+    if (!header || !wire::is_ours(*header, membership_, members_)) continue;
     std::vector<std::byte>& body = partial_[frame->route];
     body.insert(body.end(), frame->tail.begin(), frame->tail.end());
     if (body.size() < header->size) continue;

@@ -29,7 +29,7 @@ detail::Bytes InboxMemory::keep(detail::Bytes bytes) {
 
 Buffer<std::byte> InboxMemory::allocate(std::size_t size) {
   if (!fits(size)) return spill(size);
-  Buffer<std::byte> buffer = detail::heap_buffer(size);
+  Buffer<std::byte> buffer = heap_.allocate(size);
   const std::span memory(buffer);
   auto storage = buffer.freeze().storage();
   hold(storage, size);

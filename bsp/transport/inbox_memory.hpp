@@ -7,6 +7,8 @@
 
 #include <bsp/array.hpp>
 
+#include "bsp/transport/heap_pool.hpp"
+
 namespace bsp::transport {
 
 /// Bounds the memory that received bytes take. What comes past the budget lies in mapped scratch files, which the
@@ -47,6 +49,7 @@ class InboxMemory {
   std::weak_ptr<const detail::Storage> file_;
   std::span<std::byte> room_;
   std::uint64_t spilled_ = 0;
+  HeapPool heap_;
 };
 
 }  // namespace bsp::transport

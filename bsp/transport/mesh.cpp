@@ -12,14 +12,12 @@ using wire::FrameHeader;
 using wire::Kind;
 
 /// Pieces of this size move four times as fast as one huge frame, since the allocator reuses their buffers.
-constexpr std::size_t piece_bytes = std::size_t{256} << 10;
+constexpr std::size_t piece_bytes = Carrier::most_payload_bytes;
 /// Up to this size, copying the payload behind the header is cheaper than a second part.
 constexpr std::size_t copied_bytes = std::size_t{8} << 10;
 constexpr std::uint64_t most_packet_bytes = std::uint64_t{1} << 48;
 /// How often a waiting process looks for dropped connections.
 constexpr std::chrono::milliseconds check_interval{50};
-
-static_assert(piece_bytes <= Socket::most_frame_bytes);
 
 template <class T>
 std::span<const std::byte> bytes_of(const T& value) {
@@ -37,11 +35,9 @@ detail::Bytes aligned(detail::Bytes bytes) {
 
 }  // namespace
 
-Mesh::Mesh(Network& network, wire::Membership membership, int self, const std::string& endpoint)
-    : socket_(network), membership_(membership), self_(self), endpoint_(socket_.bind(endpoint)) {}
-
 void Mesh::join(std::vector<wire::Address> addresses, const Limits& limits) {
   addresses_ = std::move(addresses);
+  carrier_->join(addresses_);
   limits_ = limits;
   shared_memory_ = SharedMemory(limits.shared_memory_bytes);
   inbox_memory_ = InboxMemory(limits.inbox_bytes, limits.scratch_dir);
@@ -51,7 +47,7 @@ void Mesh::join(std::vector<wire::Address> addresses, const Limits& limits) {
 
 Buffer<std::byte> Mesh::allocate(std::size_t size) {
   auto shared = size > piece_bytes ? shared_memory_.allocate(size) : std::nullopt;
-  return shared ? std::move(*shared) : detail::heap_buffer(size);
+  return shared ? std::move(*shared) : heap_.allocate(size);
 }
 
 detail::Bytes Mesh::share(const detail::Bytes& bytes) {
@@ -81,6 +77,16 @@ void Mesh::send(int to, Kind kind, std::uint64_t step, const detail::Packet& pac
   FrameHeader header = wire::make_header(membership_, self_, kind);
   header.step = step;
   send_bytes(to, header, packet.body);
+}
+
+void Mesh::send(int to, Kind kind, std::uint64_t step, Writer& body) {
+  if (body.weight() > copied_bytes || body.weight() != body.bytes().size()) return send(to, kind, step, body.take());
+  FrameHeader header = wire::make_header(membership_, self_, kind);
+  header.step = step;
+  header.size = body.weight();
+  take_credit(to, header.size);
+  send_frame(to, header, body.bytes());
+  body.clear();
 }
 
 void Mesh::send_bytes(int to, FrameHeader header, const detail::Bytes& bytes) {
@@ -128,23 +134,19 @@ void Mesh::take_credit(int to, std::uint64_t bytes) {
 }
 
 void Mesh::send_frame(int to, FrameHeader header, std::span<const std::byte> small, const detail::Bytes& large) {
-  Link& link = links_[to];
-  if (link.route.empty()) {
-    link.route = fmt::to_string(to);
-    socket_.connect(addresses_[to].endpoint, link.route);
-  }
-  header.sequence = link.frames_sent++;
-  head_.resize(sizeof header + small.size());
-  std::ranges::copy(small, std::ranges::copy(bytes_of(header), head_.begin()).out);
-  if (!socket_.send(link.route, head_, large)) fail(to, "the connection dropped");
+  header.sequence = links_[to].frames_sent++;
+  if (!carrier_->send(to, header, small, large)) fail(to, "the connection dropped");
 }
 
 std::optional<Delivery> Mesh::receive(std::chrono::milliseconds patience) {
   while (ready_.empty()) {
     if (!pump(patience)) return std::nullopt;
   }
-  Delivery delivery = std::move(ready_.front());
-  ready_.pop_front();
+  std::optional delivery = std::move(ready_[next_ready_++]);
+  if (next_ready_ == ready_.size()) {
+    ready_.clear();
+    next_ready_ = 0;
+  }
   return delivery;
 }
 
@@ -155,18 +157,15 @@ Delivery Mesh::receive() {
 }
 
 bool Mesh::pump(std::chrono::milliseconds patience) {
-  const auto frame = socket_.receive(patience);
+  using Clock = std::chrono::steady_clock;
+  const auto start = waiting_ ? Clock::now() : Clock::time_point();
+  auto frame = carrier_->receive(patience);
+  if (waiting_) *waiting_ += Clock::now() - start;
   if (!frame) {
-    if (const auto endpoint = socket_.dropped_connection()) {
-      const auto other = std::ranges::find(addresses_, *endpoint, &wire::Address::endpoint);
-      fail(static_cast<int>(other - addresses_.begin()), "the connection dropped");
-    }
+    if (const auto other = carrier_->dropped_link()) fail(*other, "the connection dropped");
     return false;
   }
-  if (const auto header = wire::parse_header(frame->head, membership_, links_.size())) {
-    const std::size_t small = frame->head.size() - sizeof *header;
-    handle(*header, small == 0 ? frame->tail : frame->head.slice(sizeof *header, small));
-  }
+  if (wire::is_ours(frame->header, membership_, links_.size())) handle(frame->header, std::move(frame->payload));
   return true;
 }
 
@@ -191,8 +190,8 @@ void Mesh::handle(FrameHeader header, detail::Bytes payload) {
     payload = std::move(unpacked);
     header.form = header.form == Form::packed_whole ? Form::whole : Form::piece;
   }
-  auto bytes = assemble(header, payload);
   link.credit_owed += header.form == Form::handle ? header.size : payload.size();
+  auto bytes = assemble(header, std::move(payload));
   if (link.credit_owed >= limits_.window_bytes / 4) {
     FrameHeader credit = wire::make_header(membership_, self_, Kind::credit);
     credit.size = std::exchange(link.credit_owed, 0);
@@ -209,7 +208,7 @@ void Mesh::handle(FrameHeader header, detail::Bytes payload) {
   }
 }
 
-std::optional<detail::Bytes> Mesh::assemble(const FrameHeader& header, const detail::Bytes& payload) {
+std::optional<detail::Bytes> Mesh::assemble(const FrameHeader& header, detail::Bytes payload) {
   const int from = static_cast<int>(header.from);
   if (header.form == Form::whole) return payload;
   if (header.form == Form::handle) {

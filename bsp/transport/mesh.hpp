@@ -3,7 +3,6 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
-#include <deque>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -11,9 +10,9 @@
 
 #include <bsp/stream.hpp>
 
+#include "bsp/transport/carrier.hpp"
 #include "bsp/transport/inbox_memory.hpp"
 #include "bsp/transport/shared_memory.hpp"
-#include "bsp/transport/socket.hpp"
 #include "bsp/wire/frame.hpp"
 #include "bsp/wire/protocol.hpp"
 #include "io/compression/codec.hpp"
@@ -49,9 +48,10 @@ class Mesh {
     const io::HadoopCodec* codec = nullptr;
   };
 
-  Mesh(Network& network, wire::Membership membership, int self, const std::string& endpoint);
+  Mesh(std::unique_ptr<Carrier> carrier, wire::Membership membership, int self)
+      : carrier_(std::move(carrier)), membership_(membership), self_(self) {}
 
-  [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
+  [[nodiscard]] std::string endpoint() const { return carrier_->endpoint(); }
   /// Call it once, before any other use. The last address is the master's.
   void join(std::vector<wire::Address> addresses, const Limits& limits);
 
@@ -61,6 +61,8 @@ class Mesh {
   /// While it waits for credit it keeps receiving, so that two senders cannot deadlock.
   void send(int to, wire::Kind kind, std::uint64_t step, const detail::Packet& packet);
 
+  /// The same for what `body` holds, which is emptied. A small packet then takes no allocation.
+  void send(int to, wire::Kind kind, std::uint64_t step, Writer& body);
   /// Nothing if no packet is whole within the time.
   std::optional<Delivery> receive(std::chrono::milliseconds patience);
   Delivery receive();
@@ -72,12 +74,15 @@ class Mesh {
 
   /// Counts a packet that this process sends to itself against the inbox's budget.
   detail::Packet keep(detail::Packet packet);
+  /// From now on it adds up the time in which it has nothing to do.
+  void time_waiting() { waiting_.emplace(); }
+  [[nodiscard]] std::chrono::steady_clock::duration time_waited() const {
+    return waiting_.value_or(std::chrono::seconds(0));
+  }
   [[nodiscard]] std::uint64_t bytes_spilled() const { return inbox_memory_.bytes_spilled(); }
 
  private:
   struct Link {
-    /// Empty until the first send.
-    std::string route;
     std::uint32_t frames_sent = 0;
     std::uint32_t frames_received = 0;
     std::uint64_t bytes_in_flight = 0;
@@ -97,13 +102,13 @@ class Mesh {
   /// Handles one frame, or returns false if none comes within the time.
   bool pump(std::chrono::milliseconds patience);
   void handle(wire::FrameHeader header, detail::Bytes payload);
-  std::optional<detail::Bytes> assemble(const wire::FrameHeader& header, const detail::Bytes& payload);
+  std::optional<detail::Bytes> assemble(const wire::FrameHeader& header, detail::Bytes payload);
   [[noreturn]] void fail(int other, std::string_view cause) const;
 
-  Socket socket_;
+  std::unique_ptr<Carrier> carrier_;
   wire::Membership membership_;
   int self_;
-  std::string endpoint_;
+
   std::vector<wire::Address> addresses_;
   Limits limits_;
   SharedMemory shared_memory_{0};
@@ -111,8 +116,11 @@ class Mesh {
   std::unique_ptr<io::Compressor> compressor_;
   std::atomic<int>* blocked_on_ = nullptr;
   std::vector<Link> links_;
-  std::deque<Delivery> ready_;
-  std::vector<std::byte> head_;
+  /// Whole packets, from `next_ready_` on.
+  std::vector<Delivery> ready_;
+  std::size_t next_ready_ = 0;
+  HeapPool heap_;
+  std::optional<std::chrono::steady_clock::duration> waiting_;
 };
 
 }  // namespace bsp::transport

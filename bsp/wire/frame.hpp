@@ -78,16 +78,19 @@ inline FrameHeader make_header(Membership membership, int from, Kind kind) {
       .kind = kind, .attempt = membership.attempt, .token = membership.token, .from = static_cast<std::uint32_t>(from)};
 }
 
-/// The header at the start of `frame`, if it is from one of the first `members` processes of this attempt.
-inline std::optional<FrameHeader> parse_header(std::span<const std::byte> frame, Membership membership,
-                                               std::size_t members) {
+/// The header at the start of `frame`, if it is well formed.
+inline std::optional<FrameHeader> parse_header(std::span<const std::byte> frame) {
   FrameHeader header;
   if (frame.size() < sizeof header) return std::nullopt;
   std::memcpy(&header, frame.data(), sizeof header);
-  const bool ours = header.version == protocol_version && header.token == membership.token &&
-                    header.attempt == membership.attempt && header.from < members;
-  if (!ours || header.kind > Kind::keeper_signal || header.form > Form::packed_piece) return std::nullopt;
+  if (header.version != protocol_version || header.kind > Kind::keeper_signal || header.form > Form::packed_piece)
+    return std::nullopt;
   return header;
+}
+
+/// Whether the frame is from one of the first `members` processes of this attempt.
+inline bool is_ours(const FrameHeader& header, Membership membership, std::size_t members) {
+  return header.token == membership.token && header.attempt == membership.attempt && header.from < members;
 }
 
 }  // namespace bsp::wire

@@ -32,22 +32,27 @@ void Mailbox::for_each(const std::function<void(int, const detail::Packet&)>& vi
 }
 
 void Mailbox::clear() {
-  slots_.clear();
+  // A channel that is in use keeps its memory, unless the app still holds its messages.
+  std::erase_if(slots_, [](const Slot& slot) { return slot.mail->count == 0 || slot.mail.use_count() != 1; });
+  for (const Slot& slot : slots_) {
+    slot.mail->batches.clear();
+    slot.mail->count = 0;
+  }
   message_count_ = 0;
 }
 
 std::shared_ptr<const detail::Mail> Mailbox::find(const detail::Tag& tag, std::string_view kind) const {
   static const auto no_mail = std::make_shared<const detail::Mail>();
-  std::shared_ptr<const detail::Mail> found = no_mail;
+  std::shared_ptr<const detail::Mail> found;
   for (const Slot& slot : slots_) {
-    if (slot.name_hash != tag.name_hash) continue;
+    if (slot.name_hash != tag.name_hash || slot.mail->count == 0) continue;
     if (slot.hash != tag.hash) {
       throw MisuseError(fmt::format("{} \"{}\" is read as {}, but peer {} sent another type under that name", kind,
                                     tag.name, tag.type, slot.mail->batches.front().from));
     }
     found = slot.mail;
   }
-  return found;
+  return found ? found : no_mail;
 }
 
 }  // namespace bsp::wire

@@ -12,6 +12,8 @@
 #include <bsp/io/shape.hpp>
 #include <bsp/job.hpp>
 
+#include "bsp/wire/profile.hpp"
+
 namespace bsp::wire {
 
 /// Where a process takes its data frames.
@@ -161,8 +163,9 @@ struct Summary {
   Counters counters;
   std::vector<std::string> keys_read;
   std::uint64_t peak_memory = 0;
+  Profile profile;
 
-  auto fields() { return std::tie(supersteps, counters, keys_read, peak_memory); }
+  auto fields() { return std::tie(supersteps, counters, keys_read, peak_memory, profile); }
 };
 
 }  // namespace bsp::wire

@@ -1,6 +1,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <array>
 #include <new>
 
 #include <bsp/partitioners.hpp>
@@ -21,9 +22,23 @@ struct HeapStorage final : Storage {
   std::byte* memory;
 };
 
+/// Takes one allocation of the allocator's quickest kind, where HeapStorage takes two.
+struct SmallStorage final : Storage {
+  static constexpr std::size_t capacity = 256;
+
+  std::array<std::byte, capacity + static_cast<std::size_t>(alignment)> memory;
+};
+
 }  // namespace
 
 Buffer<std::byte> heap_buffer(std::size_t size) {
+  if (size <= SmallStorage::capacity) {
+    auto storage = std::make_shared_for_overwrite<SmallStorage>();
+    void* start = storage->memory.data();
+    std::size_t room = storage->memory.size();
+    std::align(static_cast<std::size_t>(alignment), size, start, room);
+    return {std::move(storage), {static_cast<std::byte*>(start), size}};
+  }
   auto storage = std::make_shared<HeapStorage>(size);
   const std::span memory(storage->memory, size);
   return {std::move(storage), memory};

@@ -1,8 +1,12 @@
 #include <algorithm>
+#include <bit>
 #include <chrono>
+#include <optional>
 #include <vector>
 
 #include "kernels/cpu/openblas.hpp"
+#include "kernels/cpu/packed_gemm.hpp"
+#include "kernels/cpu/strassen.hpp"
 #include "kernels/module.hpp"
 
 namespace bsp::kernels::cpu {
@@ -20,13 +24,18 @@ MatrixView<float> sized(std::vector<float>& values, std::size_t rows, std::size_
 
 class CpuDevice final : public Device {
  public:
-  CpuDevice(DeviceInfo info, Share share) : info_(std::move(info)) {
+  CpuDevice(DeviceInfo info, Share share)
+      : info_(std::move(info)), strassen_([this](auto... arguments) { classic(arguments...); }, share.threads) {
+    if (share.threads == 1 && PackedGemm::suits_processor()) packed_.emplace();
     correct_kernel_choice();
     set_threads(share.threads);
   }
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
-  [[nodiscard]] std::string engine(const GemmOptions& /*options*/) const override { return describe_openblas(); }
+  [[nodiscard]] std::string engine(const GemmOptions& options) const override {
+    return (packed_ && options.precision == Precision::f64 ? "an AVX2 kernel, or for small products " : "") +
+           describe_openblas();
+  }
   [[nodiscard]] Statistics statistics() const override { return statistics_; }
 
  private:
@@ -37,11 +46,19 @@ class CpuDevice final : public Device {
       const auto b = product.b.part({0, tile.col, k, tile.cols});
       const MatrixView<double> c = sink.place(tile);
       const auto start = std::chrono::steady_clock::now();
-      product.options.precision == Precision::f32 ? multiply_as_floats(a, b, c) : cpu::gemm(a, b, c, false);
+      const int deepest = static_cast<int>(std::bit_width(std::min({c.rows, k, c.cols}))) - 1;
+      product.options.precision == Precision::f32
+          ? multiply_as_floats(a, b, c)
+          : strassen_(a, b, c, std::min(product.options.strassen_depth, deepest));
       statistics_.kernel_seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
       statistics_.operations += 2 * static_cast<double>(tile.size()) * static_cast<double>(k);
       sink.done(tile);
     }
+  }
+
+  void classic(MatrixView<const double> a, MatrixView<const double> b, MatrixView<double> c, bool accumulate) {
+    if (packed_ && PackedGemm::suits(a.rows, a.cols, b.cols)) return (*packed_)(a, b, c, accumulate);
+    cpu::gemm(a, b, c, accumulate);
   }
 
   /// Rounds a slab of A and of B at a time, so that neither is ever held whole.
@@ -60,6 +77,8 @@ class CpuDevice final : public Device {
   }
 
   DeviceInfo info_;
+  std::optional<PackedGemm> packed_;
+  Strassen strassen_;
   Statistics statistics_;
   std::vector<float> a_, b_, c_;
 };

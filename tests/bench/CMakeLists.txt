@@ -11,3 +11,10 @@ add_executable(bench_scan scan.cpp)
 target_include_directories(bench_scan PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(bench_scan PRIVATE -O3)
 target_link_libraries(bench_scan PRIVATE bsp::io)
+
+add_executable(bench_superstep superstep.cpp)
+target_compile_options(bench_superstep PRIVATE -O3)
+target_link_libraries(bench_superstep PRIVATE bsp::bsp)
+
+add_executable(bench_superstep_zmq superstep_zmq.cpp)
+target_link_libraries(bench_superstep_zmq PRIVATE PkgConfig::zmq)

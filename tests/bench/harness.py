@@ -11,8 +11,26 @@ from pathlib import Path
 BUILD = Path(os.environ.get("BSP_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))
 SUBMIT = BUILD / "bin/bsp-submit"
 BSP = BUILD / "bin/bsp"
+HERE = Path(__file__).parent
+MPIRUN = ["mpirun", "-np", "2", *(["--allow-run-as-root"] if os.geteuid() == 0 else [])]
 
 Timer = Callable[[], float]
+
+
+def shown(seconds: float) -> str:
+    scale, unit = (1, "s") if seconds >= 0.1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "us")
+    return f"{seconds * scale:.3g} {unit}"
+
+
+@dataclass
+class Figure:
+    """A result with no other system beside it."""
+
+    work: str
+    result: str
+
+    def __str__(self) -> str:
+        return f"| {self.work} | {self.result} | | | | |"
 
 
 @dataclass
@@ -29,7 +47,7 @@ class Row:
         ours, theirs = statistics.median(self.ours), statistics.median(self.theirs)
         verdict = "" if ours / theirs <= self.target else ", missed"
         return (
-            f"| {self.work} | {ours:.3g} s | {self.beside} | {theirs:.3g} s "
+            f"| {self.work} | {shown(ours)} | {self.beside} | {shown(theirs)} "
             f"| {ours / theirs:.2f} | {self.target:.2f}{verdict} |"
         )
 
@@ -75,7 +93,17 @@ def peak_memory(*command: object) -> int:
     return 1024 * int(subprocess.run(words, check=True, capture_output=True, text=True).stderr.split()[-1])
 
 
+def generated(path: Path, rows: int, cols: int, seed: int = 1) -> Path:
+    run(BSP, "generate", path, "--rows", rows, "--cols", cols, "--seed", seed)
+    return path
+
+
+def in_turns(timers: list[Timer], runs: int) -> list[list[float]]:
+    """The first turn only warms the caches."""
+    turns = [[timer() for timer in timers] for _ in range(runs + 1)][1:]
+    return [list(times) for times in zip(*turns, strict=True)]
+
+
 def alternate(ours: Timer, theirs: Timer, runs: int) -> tuple[list[float], list[float]]:
-    """The first pair only warms the caches."""
-    pairs = [(ours(), theirs()) for _ in range(runs + 1)][1:]
-    return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+    first, second = in_turns([ours, theirs], runs)
+    return first, second

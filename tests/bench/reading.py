@@ -9,12 +9,19 @@ import pandas as pd
 import pyspark
 import scipy.io
 import scipy.sparse
-from harness import BSP, BUILD, SUBMIT, Row, Timer, alternate, in_process, peak_memory, printed, run, whole_process
-
-
-def generated(path: Path, rows: int, cols: int, seed: int = 1) -> Path:
-    run(BSP, "generate", path, "--rows", rows, "--cols", cols, "--seed", seed)
-    return path
+from harness import (
+    BSP,
+    BUILD,
+    SUBMIT,
+    Row,
+    Timer,
+    alternate,
+    generated,
+    in_process,
+    peak_memory,
+    printed,
+    whole_process,
+)
 
 
 def binary(folder: Path, runs: int) -> Iterator[Row]:

@@ -1,5 +1,6 @@
 // Who can get in. Every socket here is one that the test, or its own job, has bound on loopback.
 #include <arpa/inet.h>
+#include <fmt/ranges.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <zmq.hpp>
@@ -72,17 +73,22 @@ TEST(Security, OnlyTheJobsKeyOpensATcpSocket) {
   EXPECT_FALSE(socket.receive({}));
 }
 
-/// Names the endpoints that it listens on, and meets the others until the test lets it go.
+/// Names the port that it listens on and the master's, and meets the others until the test lets it go.
 void listen_and_meet(Peer& peer) {
-  std::string ports;
+  std::set<int> ports;
+  std::multimap<int, int> connections;
   for (int fd = 0; fd < 256; ++fd) {
-    sockaddr_in address{};
-    socklen_t size = sizeof address;
-    const bool listens = ::getpeername(fd, reinterpret_cast<sockaddr*>(&address), &size) != 0;
-    if (listens && ::getsockname(fd, reinterpret_cast<sockaddr*>(&address), &size) != 0) continue;
-    if (address.sin_family == AF_INET) ports += fmt::format(" {}", ntohs(address.sin_port));
+    sockaddr_in own{};
+    sockaddr_in other{};
+    socklen_t size = sizeof own;
+    if (::getsockname(fd, reinterpret_cast<sockaddr*>(&own), &size) != 0 || own.sin_family != AF_INET) continue;
+    if (::getpeername(fd, reinterpret_cast<sockaddr*>(&other), &size) == 0)
+      connections.emplace(ntohs(own.sin_port), ntohs(other.sin_port));
+    if (other.sin_port == 0) ports.insert(ntohs(own.sin_port));
   }
-  peer.log("ports{}", ports);
+  connections.erase(*ports.begin());  // Those that it accepted.
+  for (const auto& [own, other] : connections) ports.insert(other);
+  peer.log("ports {}", fmt::join(ports, " "));
   while (!peer.all_reduce(std::filesystem::exists("go"), Max{})) std::this_thread::yield();
   EXPECT_EQ(std::getenv("BSP_JOB_KEY"), nullptr);
 }

@@ -21,8 +21,8 @@ class MeshPair : public ::testing::Test {
   static detail::Packet packet(std::size_t size) { return {std::vector<std::byte>(size), {}}; }
 
   Network network;
-  Mesh first{network, membership, 0, "ipc://" + (directory() / "0").string()};
-  Mesh second{network, membership, 1, "ipc://" + (directory() / "1").string()};
+  Mesh first{make_socket_carrier(network, "ipc://" + (directory() / "0").string()), membership, 0};
+  Mesh second{make_socket_carrier(network, "ipc://" + (directory() / "1").string()), membership, 1};
 };
 
 TEST_F(MeshPair, ASenderNeverGetsFurtherAheadThanItsWindow) {

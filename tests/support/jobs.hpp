@@ -28,13 +28,14 @@ class EveryTransport : public ::testing::TestWithParam<std::string> {
  protected:
   static JobOptions on(int peers, std::map<std::string, std::string> config = {}) {
     config["bsp.transport.force.tcp"] = GetParam() == "tcp" ? "true" : "false";
-    config["bsp.transport.shared.memory"] = GetParam() == "shared_memory" ? "true" : "false";
+    config["bsp.transport.shared.memory"] = GetParam() == "shared_memory" || GetParam() == "shm" ? "true" : "false";
+    config["bsp.transport"] = GetParam().starts_with("shm") ? "shm" : "zmq";
     return {.peers = peers, .config = std::move(config)};
   }
 };
 
-#define OVER_EVERY_TRANSPORT(Suite)                                                   \
-  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::Values("shared_memory", "ipc", "tcp"), \
+#define OVER_EVERY_TRANSPORT(Suite)                                                                            \
+  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::Values("shared_memory", "ipc", "tcp", "shm", "shm_rings_only"), \
                            [](const auto& named) { return named.param; })
 
 inline int next(const bsp::Peer& peer) { return (peer.index() + 1) % peer.count(); }

@@ -48,6 +48,9 @@ struct GemmOptions {
   std::optional<int> grid_size{};
   /// Threads in each, up to 1024.
   std::optional<int> block_size{};
+  /// Levels of Strassen's recursion for each tile, on the cpu back end in f64. Its error is bounded in norm, and not
+  /// entry by entry. See strassen_depth.hpp.
+  int strassen_depth = 0;
 
   /// Throws std::invalid_argument for what no kernel can run.
   void check() const;

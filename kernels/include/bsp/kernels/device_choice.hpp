@@ -49,6 +49,20 @@ class DeviceChoice {
     return std::async(std::launch::async, opener(peer));
   }
 
+  /// From a peer's last step: adds the device's statistics to the peer's counters, and so to the job's report.
+  static void count_statistics(auto& peer, const Device& device) {
+    const Statistics totals = device.statistics();
+    const auto count = [&](const char* name, auto value) {
+      peer.counter(std::string("device.") + name) += static_cast<std::int64_t>(value);
+    };
+    count("kernel.microseconds", 1e6 * totals.kernel_seconds);
+    count("upload.microseconds", 1e6 * totals.upload_seconds);
+    count("download.microseconds", 1e6 * totals.download_seconds);
+    count("bytes.uploaded", totals.bytes_uploaded);
+    count("bytes.downloaded", totals.bytes_downloaded);
+    count("megaflops", totals.operations / 1e6);
+  }
+
  private:
   static constexpr const char* chosen_key = "bsp.backend.chosen";
 

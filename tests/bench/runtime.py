@@ -1,0 +1,114 @@
+"""Starting, messages, supersteps and restarts."""
+
+import contextlib
+import os
+import signal
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness import BUILD, HERE, MPIRUN, SUBMIT, Figure, Row, Timer, alternate, in_turns, printed, run, whole_process
+
+PROGRAMS = BUILD / "tests/bench"
+
+
+def start(folder: Path, runs: int) -> Iterator[Row]:
+    run("mpicc", "-O2", HERE / "empty_mpi.c", "-o", folder / "empty_mpi")
+    times = alternate(
+        whole_process(SUBMIT, PROGRAMS / "bench_empty", "--peers", 2),
+        whole_process(*MPIRUN, folder / "empty_mpi"),
+        runs,
+    )
+    yield Row("an empty job, start to exit", "mpirun -np 2", *times, 0.15)
+
+
+def messages(_folder: Path, runs: int) -> Iterator[Row]:
+    lines = [line.split() for line in run(PROGRAMS / "bench_messages", "--peers", 2, "--runs", runs + 1).splitlines()]
+    single, packed = ([float(seconds) for way, seconds, _ in lines[2:] if way == name] for name in ["single", "packed"])
+    allocations = max(int(count) for way, _, count in lines if way == "single")
+    yield Row(
+        f"10 million 8-byte messages each way ({allocations} allocations)",
+        "one vector, packed by hand",
+        single,
+        packed,
+        3,
+    )
+
+
+def superstep(words: int, steps: int, *flags: object, peers: int = 2) -> Timer:
+    return printed(PROGRAMS / "bench_superstep", "--peers", peers, "--words", words, "--steps", steps, *flags)
+
+
+def supersteps(folder: Path, runs: int) -> Iterator[Row]:
+    run("mpicc", "-O3", HERE / "superstep_mpi.c", "-o", folder / "mpi")
+
+    def mpi(words: int, steps: int, buffers: str, *flags: object) -> Timer:
+        return printed(*MPIRUN, *flags, folder / "mpi", words, steps, buffers)
+
+    large = 8 << 20
+    tcp = ["-Dbsp.transport.force.tcp=true", "-Dbsp.transport.shared.memory=false", "-Dbsp.transport.encrypt=false"]
+    mpi_tcp = ["--mca", "pml", "ob1", "--mca", "btl", "tcp,self", "--mca", "btl_tcp_if_include", "lo"]
+    bare = printed(PROGRAMS / "bench_superstep_zmq", folder / "socket", 5000)
+    for work, ours, beside, theirs, target in [
+        ("8 bytes, `zmq`", superstep(1, 5000), "a bare ZeroMQ exchange", bare, 1.3),
+        ("8 bytes, `shm`", superstep(1, 300_000, "--transport", "shm"), "MPI", mpi(1, 300_000, "reused"), 0.9),
+        ("64 MiB from `allocate`", superstep(large, 15), "MPI, reused buffers", mpi(large, 15, "reused"), 0.7),
+        (
+            "64 MiB from a fresh vector",
+            superstep(large, 10, "--fresh"),
+            "MPI, fresh buffers",
+            mpi(large, 10, "fresh"),
+            1.1,
+        ),
+        ("64 MiB through TCP", superstep(large, 10, *tcp), "MPI over TCP", mpi(large, 10, "reused", *mpi_tcp), 1),
+    ]:
+        yield Row(f"a superstep of {work}", beside, *alternate(ours, theirs, runs), target)
+
+
+def peers(_folder: Path, runs: int) -> Iterator[Figure]:
+    for count, steps in [(2, 5000), (8, 1000), (32, 200), (128, 30)]:
+        timers = [superstep(1, steps, "--transport", transport, peers=count) for transport in ["zmq", "shm"]]
+        zmq, shm = (1e6 * statistics.median(times) for times in in_turns(timers, min(runs, 3)))
+        yield Figure(f"a superstep of 8 bytes on {count} peers", f"`zmq` {zmq:,.1f} us, `shm` {shm:,.1f} us")
+    seconds = whole_process("prlimit", "--nofile=1024:", SUBMIT, "hello", "--peers", 256, "--quiet")()
+    yield Figure("`hello` on 256 peers, with a soft limit of 1024 descriptors", f"{seconds:.3g} s")
+
+
+def restart(folder: Path, runs: int) -> Iterator[Figure]:
+    def once() -> float:
+        """From the kill to the first line that a peer of the next attempt writes at the end of a superstep."""
+        words = [
+            "cg",
+            "--size=64",
+            "--tolerance=0",
+            "--peers=2",
+            "--debug",
+            "-Dbsp.checkpoint.interval=50",
+            f"-Dbsp.output.dir={folder}",
+        ]
+        log = folder / "logs/peer-0.log"
+        log.unlink(missing_ok=True)
+
+        def await_supersteps(attempt: int, count: int) -> None:
+            while True:
+                with contextlib.suppress(FileNotFoundError, IndexError):
+                    if log.read_text().split(" is process ")[attempt].count("sync()") >= count:
+                        return
+                time.sleep(0.001)
+
+        with subprocess.Popen([SUBMIT, *words], stderr=subprocess.DEVNULL) as job:
+            try:
+                await_supersteps(1, 60)
+                killed = time.perf_counter()
+                os.kill(int(Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()[1]), signal.SIGKILL)
+                await_supersteps(2, 1)
+                return time.perf_counter() - killed
+            finally:
+                job.terminate()
+
+    yield Figure(
+        "from a peer's SIGKILL to computing again (target 0.5 s)",
+        f"{statistics.median(once() for _ in range(runs)):.3f} s",
+    )
