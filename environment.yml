@@ -29,6 +29,8 @@ dependencies:
   - pytest
   - python-xxhash
   - scikit-learn
+  - scipy
+  - python-igraph
 variables:
   # Tells the scripts to install nothing.
   BSP_CONDA: "1"

@@ -2,6 +2,11 @@ foreach(app hello pi probe sort wordcount)
   bsp_add_app(${app} ${app}/${app}.cpp)
 endforeach()
 
+foreach(app bfs pagerank spmv sssp wcc)
+  bsp_add_app(${app} ${app}/${app}.cpp)
+  target_link_libraries(bsp_app_${app} PRIVATE bsp::graph)
+endforeach()
+
 foreach(app cg kmeans)
   bsp_add_app(${app} ${app}/${app}.cpp)
   target_link_libraries(bsp_app_${app} PRIVATE bsp::kernels)

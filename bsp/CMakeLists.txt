@@ -36,6 +36,7 @@ if(BSP_BACKTRACE_LIBRARY AND BSP_BACKTRACE_HEADER)
 endif()
 
 add_subdirectory(cli)
+add_subdirectory(graph)
 if(TARGET GTest::gtest)
   add_subdirectory(testing)
 endif()

@@ -1,6 +1,6 @@
 bsp_add_library(bsp_io io
   atomic_file.cpp checksum.cpp coverage.cpp derived.cpp file.cpp flusher.cpp format.cpp generate.cpp input_files.cpp
-  leftover.cpp loader.cpp mapping.cpp matrix.cpp matrix_writer.cpp parallel.cpp reclaim.cpp
+  generate_graph.cpp leftover.cpp loader.cpp mapping.cpp matrix.cpp matrix_writer.cpp parallel.cpp reclaim.cpp
   compression/codec.cpp compression/framed.cpp compression/gunzip.cpp compression/streams.cpp
   npy/header.cpp npy/npy.cpp
   rows/blocks.cpp rows/container.cpp rows/dense.cpp rows/records.cpp rows/rows.cpp

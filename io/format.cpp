@@ -6,7 +6,7 @@
 #include <array>
 #include <cctype>
 
-#include "io/text/lines.hpp"
+#include <bsp/io/lines.hpp>
 
 namespace bsp::io {
 

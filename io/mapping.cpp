@@ -11,6 +11,8 @@
 
 #include <bsp/io/error.hpp>
 
+#include "io/copy_bytes.hpp"
+
 namespace bsp::io {
 
 namespace {
@@ -45,7 +47,7 @@ bool Mapping::try_store(std::size_t offset, std::span<const std::byte> bytes) co
   if (offset + bytes.size() > bytes_.size()) return false;
   const auto place = bytes_.subspan(offset, bytes.size());
   if (!populate(place)) return false;
-  std::ranges::copy(bytes, place.begin());
+  copy_bytes(bytes, place.data());
   ::madvise(whole_pages(place).data(), whole_pages(place).size(), MADV_DONTNEED);
   return true;
 }

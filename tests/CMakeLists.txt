@@ -26,6 +26,8 @@ bsp_add_suite(bsp SOURCES
   bsp/lifecycle_test.cpp bsp/messages_test.cpp bsp/outputs_test.cpp bsp/recovery_test.cpp bsp/security_test.cpp
   bsp/testing_test.cpp bsp/transport_test.cpp
   LIBRARIES PkgConfig::zmq)
+bsp_add_suite(graph SOURCES bsp/graph_test.cpp LIBRARIES bsp::graph)
+
 bsp_add_suite(kernels
   SOURCES kernels/gemm_test.cpp kernels/openblas_test.cpp kernels/pipeline_test.cpp kernels/select_test.cpp
           ${PROJECT_SOURCE_DIR}/kernels/cpu/openblas.cpp

@@ -83,7 +83,7 @@ std::pair<Sizes, std::uint64_t> Inputs::outline(bsp::Job& job) {
       example_shapes_ ? bsp::MatrixOutline{example_shapes_->second} : job.outline(b.path, b.stored());
   product_shape(left.shape, "A", right.shape, "B");
   std::uint64_t decoded = 0;
-  for (const auto& [shape, needs_decoding] : {left, right})
+  for (const auto& [shape, needs_decoding, format] : {left, right})
     decoded += needs_decoding ? shape.rows * shape.cols * sizeof(double) : 0;
   return {{left.shape.rows, left.shape.cols, right.shape.cols}, decoded};
 }

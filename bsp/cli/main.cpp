@@ -35,7 +35,7 @@ constexpr std::array commands{
     Entry{"info", "Describe a file, and check all of it", make_info, layers | resources | reads},
     Entry{"cat", "Print a file as text", make_cat, layers | resources | reads},
     Entry{"convert", "Write a matrix in another format", make_convert, layers | resources | reads | writes},
-    Entry{"generate", "Write a random matrix", make_generate, layers | resources | writes},
+    Entry{"generate", "Write a random matrix or graph", make_generate, layers | resources | writes},
     Entry{"devices", "List the processor and the GPUs, or say why a back end is unavailable", make_devices},
     Entry{"conf", "Show each configuration value, and where it came from", make_conf, layers},
     Entry{"new", "Start an app of your own", make_new},

@@ -38,10 +38,17 @@ class Generate final : public Command {
     options.add("rows", rows_, "rows, in place of --size");
     options.add("cols", cols_, "columns, in place of --size");
     options.add("values", values_, "reals from -1 to 1, or whole numbers from 1 to 9").choices({"uniform", "digits"});
-    options.add("seed", seed_, "seeds java.util.Random, which draws the entries row by row");
+    options.add("graph", graph_, "write an edge list in place of a matrix").choices({"kronecker"});
+    options.add("scale", scale_, "for a graph of 2^N vertices");
+    options.add("edge-factor", edge_factor_, "its edges for each vertex");
+    options.add("seed", seed_, "for a matrix, it seeds java.util.Random, which draws the entries row by row");
   }
 
   void run(const Config& config) override {
+    if (graph_ || scale_) {
+      if (!scale_ || size_ || rows_ || cols_) throw InputError("the size of a graph is given by --scale");
+      return io::generate_graph(output_, *scale_, edge_factor_, seed_, writing(config).threads);
+    }
     const auto rows = rows_ ? rows_ : size_;
     const auto cols = cols_ ? cols_ : size_;
     if (!rows || !cols) throw InputError("give --size, or --rows and --cols");
@@ -54,6 +61,9 @@ class Generate final : public Command {
   std::filesystem::path output_;
   std::optional<std::size_t> size_, rows_, cols_;
   std::string values_ = "uniform";
+  std::optional<std::string> graph_;
+  std::optional<int> scale_;
+  std::size_t edge_factor_ = 16;
   std::int64_t seed_ = 42;
 };
 

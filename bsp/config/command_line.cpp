@@ -54,6 +54,9 @@ std::optional<std::string> store_one(const OptionSpec& spec, std::string text, b
   if (double number = 0; spec.minimum && TextCodec<double>::parse(text, number) && !(number >= *spec.minimum)) {
     return fmt::format("it must be at least {}, not {}", *spec.minimum, text);
   }
+  if (double number = 0; spec.maximum && TextCodec<double>::parse(text, number) && !(number <= *spec.maximum)) {
+    return fmt::format("it must be at most {}, not {}", *spec.maximum, text);
+  }
   if (const auto expected = spec.store(text, first)) return detail::is_not(text, *expected);
   return std::nullopt;
 }

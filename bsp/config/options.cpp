@@ -26,6 +26,11 @@ Option Option::at_least(double minimum) {
   return *this;
 }
 
+Option Option::at_most(double maximum) {
+  spec_->maximum = maximum;
+  return *this;
+}
+
 Option Option::required() {
   spec_->is_required = true;
   return *this;

@@ -123,8 +123,9 @@ MatrixOutline Job::outline(const std::filesystem::path& path, Stored stored) con
   options.mode = io::ReadMode::mmap;
   const auto source = io::Loader(options).open_matrix(path);
   const Shape shape = source->shape();
-  if (stored == Stored::transposed) return {{shape.cols, shape.rows}, true};
-  return {shape, source->in_place() == nullptr};
+  const bool turned = stored == Stored::transposed;
+  return {turned ? Shape{shape.cols, shape.rows} : shape, turned || !source->in_place(),
+          source->facts().front().second};
 }
 
 void Job::share_bytes(const detail::Tag& tag, std::span<const std::byte> bytes) {

@@ -107,12 +107,15 @@ void Exchange::take_notes(int distance, Purpose purpose) {
   const auto is_awaited = [&](const Delivery& frame) { return frame.from == from && frame.step == meeting_; };
   while (std::ranges::none_of(barrier_frames_, is_awaited)) receive_one();
   const auto found = std::ranges::find_if(barrier_frames_, is_awaited);
-  const detail::Bytes frame = std::move(found->packet.body);
+  detail::Bytes frame = std::move(found->packet.body);
   barrier_frames_.erase(found);
   Reader reader(std::span{frame});
   const auto theirs = reader.read<Purpose>();
   if (theirs.call > Call::finish) Reader::fail();
   if (theirs != purpose) throw disagreement({self_, purpose}, {from, theirs}, superstep_);
+  const auto offset_of = [start = frame.data()](std::span<const std::byte> part) {
+    return static_cast<std::size_t>(part.data() - start);
+  };
   const auto read_peer = [&] {
     const std::size_t peer = reader.read_size();
     if (peer >= static_cast<std::size_t>(count_)) Reader::fail();
@@ -123,7 +126,10 @@ void Exchange::take_notes(int distance, Purpose purpose) {
     note.from = read_peer();
     note.to = read_peer();
     note.direct = reader.read_size();
-    note.payload = {frame.storage(), reader.take_bytes(reader.read_size())};
+    const auto payload = reader.take_bytes(reader.read_size());
+    // The last note takes over the frame's reference, which saves two atomic operations in a small superstep.
+    note.payload = (reader.remaining() == 0 ? std::exchange(frame, {}) : detail::Bytes(frame))
+                       .slice(offset_of(payload), payload.size());
   }
 }
 

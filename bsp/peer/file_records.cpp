@@ -1,6 +1,6 @@
 #include "bsp/peer/file_records.hpp"
 
-#include "io/text/lines.hpp"
+#include <bsp/io/lines.hpp>
 
 namespace bsp::peer {
 

@@ -48,6 +48,17 @@ bool InputSplit::next_from_blocks() {
   return record.has_value();
 }
 
+std::vector<TextSplit> InputSplit::texts() const {
+  std::vector<TextSplit> all;
+  for (const auto& [file, bytes] : parts_) {
+    if (file->format != wire::InputFile::Format::text) throw InputError(file->name, "is not a text file");
+    const io::SharedFile mapped = opener_->open(*file).file;
+    all.push_back(
+        {file->name, Array<char>::view_of(mapped, mapped->text()), bytes, opener_->options().text.skipped_lines});
+  }
+  return all;
+}
+
 void InputSplit::reopen() {
   next_ = position_ = 0;
   source_.reset();

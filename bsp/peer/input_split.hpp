@@ -17,6 +17,8 @@ class InputSplit {
   /// The next record, which lasts until the next call, or null at the end.
   const detail::RawRecord* next();
   [[nodiscard]] std::string place() const { return source_ ? source_->place() : "a partitioned input"; }
+  /// Throws InputError for a file that is not text.
+  [[nodiscard]] std::vector<TextSplit> texts() const;
   void reopen();
   /// The records given since it was last reopened.
   [[nodiscard]] std::uint64_t position() const { return position_; }

@@ -40,6 +40,8 @@ bool Peer::read_next(const LineInput& input, std::string& line) {
   return record != nullptr;
 }
 
+std::vector<TextSplit> Peer::texts(const LineInput& input) { return split_of(*state_, input.tag()).texts(); }
+
 void Peer::reopen_input(const detail::Tag& tag) { split_of(*state_, tag).reopen(); }
 
 void Peer::partition_input(const detail::Tag& tag, const std::function<std::optional<int>(Writer&, Writer&)>& next) {

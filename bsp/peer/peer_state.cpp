@@ -1,6 +1,7 @@
 #include "bsp/peer/peer_state.hpp"
 
 #include <csignal>
+#include <ctime>
 
 #include "bsp/launch/peer_log.hpp"
 #include "bsp/launch/resources.hpp"
@@ -88,6 +89,12 @@ peer::InputSplit& PeerState::split(std::size_t input) {
   if (!splits[input])
     splits[input].emplace(opener, declared.files, index, count, declared.declared.type == type_name<LineInput>());
   return *splits[input];
+}
+
+std::chrono::nanoseconds PeerState::now() const {
+  timespec time{};
+  ::clock_gettime(recorder ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
 void PeerState::record_superstep() {

@@ -29,14 +29,14 @@ struct PeerState {
   void communicate(Step step) {
     if (broken) std::rethrow_exception(broken);
     status.waiting.store(true, std::memory_order_relaxed);
-    const auto start = std::chrono::steady_clock::now();
+    const auto start = now();
     try {
       step();
     } catch (...) {
       broken = std::current_exception();
       throw;
     }
-    time_communicating += std::chrono::steady_clock::now() - start;
+    time_communicating += now() - start;
     status.waiting.store(false, std::memory_order_relaxed);
   }
 
@@ -47,6 +47,8 @@ struct PeerState {
   peer::InputSplit& split(std::size_t input);
   /// Before the loop of a restarted job, what the peer writes is with the master already.
   [[nodiscard]] bool is_repeating() const { return spec.checkpoints.round != 0 && !loop.entered; }
+  /// Unless it is recording, this clock only ticks every few milliseconds. That costs far less, and evens out in a sum.
+  [[nodiscard]] std::chrono::nanoseconds now() const;
   void record_superstep();
   wire::Profile take_profile();
   /// For tests of recovery.

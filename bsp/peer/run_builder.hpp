@@ -5,6 +5,7 @@
 
 #include <bsp/detail/record_type.hpp>
 
+#include "io/copy_bytes.hpp"
 #include "io/rows/records.hpp"
 
 namespace bsp::peer {
@@ -22,9 +23,10 @@ class RunBuilder {
 
   /// Writes the records to `run`, which holds `bytes()`, by key and then in writing order, and forgets them.
   void drain_sorted(std::span<std::byte> run) {
-    std::ranges::stable_sort(starts_, less_, [&](std::size_t start) { return at(start).first.key; });
-    auto out = run.begin();
-    for (const std::size_t start : starts_) out = std::ranges::copy(at(start).second, out).out;
+    const auto key_at = [&](std::size_t start) { return at(start).first.key; };
+    if (!std::ranges::is_sorted(starts_, less_, key_at)) std::ranges::stable_sort(starts_, less_, key_at);
+    std::byte* out = run.data();
+    for (const std::size_t start : starts_) out = io::copy_bytes(at(start).second, out);
     records_.clear();
     starts_.clear();
   }

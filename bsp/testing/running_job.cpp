@@ -4,11 +4,11 @@
 #include <csignal>
 #include <thread>
 
+#include <bsp/io/lines.hpp>
 #include <bsp/testing.hpp>
 
 #include "bsp/launch/process.hpp"
 #include "bsp/testing/expectations.hpp"
-#include "io/text/lines.hpp"
 
 namespace bsp::testing {
 namespace {

@@ -4,6 +4,7 @@
 
 #include <bsp/error.hpp>
 
+#include "io/copy_bytes.hpp"
 #include "io/mapping.hpp"
 
 namespace bsp::transport {
@@ -23,7 +24,7 @@ detail::Bytes InboxMemory::keep(detail::Bytes bytes) {
     return bytes;
   }
   Buffer<std::byte> copy = spill(bytes.size());
-  std::ranges::copy(bytes, copy.data());
+  io::copy_bytes(bytes, copy.data());
   return copy.freeze();
 }
 

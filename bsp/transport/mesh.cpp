@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
+
+#include "io/copy_bytes.hpp"
 
 namespace bsp::transport {
 namespace {
@@ -29,7 +32,7 @@ detail::Bytes aligned(detail::Bytes bytes) {
   if (reinterpret_cast<std::uintptr_t>(bytes.data()) % alignof(std::max_align_t) == 0) return bytes;
   if (SharedMemory::holds(bytes)) return bytes;
   Buffer<std::byte> copy = detail::heap_buffer(bytes.size());
-  std::ranges::copy(bytes, copy.data());
+  io::copy_bytes(bytes, copy.data());
   return copy.freeze();
 }
 
@@ -38,6 +41,10 @@ detail::Bytes aligned(detail::Bytes bytes) {
 void Mesh::join(std::vector<wire::Address> addresses, const Limits& limits) {
   addresses_ = std::move(addresses);
   carrier_->join(addresses_);
+  // glibc keeps freed memory for reuse up to twice the largest block that it has seen freed. Without this one it would
+  // give the pages of ZeroMQ's frames back to the system, and fault them in again.
+  void* volatile block = std::malloc(limits.window_bytes);
+  std::free(block);
   limits_ = limits;
   shared_memory_ = SharedMemory(limits.shared_memory_bytes);
   inbox_memory_ = InboxMemory(limits.inbox_bytes, limits.scratch_dir);
@@ -54,7 +61,7 @@ detail::Bytes Mesh::share(const detail::Bytes& bytes) {
   if (bytes.size() <= piece_bytes || SharedMemory::holds(bytes)) return bytes;
   auto copy = shared_memory_.allocate(bytes.size());
   if (!copy) return bytes;
-  std::ranges::copy(bytes, copy->data());
+  io::copy_bytes(bytes, copy->data());
   return copy->freeze();
 }
 
@@ -222,7 +229,7 @@ std::optional<detail::Bytes> Mesh::assemble(const FrameHeader& header, detail::B
   if (header.size > most_packet_bytes) fail(from, "a packet claims an impossible size");
   if (link.assembled == 0) link.assembly = inbox_memory_.allocate(header.size);
   if (payload.size() > link.assembly.size() - link.assembled) fail(from, "a piece overruns its packet");
-  std::ranges::copy(payload, link.assembly.data() + link.assembled);
+  io::copy_bytes(payload, link.assembly.data() + link.assembled);
   link.assembled += payload.size();
   if (link.assembled < link.assembly.size()) return std::nullopt;
   link.assembled = 0;

@@ -9,6 +9,8 @@
 #include <atomic>
 #include <stdexcept>
 
+#include "io/copy_bytes.hpp"
+
 namespace bsp::transport {
 
 namespace {
@@ -60,8 +62,8 @@ bool Ring::try_push(std::span<const std::byte> first, std::span<const std::byte>
   const bool fits = end + slot_bytes <= ring.known_read + capacity;
   if (fits) {
     ring.word(end).store(0, std::memory_order_relaxed);
-    std::ranges::copy(second, ring.at(start) + word_bytes + first.size());
-    std::ranges::copy(first, ring.at(start) + word_bytes);
+    io::copy_bytes(second, ring.at(start) + word_bytes + first.size());
+    io::copy_bytes(first, ring.at(start) + word_bytes);
     ring.written = end;
     ring.word(start).store(size);
     if (start != old_end) ring.word(old_end).store(wrap);
@@ -73,6 +75,7 @@ bool Ring::try_push(std::span<const std::byte> first, std::span<const std::byte>
 }
 
 std::span<const std::byte> Ring::front() {
+  __builtin_prefetch(shared_->at(read_) + slot_bytes / 2);  // So that both lines of a small record come at once.
   const std::uint64_t size = shared_->word(read_);
   if (size == wrap && read_ % capacity != 0) {
     read_ = (read_ / capacity + 1) * capacity;

@@ -9,6 +9,7 @@
 #include "bsp/launch/resources.hpp"
 #include "bsp/transport/carrier.hpp"
 #include "bsp/transport/ring.hpp"
+#include "io/copy_bytes.hpp"
 
 namespace bsp::transport {
 
@@ -106,7 +107,7 @@ class RingCarrier final : public Carrier {
     std::optional<Frame> frame;
     if (const auto header = wire::parse_header(record)) {
       Buffer<std::byte> payload = detail::heap_buffer(record.size() - sizeof *header);
-      std::ranges::copy(record.subspan(sizeof *header), payload.data());
+      io::copy_bytes(record.subspan(sizeof *header), payload.data());
       frame.emplace(*header, payload.freeze());
     }
     own_.pop();

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "bsp/transport/carrier.hpp"
+#include "io/copy_bytes.hpp"
 
 namespace bsp::transport {
 
@@ -26,7 +27,7 @@ class SocketCarrier final : public Carrier {
       socket_.connect(link.endpoint, link.route);
     }
     head_.resize(sizeof header + small.size());
-    std::ranges::copy(small, std::ranges::copy(std::as_bytes(std::span(&header, 1)), head_.begin()).out);
+    io::copy_bytes(small, io::copy_bytes(std::as_bytes(std::span(&header, 1)), head_.data()));
     return socket_.send(link.route, head_, large);
   }
 
@@ -35,7 +36,7 @@ class SocketCarrier final : public Carrier {
       const auto header = wire::parse_header(frame->head);
       if (!header) continue;
       const std::size_t small = frame->head.size() - sizeof *header;
-      return Frame{*header, small == 0 ? std::move(frame->tail) : frame->head.slice(sizeof *header, small)};
+      return Frame{*header, small == 0 ? std::move(frame->tail) : std::move(frame->head).slice(sizeof *header, small)};
     }
     return std::nullopt;
   }

@@ -13,7 +13,7 @@ void Mailbox::add(int from, detail::Packet packet) {
   const std::size_t size = packet.body.size() - sizeof(BatchLabel);
   const auto label = detail::unpack<BatchLabel>(std::span(packet.body).subspan(size));
   if (label.count == 0) Reader::fail();
-  packet.body = packet.body.slice(0, size);
+  packet.body = std::move(packet.body).slice(0, size);
 
   auto slot = std::ranges::find(slots_, label.hash, &Slot::hash);
   if (slot == slots_.end()) slot = slots_.insert(slot, {label.name_hash, label.hash, std::make_shared<detail::Mail>()});

@@ -7,6 +7,8 @@
 #include <bsp/partitioners.hpp>
 #include <bsp/stream.hpp>
 
+#include "io/copy_bytes.hpp"
+
 namespace bsp {
 namespace detail {
 namespace {
@@ -62,7 +64,7 @@ void Writer::attach(detail::Bytes bytes) {
 void Writer::grow(std::size_t more) {
   constexpr std::size_t room_for_a_label = 64;
   auto larger = detail::heap_buffer(std::max({next_capacity_, 2 * buffer_.size(), size_ + more + room_for_a_label}));
-  std::ranges::copy(bytes(), larger.data());
+  io::copy_bytes(bytes(), larger.data());
   buffer_ = std::move(larger);
 }
 

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <bsp/io/error.hpp>
+#include <bsp/io/lines.hpp>
 
 #include "io/compression/codec.hpp"
-#include "io/text/lines.hpp"
 
 namespace bsp::io {
 

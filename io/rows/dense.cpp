@@ -47,7 +47,7 @@ class DenseSource final : public MatrixSource {
   [[nodiscard]] Facts facts() const override { return storage_->container().facts(); }
   [[nodiscard]] std::shared_ptr<const MatrixStorage> in_place() const override { return storage_; }
   void decode(std::span<double> values, const ReadOptions& /*options*/) const override {
-    std::ranges::copy(Matrix(storage_).values(), values.begin());
+    std::copy_n(Matrix(storage_).values().data(), values.size(), values.data());
   }
 
  private:

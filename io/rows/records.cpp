@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "io/copy_bytes.hpp"
+
 namespace bsp::io::rows {
 namespace {
 
@@ -26,8 +28,8 @@ void append_record(std::vector<std::byte>& block, Record record) {
   block.resize(start + word_bytes + padded(record.key.size()) + padded(record.value.size()));
   std::byte* out = block.data() + start;
   std::memcpy(out, &sizes, word_bytes);
-  std::ranges::copy(record.key, out + word_bytes);
-  std::ranges::copy(record.value, out + word_bytes + padded(record.key.size()));
+  copy_bytes(record.key, out + word_bytes);
+  copy_bytes(record.value, out + word_bytes + padded(record.key.size()));
 }
 
 std::optional<Record> take_record(std::span<const std::byte>& block) {

@@ -2,9 +2,8 @@
 
 #include <vector>
 
+#include <bsp/io/lines.hpp>
 #include <bsp/io/parallel.hpp>
-
-#include "io/text/lines.hpp"
 
 namespace bsp::io {
 

@@ -1,8 +1,7 @@
-#include "io/text/lines.hpp"
-
 #include <algorithm>
 
 #include <bsp/io/error.hpp>
+#include <bsp/io/lines.hpp>
 
 namespace bsp::io {
 

@@ -2,10 +2,10 @@
 #include <fmt/ranges.h>
 #include <strings.h>
 
+#include <bsp/io/lines.hpp>
 #include <bsp/io/market_header.hpp>
 
 #include "io/format.hpp"
-#include "io/text/lines.hpp"
 #include "io/text/number.hpp"
 
 namespace bsp::io {

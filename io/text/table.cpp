@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include <bsp/io/error.hpp>
+#include <bsp/io/lines.hpp>
 
 #include "io/text/fields.hpp"
-#include "io/text/lines.hpp"
 #include "io/text/number.hpp"
 
 namespace bsp::io::delimited {

@@ -18,3 +18,8 @@ target_link_libraries(bench_superstep PRIVATE bsp::bsp)
 
 add_executable(bench_superstep_zmq superstep_zmq.cpp)
 target_link_libraries(bench_superstep_zmq PRIVATE PkgConfig::zmq)
+
+add_executable(bench_graph_loops graph_loops.cpp)
+target_include_directories(bench_graph_loops PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(bench_graph_loops PRIVATE -O3)
+target_link_libraries(bench_graph_loops PRIVATE bsp::io)

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import graphs
 import products
 import reading
 import runtime
@@ -25,6 +26,7 @@ ALL: list[Benchmark] = [
     ],
     *[runtime.start, runtime.messages, runtime.supersteps, runtime.peers, runtime.restart],
     *[reading.binary, reading.text, reading.growth],
+    *[graphs.iterations, graphs.libraries, graphs.scales],
 ]
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in ALL}
 

@@ -1,6 +1,7 @@
+#include <bsp/io/lines.hpp>
+
 #include "io/atomic_file.hpp"
 #include "io/input_files.hpp"
-#include "io/text/lines.hpp"
 #include "tests/support/jobs.hpp"
 
 namespace bsp::io {

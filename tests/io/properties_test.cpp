@@ -5,9 +5,10 @@
 #include <cmath>
 #include <cstdlib>
 
+#include <bsp/io/lines.hpp>
+
 #include "io/loader.hpp"
 #include "io/seq/java_bytes.hpp"
-#include "io/text/lines.hpp"
 #include "tests/support/jobs.hpp"
 
 namespace {

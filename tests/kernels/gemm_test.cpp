@@ -13,9 +13,11 @@ struct Engine {
   const char* backend;
   const char* devices;
   GemmOptions options{};
+  int threads = 2;
 };
 
 const std::array engines{Engine{"cpu", "cpu", ""},
+                         Engine{"cpu_one_thread", "cpu", "", {}, 1},
                          Engine{"openmp_host", "openmp", "host"},
                          Engine{"openmp_host_14_1024", "openmp", "host", {.grid_size = 14, .block_size = 1024}},
                          Engine{"openmp_gpu", "openmp", ""},
@@ -33,7 +35,7 @@ class Gemm : public ::testing::TestWithParam<Engine> {
     } catch (const std::invalid_argument& error) {
       GTEST_SKIP() << error.what();
     }
-    device = open(selection, {.threads = 2});
+    device = open(selection, {.threads = GetParam().threads});
   }
 
   void expect_the_table(Precision precision) {
@@ -75,6 +77,30 @@ TEST_P(Gemm, KeepsBuffersAndRefusesWhatDoesNotFit) {
                std::invalid_argument);
   EXPECT_THROW(device->gemm({values.data(), 2, 3}, {values.data(), 3, 2}, {values.data(), 2, 3}),
                std::invalid_argument);
+}
+
+/// Small whole numbers make every order of summation exact, so the result must equal a plain loop's.
+TEST(CpuGemm, TheOwnKernelAndStrassenAreExactOnAwkwardShapes) {
+  for (const auto [m, k, n] :
+       {std::array<std::size_t, 3>{1, 1, 1}, {7, 2, 9}, {53, 257, 131}, {1039, 35, 41}, {100, 600, 68}}) {
+    std::vector<double> a(m * k);
+    std::vector<double> b(k * n);
+    std::vector<double> expected(m * n);
+    for (std::size_t index = 0; index < a.size(); ++index) a[index] = static_cast<double>(index * index % 19) - 9;
+    for (std::size_t index = 0; index < b.size(); ++index) b[index] = static_cast<double>(index * index % 23) - 11;
+    for (std::size_t entry = 0; entry < expected.size(); ++entry) {
+      for (std::size_t inner = 0; inner < k; ++inner)
+        expected[entry] += a[entry / n * k + inner] * b[inner * n + entry % n];
+    }
+    for (const int threads : {1, 2}) {
+      for (const int depth : {0, 1, 3}) {
+        std::vector<double> c(m * n, NAN);
+        open(select("cpu"), {.threads = threads})
+            ->gemm({a.data(), m, k}, {b.data(), k, n}, {c.data(), m, n}, {.strassen_depth = depth});
+        EXPECT_TRUE(c == expected) << m << " x " << k << " x " << n << ", depth " << depth << ", threads " << threads;
+      }
+    }
+  }
 }
 
 }  // namespace

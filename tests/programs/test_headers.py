@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support import ROOT, run
 
-INCLUDES = [f"-I{ROOT}/{library}/include" for library in ["bsp", "bsp/testing", "io", "kernels"]]
+INCLUDES = [f"-I{ROOT}/{library}/include" for library in ["bsp", "bsp/graph", "bsp/testing", "io", "kernels"]]
 
 
 def compile_errors(source):
@@ -56,6 +56,7 @@ def includes_in(folder):
         ("bsp", r".(bsp/)?kernels/", "bsp/cli/"),
         ("bsp", r"<zmq", "bsp/transport/"),
         ("bsp", r'"apps/|<cu[db]', None),
+        ("bsp/graph", r'"(bsp|io)/', None),
         ("apps", r'"(bsp|io|kernels)/|<zmq', None),
     ],
 )

@@ -81,3 +81,22 @@ def test_private_memory_does_not_grow_with_the_inner_size(k):
     run(f"bsp generate b.rows --rows {k} --cols 64")
     peak = counters("bsp-submit matmul -a a.rows -b b.rows -o c.npy --peers 2 --memory 32M")["bsp.memory.peak"]
     assert 0 < peak <= 32 << 20
+
+
+@pytest.mark.parametrize(("memory", "levels"), [("1G", 1), ("16M", 0)])
+def test_strassen_takes_odd_shapes_within_the_memory(memory, levels):
+    a, b = random_matrix(2101, 1027), random_matrix(1027, 1031, seed=1)
+    a[0] *= 1e-12  # Its error is bounded in norm only, so this row is far off in proportion.
+    np.save("a.npy", a)
+    np.save("b.npy", b)
+    strassen = (
+        f"bsp-submit matmul -a a.npy -b b.npy -o c.npy --peers 2 --algorithm strassen --backend cpu --memory {memory}"
+    )
+    summary = run(strassen).stdout
+    assert f"under {levels} levels of Strassen" in summary
+    assert "Verify PASSED!" in summary
+    np.testing.assert_allclose(np.load("c.npy"), a @ b, rtol=0, atol=1e-11)
+    a[5, 5] = np.nan
+    np.save("a.npy", a)
+    run(strassen)
+    assert np.array_equal(np.isnan(np.load("c.npy")), np.isnan(a @ b))

@@ -59,9 +59,10 @@ class Array {
   const T& operator[](std::size_t index) const { return values_[index]; }
 
   /// `count` values from `offset` on, sharing this array's memory.
-  [[nodiscard]] Array slice(std::size_t offset, std::size_t count) const {
+  [[nodiscard]] Array slice(std::size_t offset, std::size_t count) const& { return Array(*this).slice(offset, count); }
+  [[nodiscard]] Array slice(std::size_t offset, std::size_t count) && {
     if (offset > size() || count > size() - offset) throw std::out_of_range("a slice lies outside its bsp::Array");
-    return {storage_, values_.subspan(offset, count)};
+    return {std::move(storage_), std::exchange(values_, {}).subspan(offset, count)};
   }
 
   [[nodiscard]] const std::shared_ptr<const detail::Storage>& storage() const { return storage_; }

@@ -36,6 +36,8 @@ struct MatrixOutline {
   Shape shape;
   /// It cannot be used where it lies.
   bool needs_decoding = false;
+  /// As `bsp info` names it.
+  std::string format{};
 };
 
 /// The master's view of a job, in App::prepare and App::finish. A call in the wrong step throws MisuseError.

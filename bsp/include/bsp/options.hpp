@@ -24,6 +24,7 @@ struct OptionSpec {
   std::string key;
   std::vector<std::string> choices;
   std::optional<double> minimum;
+  std::optional<double> maximum;
   bool is_switch = false;
   bool is_list = false;
   bool is_required = false;
@@ -46,6 +47,7 @@ class Option {
   /// The only values allowed. Letter case does not matter to the user; the variable gets the spelling given here.
   Option choices(std::vector<std::string> values);
   Option at_least(double minimum);
+  Option at_most(double maximum);
   Option required();
   /// Takes the arguments that have no flag. A list takes all that are left.
   Option positional();

@@ -160,6 +160,8 @@ class Peer {
   template <class Key, class T>
   bool read_next(const Input<Key, T>& input, Key& key, T& value);
   bool read_next(const LineInput& input, std::string& line);
+  /// The same lines in place, for a parser of your own.
+  [[nodiscard]] std::vector<TextSplit> texts(const LineInput& input);
   /// Goes back to the first record of the split.
   template <class Key, class T>
   void reopen(const Input<Key, T>& input) {

@@ -26,6 +26,15 @@ struct LineInput : detail::Named<LineInput> {
   using Named::Named;
 };
 
+/// A whole text file, and the bytes of it in which one peer's lines start. io::LineCursor walks those lines.
+struct TextSplit {
+  std::string name;
+  Array<char> text;
+  Range bytes;
+  /// --skip-lines.
+  std::size_t skipped_lines = 0;
+};
+
 /// A matrix that every peer can map whole.
 struct MatrixInput : detail::Named<MatrixInput> {
   using Named::Named;

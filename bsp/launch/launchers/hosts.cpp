@@ -4,12 +4,12 @@
 #include <cctype>
 
 #include <bsp/error.hpp>
+#include <bsp/io/lines.hpp>
 #include <bsp/text.hpp>
 
 #include "bsp/config/settings.hpp"
 #include "bsp/console.hpp"
 #include "io/mapping.hpp"
-#include "io/text/lines.hpp"
 #include "io/text/number.hpp"
 
 namespace bsp::launch {

@@ -18,4 +18,9 @@ enum class Distribution : std::uint8_t {
 void generate_matrix(const std::filesystem::path& path, Shape shape, Distribution distribution, std::int64_t seed,
                      const WriteOptions& options = {});
 
+/// Writes the edge list of a Kronecker graph as the Graph500 defines it: up to 2^scale vertices, and `edge_factor`
+/// times as many edges, some of them repeats or loops. Throws InputError.
+void generate_graph(const std::filesystem::path& path, int scale, std::size_t edge_factor, std::int64_t seed,
+                    int threads = 1);
+
 }  // namespace bsp::io

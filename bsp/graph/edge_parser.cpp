@@ -1,0 +1,160 @@
+#include "edge_parser.hpp"
+
+namespace bsp::graph {
+
+namespace {
+
+using Symmetry = io::MarketHeader::Symmetry;
+
+constexpr bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
+
+bool has_content(std::string_view line) {
+  if (!line.empty() && line.front() >= '0' && line.front() <= '9') return true;
+  const std::size_t first = line.find_first_not_of(" \t,;|");
+  return first != std::string_view::npos && line[first] != '#' && line[first] != '%';
+}
+
+/// What ends the first field, if that is not a blank.
+char separator_of(std::string_view line) {
+  const std::size_t end = line.find_first_of(" \t,;|", line.find_first_not_of(" \t"));
+  const std::size_t next = line.find_first_not_of(" \t", end);
+  return next != std::string_view::npos && std::string_view(",;|:").find(line[next]) != std::string_view::npos
+             ? line[next]
+             : ' ';
+}
+
+}  // namespace
+
+EdgeParser::EdgeParser(const TextSplit& split, EdgeRules rules, Holds holds)
+    : split_(&split), text_(split.text.data(), split.text.size()), rules_(rules), holds_(holds) {
+  if (holds == Holds::vertices || !io::MarketHeader::starts(text_)) {
+    find_first_line();
+    return;
+  }
+  market_.emplace(text_, split.name);
+  if (!market_->coordinate) throw InputError(split.name, "is a dense array, and only a coordinate file lists edges");
+  holds_ = Holds::edges;
+  start_ = market_->body;
+  fields_ = market_->pattern ? 2 : 3;
+}
+
+void EdgeParser::find_first_line() {
+  constexpr std::size_t most_titles = 8;
+  start_ = text_.size();
+  std::string_view first_title;
+  for (io::LineCursor lines(text_, {0, text_.size()}, split_->skipped_lines); const auto line = lines.next();) {
+    if (!has_content(*line)) continue;
+    separator_ = separator_of(*line);
+    std::string_view rest = *line;
+    // A line with a number in place of one of its ids may be an edge with a mistake, which must be reported.
+    const auto is_number = [&] {
+      double number = 0;
+      return TextCodec<double>::parse(take_field(rest), number);
+    };
+    const bool starts_with_number = is_number();
+    if (!starts_with_number && !(is_number() && take_field(rest).empty())) {
+      if (titles_.empty()) first_title = *line;
+      if (line->starts_with(',') || line->starts_with(';') || line->starts_with("\"\"")) {
+        refuse(*line, "the header leaves the first column unnamed, so it numbers the rows; save the file without it");
+      }
+      titles_.emplace_back(line->substr(0, 80));
+      if (titles_.size() > most_titles) break;
+      continue;
+    }
+    start_ = static_cast<std::size_t>(line->data() - text_.data());
+    for (rest = *line; !take_field(rest).empty();) ++fields_;
+    return;
+  }
+  if (titles_.size() > 1) take_id(first_title);  // Its vertices have names.
+}
+
+std::string_view EdgeParser::take_field(std::string_view& rest) const {
+  std::size_t begin = 0;
+  while (begin < rest.size() && is_blank(rest[begin])) ++begin;
+  if (begin < rest.size() && rest[begin] == '#') rest = rest.substr(begin, 0);
+  begin = std::min(begin, rest.size());
+  std::size_t end = begin;
+  while (end < rest.size() && !is_blank(rest[end]) && rest[end] != separator_) ++end;
+  std::string_view field = rest.substr(begin, end - begin);
+  while (end < rest.size() && is_blank(rest[end])) ++end;
+  rest.remove_prefix(end + (end < rest.size() && rest[end] == separator_ ? 1 : 0));
+  if (field.empty() && has_content(rest)) refuse(field, "a field is empty");
+  if (field.size() > 2 && field.front() == '"' && field.back() == '"') field = field.substr(1, field.size() - 2);
+  return field;
+}
+
+VertexId EdgeParser::take_id(std::string_view& rest) const {
+  VertexId id = 0;
+  // Nearly every field is a few digits and one separator.
+  std::size_t size = 0;
+  for (; size < std::min<std::size_t>(rest.size(), 19) && rest[size] >= '0' && rest[size] <= '9'; ++size)
+    id = 10 * id + (rest[size] - '0');
+  if (size != 0 && (size == rest.size() || rest[size] == separator_ || (separator_ == ' ' && rest[size] == '\t'))) {
+    rest.remove_prefix(std::min(size + 1, rest.size()));
+    return id;
+  }
+  const std::string_view field = take_field(rest);
+  if (field.empty()) refuse(field, "a vertex is missing");
+  if (TextCodec<VertexId>::parse(field, id)) return id;
+  const bool is_first_line = io::line_number(text_, field) == io::line_number(text_, text_.substr(start_));
+  refuse(field, detail::is_not(field, "a vertex id: a whole number from 0 to 2^64 - 1") +
+                    (is_first_line ? "; --skip-lines passes over a title" : ""));
+}
+
+double EdgeParser::weight(std::string_view field) const {
+  double value = 0;
+  if (!TextCodec<double>::parse(field, value)) {
+    std::string with_point(field);
+    std::ranges::replace(with_point, ',', '.');
+    if (separator_ != ';' || !TextCodec<double>::parse(with_point, value))
+      refuse(field, detail::is_not(field, "a weight"));
+  }
+  if (rules_.whole_weights && !(value == std::trunc(value) && std::abs(value) <= 0x1p53))
+    refuse(field, detail::is_not(field, "a whole number"));
+  return value;
+}
+
+void EdgeParser::parse_edge(std::string_view line, EdgeSink& sink) const {
+  std::string_view rest = line;
+  const VertexId source = take_id(rest);
+  const VertexId target = take_id(rest);
+  double value = 1;
+  std::size_t fields = 2;
+  for (std::string_view field; !rest.empty() && !(field = take_field(rest)).empty(); ++fields) {
+    if (fields == 2 && rules_.weighted) value = weight(field);
+  }
+  if (fields != fields_) {
+    refuse(line, fmt::format("it has {} fields, and not {}{}", fields, fields_,
+                             market_ ? "" : " like the first edge; for adjacency lists, give --adjacency"));
+  }
+  if (market_ && (source - 1 >= market_->shape.rows || target - 1 >= market_->shape.cols)) {
+    refuse(line, fmt::format("the entry lies outside a matrix of {} x {}", market_->shape.rows, market_->shape.cols));
+  }
+  sink.edge(source, target, value);
+  if (market_ && market_->symmetry != Symmetry::general && source != target && !rules_.undirected) {
+    sink.edge(target, source,
+              market_->symmetry == Symmetry::skew ? -value : value);  // NOLINT(*-suspicious-call-argument)
+  }
+}
+
+std::size_t EdgeParser::parse(EdgeSink& sink) const {
+  std::size_t count = 0;
+  for (io::LineCursor lines(text_, intersection(split_->bytes, {start_, text_.size()})); auto line = lines.next();) {
+    if (!has_content(*line)) continue;
+    ++count;
+    if (holds_ == Holds::edges) {
+      parse_edge(*line, sink);
+      continue;
+    }
+    const VertexId vertex = take_id(*line);
+    sink.vertex(vertex);
+    while (holds_ == Holds::neighbours && has_content(*line)) sink.edge(vertex, take_id(*line), 1);
+  }
+  return count;
+}
+
+void EdgeParser::refuse(std::string_view part, const std::string& cause) const {
+  throw InputError(fmt::format("{}:{}: {}", split_->name, io::line_number(text_, part), cause));
+}
+
+}  // namespace bsp::graph

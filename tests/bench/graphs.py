@@ -1,0 +1,89 @@
+"""Vertex programs, on a Kronecker graph of scale 20 and edge factor 16 unless a row says otherwise."""
+
+import json
+import statistics
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from harness import BSP, BUILD, HERE, SUBMIT, Figure, Row, alternate, in_turns, printed, run, whole_process
+from runtime import superstep
+
+LOOPS = BUILD / "tests/bench/bench_graph_loops"
+
+
+def kronecker(folder: Path, scale: int) -> Path:
+    run(BSP, "generate", folder / "edges.txt", "--graph", "kronecker", "--scale", scale)
+    return folder / "edges.txt"
+
+
+def job(app: str, edges: Path, *flags: object) -> list[object]:
+    return [SUBMIT, app, "--edges", edges, "-o", edges.with_name("values.txt"), "--peers", 2, "--quiet", *flags]
+
+
+def report(app: str, edges: Path, *flags: object) -> dict[str, Any]:
+    run(*job(app, edges, *flags, "--report", edges.with_name("report.json")))
+    return dict(json.loads(edges.with_name("report.json").read_text()))
+
+
+def iterations(folder: Path, runs: int) -> Iterator[Row]:
+    edges = kronecker(folder, 20)
+
+    def iteration() -> float:
+        """The mean of the last 15 whole supersteps."""
+        steps = report("pagerank", edges)["by_peer"][0]["supersteps"]
+        return float(steps[-2]["start"] - steps[-17]["start"]) / 15
+
+    times = alternate(iteration, printed(LOOPS, "pagerank", edges), min(runs, 5))
+    first_rank = float(edges.with_name("values.txt").read_text().split(maxsplit=2)[1])
+    assert abs(first_rank / float(run(LOOPS, "pagerank", edges).split()[1]) - 1) < 1e-9
+    yield Row("a PageRank iteration", "a pull loop on one thread", *times, 0.8)
+
+    side = 1000
+    edges.write_text(
+        "".join(
+            f"{at} {to}\n"
+            for at in range(side**2)
+            for to in [at + 1, at + side]
+            if to < side**2 and (to % side or to > at + 1)
+        )
+    )
+
+    def search() -> float:
+        return float(report("bfs", edges, "--source", 0, "--undirected")["counters"]["graph.run.microseconds"]) / 1e6
+
+    ours, queue, barrier = in_turns([search, printed(LOOPS, "bfs", edges), superstep(1, 2 * side)], runs)
+    barriers = 2 * side * statistics.median(barrier)
+    yield Row(
+        f"BFS on a 1000 x 1000 grid, less {barriers * 1e3:.0f} ms of barriers",
+        "a queue on one thread",
+        [time - barriers for time in ours],
+        queue,
+        10,
+    )
+
+
+def libraries(folder: Path, runs: int) -> Iterator[Row]:
+    edges = kronecker(folder, 20)
+    names = ["igraph", "NetworKit"]
+    for app in ["pagerank", "wcc"]:
+        others = [
+            whole_process(sys.executable, HERE / "graph_libraries.py", name, app, edges, folder / "other.txt")
+            for name in names
+        ]
+        ours, *theirs = in_turns([whole_process(*job(app, edges)), *others], min(runs, 2))
+        name, times = min(zip(names, theirs, strict=True), key=lambda pair: statistics.median(pair[1]))
+        yield Row(f"`{app}`, text to result", f"{name}, the faster library", ours, times, 0.5)
+
+
+def scales(folder: Path, _runs: int) -> Iterator[Figure]:
+    for scale in [20, 23]:
+        edges, count = kronecker(folder, scale), 16 << scale
+        for app, counted in [("pagerank", count), ("wcc", 2 * count)]:
+            result = report(app, edges)
+            memory = sum(peer["peak_memory"] for peer in result["by_peer"])
+            yield Figure(
+                f"`{app}` at scale {scale}, for each edge (target 24 bytes)",
+                f"{memory / counted:.1f} bytes, {1e9 * result['seconds'] / count:.0f} ns",
+            )

@@ -1,0 +1,46 @@
+// Reads the fuzzer's bytes as a graph, whole and in two splits. Anything but the same edges or an InputError is a
+// fault.
+#include <fstream>
+
+#include "bsp/graph/edge_parser.hpp"
+#include "tests/fuzz/fuzzing.hpp"
+
+namespace {
+
+using namespace bsp::graph;
+
+struct Recorder final : EdgeSink {
+  void edge(VertexId source, VertexId target, double /*weight*/) override { edges.emplace_back(source, target); }
+
+  std::vector<std::pair<VertexId, VertexId>> edges;
+};
+
+}  // namespace
+
+extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {  // NOLINT(readability-identifier-naming)
+  const auto corpus = fuzzing::corpus_folder(*argc, *argv);
+  if (corpus.empty()) return 0;
+  std::ofstream(corpus / "list") << "# a comment\nfrom;to;weight\n\"1\";2;0,5\r\n3; 4e0;7\n";
+  std::ofstream(corpus / "market") << "%%MatrixMarket matrix coordinate real symmetric\n3 3 2\n2 1 0.5\n3 2 2\n";
+  return 0;
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
+                                      std::size_t size) {  // NOLINT(readability-identifier-naming)
+  const auto text = bsp::Array<char>::copy_of({reinterpret_cast<const char*>(data), size});
+  const auto read = [&](bsp::Range bytes, Recorder& sink) {
+    const bsp::TextSplit split{"input", text, bytes};
+    EdgeParser(split, {.weighted = true, .whole_weights = size % 5 == 0}, static_cast<EdgeParser::Holds>(size % 3))
+        .parse(sink);
+  };
+  try {
+    Recorder whole;
+    Recorder halves;
+    read({0, size}, whole);
+    read({0, size / 2}, halves);
+    read({size / 2, size}, halves);
+    if (whole.edges != halves.edges) std::abort();
+  } catch (const bsp::InputError&) {  // NOLINT(bugprone-empty-catch): refusing is right
+  }
+  return 0;
+}

@@ -1,0 +1,159 @@
+import csv
+import gzip
+import json
+from pathlib import Path
+
+import igraph
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse
+from support import BUILD, PEER_COUNTS, SHARED, load, refused, run
+
+GRAPHS = SHARED / "corpus/graph"
+APPS = {"BFS": "bfs", "SSSP": "sssp", "PR": "pagerank", "WCC": "wcc"}
+
+
+def values_in(path, kind=float):
+    return {
+        int(vertex): kind(value) for vertex, value in (line.split(" ") for line in Path(path).read_text().splitlines())
+    }
+
+
+def result(command, *more, kind=float):
+    run(f"bsp-submit {command} -o values.txt", *more)
+    values = values_in("values.txt", kind)
+    assert list(values) == sorted(values)
+    return values
+
+
+def groups(labels):
+    members = {}
+    for vertex, label in labels.items():
+        members.setdefault(label, []).append(vertex)
+    return sorted(members.values())
+
+
+def corpus_cases():
+    if not GRAPHS.is_dir():
+        return [pytest.param({}, marks=pytest.mark.skip(reason="there is no corpus in ../shared"))]
+    with (GRAPHS / "CASES.tsv").open() as file:
+        return list(csv.DictReader(file, delimiter="\t"))
+
+
+@pytest.mark.parametrize("case", corpus_cases(), ids=lambda case: case.get("expected"))
+def test_graphalytics(case):
+    flags = "".join(f" --{name} {case[name]}" for name in ["source", "damping", "iterations"] if case[name] != "-")
+    flags += " --undirected" * (case["directed"] == "false")
+    kind = float if case["algorithm"] in ["PR", "SSSP"] else int
+    expected = values_in(GRAPHS / case["expected"], kind)
+    runs = [(peers, ".e") for peers in PEER_COUNTS] + [(2, ".adj")] * (case["algorithm"] != "SSSP")
+    for peers, suffix in runs:
+        files = ["--edges", GRAPHS / (case["graph"] + suffix), "--vertices", GRAPHS / f"{case['graph']}.v"]
+        found = result(f"{APPS[case['algorithm']]} --peers {peers} {flags}", *files, kind=kind)
+        if case["algorithm"] == "WCC":
+            assert groups(found) == groups(expected)
+        else:
+            assert found == (expected if kind is int else pytest.approx(expected, rel=1e-4))
+
+
+@pytest.fixture(scope="module")
+def million_edges(tmp_path_factory):
+    """A file with sparse ids and weights, igraph's copy, and each of its vertices' ids."""
+    path = tmp_path_factory.mktemp("graph") / "edges.txt"
+    run("", BUILD / "bin/bsp", "generate", path, "--graph", "kronecker", "--scale", 16)
+    ends = np.loadtxt(path, dtype=np.uint64)
+    ends = np.where(ends % 2 == 0, ends, ends << np.uint64(47))
+    weights = np.random.default_rng(0).integers(1, 1000, len(ends)) / 8
+    path.write_text(
+        "".join(f"{a}\t{b}\t{weight}\n" for (a, b), weight in zip(ends.tolist(), weights.tolist(), strict=True))
+    )
+    ids, numbered = np.unique(ends, return_inverse=True)
+    return path, igraph.Graph(numbered.reshape(-1, 2), directed=True, edge_attrs={"weight": weights}), ids.tolist()
+
+
+@pytest.mark.parametrize("app", APPS.values())
+def test_an_app_agrees_with_igraph_and_survives_a_death(app, million_edges):
+    path, graph, ids = million_edges
+    hub = int(np.argmax(graph.outdegree()))
+    flags = {"pagerank": "--iterations 100", "wcc": ""}.get(app, f"--source {ids[hub]}")
+    command = f"{app} {flags} --edges {path} --peers 3"
+    found = result(f"{command} --report report.json", kind=int if app in ["bfs", "wcc"] else float)
+    assert list(found) == ids
+    if app == "pagerank":
+        np.testing.assert_allclose(list(found.values()), graph.pagerank(), rtol=1e-6)
+    elif app == "wcc":
+        assert groups(found) == groups(dict(zip(ids, graph.connected_components("weak").membership, strict=True)))
+    else:
+        distances = graph.distances(hub, weights="weight" if app == "sssp" else None)[0]
+        assert list(found.values()) == [2**63 - 1 if app == "bfs" and hops == np.inf else hops for hops in distances]
+
+    edges = [peer["counters"]["graph.edges"] for peer in json.loads(Path("report.json").read_text())["by_peer"]]
+    assert max(edges) < 1.1 * min(edges)
+    killed = run(
+        f"bsp-submit {command} -o again.txt -Dbsp.checkpoint.interval=3 -Dbsp.test.kill.peer=1 -Dbsp.test.kill.round=4"
+    )
+    assert "from the checkpoint of round 3" in killed.stderr
+    assert Path("again.txt").read_bytes() == Path("values.txt").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("g.txt", "# Directed graph\n# FromNodeId\tToNodeId\n1\t2\t0.5\n\n2\t3\t2\n"),
+        ("g.csv", "\ufeffsource,target,weight\r\n1, 2, 0.5\r\n2,3,2,\r\n,,\r\n"),
+        ("g.csv", 'My graph\n"from";"to";"weight"\n"1";"2";0,5\n2;3;2'),
+        ("g.txt", "% konect\n1 2 0.5 1234567\n2 3 2 1234568  # late\n"),
+        ("g.txt", "1.0e+00 2.0e+00 5.0e-01\n2.0e+00 3.0e+00 2.0e+00\n"),
+        ("g.e.gz", "1 2 0.5\n2 3 2\n"),
+        ("g.mtx", "%%MatrixMarket matrix coordinate real symmetric\n3 3 2\n2 1 0.5\n3 2 2\n"),
+    ],
+)
+def test_edges_as_people_publish_them(name, text):
+    Path(name).write_bytes(gzip.compress(text.encode()) if name.endswith(".gz") else text.encode())
+    assert result(f"sssp --source 1 --peers 7 --edges {name}") == {1: 0, 2: 0.5, 3: 2.5}
+
+
+def test_isolated_and_unreachable_vertices():
+    Path("g.adj").write_text("5 7 9\n2\n")
+    result("sssp --source 5 --peers 2 --edges g.adj")
+    assert Path("values.txt").read_text() == "2 Infinity\n5 0\n7 1\n9 1\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1 2\n" * 999 + "3 x\n", 'g.txt:1000: "x" is not a vertex id'),
+        ("1 2\n3\n", "g.txt:2: a vertex is missing"),
+        ("1 2\n-3 4\n", 'g.txt:2: "-3" is not a vertex id'),
+        ("1 18446744073709551616\n", "is not a vertex id"),
+        ("1,,2\n", "g.txt:1: a field is empty"),
+        ("1 2\n2 3 4 5\n", "--adjacency"),
+        ("ann bob\nbob eve\n", 'g.txt:1: "ann" is not a vertex id'),
+        (",source,target\n0,1,2\n", "numbers the rows"),
+        ("1 2 heavy\n", '"heavy" is not a weight'),
+        ("1 2 -1\n", "weighs -1"),
+        ("2 3\n", "--source: the graph has no vertex 1"),
+        ("%%MatrixMarket matrix coordinate pattern general\n3 3 2\n1 2\n", "1 entries fewer"),
+        ("%%MatrixMarket matrix coordinate pattern general\n3 3 1\n1 4\n", "g.txt:3: the entry lies outside"),
+        ("%%MatrixMarket matrix coordinate pattern general\n99999999999999 3 0\n", "vertices need"),
+    ],
+    ids=lambda value: value[-16:],
+)
+def test_a_bad_line_is_refused(text, cause):
+    Path("g.txt").write_text(text)
+    refused("bsp-submit sssp --source 1 --peers 3 --quiet --edges g.txt -o values.txt", saying=cause)
+
+
+@pytest.mark.parametrize("symmetry", ["general", "symmetric", "skew-symmetric"])
+def test_spmv_agrees_with_scipy(symmetry):
+    matrix = scipy.sparse.random_array((900, 900), density=0.01, rng=1).tocsr()
+    matrix = {"general": matrix[:700], "symmetric": matrix + matrix.T, "skew-symmetric": matrix - matrix.T}[symmetry]
+    scipy.io.mmwrite("a.mtx", matrix, symmetry=symmetry)
+    np.save("x.npy", x := np.random.default_rng(2).standard_normal(900))
+    for peers in PEER_COUNTS:
+        run(f"bsp-submit spmv -a a.mtx -x x.npy -o y{peers}.npy --peers {peers}")
+        assert Path(f"y{peers}.npy").read_bytes() == Path("y1.npy").read_bytes()
+    np.testing.assert_allclose(load("y1.npy")[:, 0], matrix @ x, atol=1e-13)
+    refused("bsp-submit spmv -a a.mtx -x a.mtx", saying="A needs a vector of 900")
+    refused("bsp-submit spmv -a x.npy -x x.npy", saying="is not a Matrix Market coordinate file")

@@ -1,0 +1,85 @@
+import html
+import itertools
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from support import BUILD, refused, run
+
+KINDS = ["computing", "communicating", "waiting"]
+CG = "bsp-submit cg --size 30 --peers 3"
+
+
+def test_the_report_accounts_for_every_superstep_and_peer():
+    run(f"{CG} --report r.json --trace t.json")
+    report = json.loads(Path("r.json").read_text())
+    assert len(report["by_peer"]) == 3
+    for index, peer in enumerate(report["by_peer"]):
+        steps = peer["supersteps"]
+        assert [step["first"] for step in steps] == list(range(report["counters"]["bsp.supersteps"] + 1))
+        assert all(step[kind] >= 0 for step in steps for kind in KINDS)
+        assert sum(step[kind] for step in steps[:-1] for kind in KINDS) == pytest.approx(steps[-1]["start"])
+        assert sum(step["bytes_sent"] for step in steps) == sum(
+            size for to, size in peer["bytes_to"].items() if to != "3"
+        )
+        assert peer["bytes_to"][str([1, 2, 1][index])] > 30 * 8 * (len(steps) - 1)
+        assert peer["peak_memory"] > 0
+
+    events = [event for event in json.loads(Path("t.json").read_text())["traceEvents"] if event["ph"] == "X"]
+    for thread in [1, 2, 3]:
+        slices = [(event["ts"], event["ts"] + event["dur"]) for event in events if event["tid"] == thread]
+        assert slices
+        assert all(end <= begin for (_, end), (begin, _) in itertools.pairwise(slices))
+
+
+def test_device_statistics_are_reported():
+    run("bsp-submit matmul --size 200 --peers 2 --report r.json")
+    assert [peer["device"]["megaflops"] for peer in json.loads(Path("r.json").read_text())["by_peer"]] == [8, 8]
+    refused("bsp-submit hello --report r.txt", saying="must end in .json or .html")
+
+
+def test_a_million_supersteps_make_a_bounded_report():
+    run("", BUILD / "tests/bench/bench_superstep", "--steps=1000000", "--peers=1", "--report=r.json")
+    (peer,) = json.loads(Path("r.json").read_text())["by_peer"]
+    assert len(peer["supersteps"]) <= 4096
+    assert sum(step["count"] for step in peer["supersteps"]) == 1_200_001
+    assert peer["peak_memory"] < 16 << 20
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="there is no chromium")
+@pytest.mark.parametrize(
+    ("flags", "status"), [("", 0), ("-Dbsp.test.kill.peer=1 -Dbsp.test.kill.round=1 -Dbsp.tasks.max.attempts=1", 1)]
+)
+def test_the_page_draws_itself_and_keeps_text_as_text(flags, status):
+    name = '</script><img src=x onerror="document.body.remove()"><!--'
+    run(f"{CG} {flags} --report r.html", f"-Dbsp.job.name={name}", "-o", "<b>x.npy", status=status)
+    assert not re.search(r"(src|href)=\"?http", Path("r.html").read_text())
+    offline = "--headless --no-sandbox --disable-gpu --disable-background-networking --user-data-dir=profile"
+    page = run(
+        f"chromium {offline}", "--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom", Path("r.html").resolve()
+    ).stdout
+    shown = page[: page.index("<script")]
+    assert 'data-ready="yes"' in shown
+    assert f'<h1 id="job">{html.escape(name, quote=False)}</h1>' in shown
+    if status == 0:
+        assert "The straggler is peer" in shown
+        assert "&lt;b&gt;x.npy" in shown
+        assert "<td>All</td>" in shown
+    else:
+        assert "peer 1 was killed by SIGKILL" in shown
+
+
+def test_bench_sync_gives_the_parameters():
+    lines = run("bsp bench sync --peers 2 --transport shm --words 1000").stdout.splitlines()
+    assert [line.split()[0] for line in lines] == ["p", "r", "g", "l"]
+    assert float(lines[3].split()[2]) > 0
+
+
+@pytest.mark.parametrize("transport", ["zmq", "shm"])
+def test_256_peers_run_under_a_soft_limit_of_1024_descriptors(transport):
+    assert (
+        run(f"prlimit --nofile=1024: bsp-submit hello --peers 256 --transport {transport}").stderr.count("hello from")
+        == 256
+    )
