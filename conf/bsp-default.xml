@@ -12,8 +12,8 @@
   <property>
     <name>bsp.peers.num</name>
     <value></value>
-    <description>The number of peers, from 1 to 4096. Without it the app chooses, or else there is one for each
-      usable core.</description>
+    <description>The number of peers, from 1 to 4096. Without it, the allocation's tasks or the hosts' slots, or else
+      the app's choice, or else one for each usable core.</description>
   </property>
   <property>
     <name>bsp.peer.threads</name>
@@ -97,7 +97,7 @@
     <description>How a .seq output is compressed: none, zlib, gzip, bzip2, snappy, lz4 or zstd.</description>
   </property>
   <property>
-    <name>bsp.output.seq.compression</name>
+    <name>bsp.output.seq.unit</name>
     <value>block</value>
     <description>What that codec takes at a time: a block or a record.</description>
   </property>
@@ -118,7 +118,7 @@
     <description>A .json file for the same times as Chrome trace events.</description>
   </property>
 
-  <!-- Devices, for apps that use the kernels library -->
+  <!-- Devices, for apps that use the kernels library. A job sets bsp.backend.chosen itself. -->
   <property>
     <name>bsp.backend</name>
     <value>auto</value>
@@ -150,7 +150,7 @@
     <description>Use loopback TCP in place of ipc sockets, to test what a network does.</description>
   </property>
   <property>
-    <name>bsp.transport.shared.memory</name>
+    <name>bsp.transport.shared.arrays</name>
     <value>true</value>
     <description>Pass large arrays between the processes of a host as handles to shared memory.</description>
   </property>

@@ -1,14 +1,18 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <filesystem>
 
 namespace bsp::io {
 
-/// A file or an empty folder that is removed when this object is destroyed, or when a signal ends the process first.
+/// A file or a folder that is removed when this object is destroyed, or when a signal ends the process first.
 class Leftover {
  public:
-  explicit Leftover(std::filesystem::path path);
+  /// What becomes of a folder that is not empty.
+  enum class Contents : std::uint8_t { keep_it, go_with_it };
+
+  explicit Leftover(std::filesystem::path path, Contents contents = Contents::keep_it);
   Leftover(const Leftover&) = delete;
   Leftover& operator=(const Leftover&) = delete;
   ~Leftover();
@@ -17,8 +21,11 @@ class Leftover {
   static void remove_all() noexcept;
 
  private:
+  void remove() const noexcept;
+
   std::filesystem::path path_;
-  std::atomic<const char*>* slot_ = nullptr;
+  Contents contents_;
+  std::atomic<const Leftover*>* slot_ = nullptr;
 };
 
 }  // namespace bsp::io

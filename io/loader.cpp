@@ -23,6 +23,20 @@ SharedFile keep(File copy, const std::filesystem::path& name) {
   return file;
 }
 
+/// For a partition with no rows, Spark writes an empty text file, or the header alone.
+void drop_parts_without_rows(std::vector<SharedFile>& parts, const ReadOptions& options) {
+  const SharedFile largest = std::ranges::max(parts, {}, [](const SharedFile& part) { return part->bytes().size(); });
+  std::erase_if(parts, [&](const SharedFile& part) {
+    const std::string_view text = part->text();
+    if (part == largest || text.find('\n') + 1 != text.size() || !largest->text().starts_with(text)) return false;
+    try {
+      return text.empty() || open_matrix(part, options)->shape().rows == 0;
+    } catch (const InputError&) {
+      return true;
+    }
+  });
+}
+
 }  // namespace
 
 Matrix Loaded::matrix() const {
@@ -66,7 +80,7 @@ SharedFile Loader::read_whole(const File& source) {
   parallel_for(options_.threads, {0, reads}, [&](Range mine) {
     for (std::size_t at = mine.begin * read_bytes; at < std::min(size, mine.end * read_bytes);) {
       const std::size_t wanted = std::min(read_bytes, (size - at + 0xffff) & ~std::size_t{0xffff});
-      populate(buffer.writable().subspan(at, wanted));
+      populate_in_huge_pages(buffer.writable().subspan(at, wanted));
       const ssize_t moved = ::pread(source.fd(), buffer.writable().data() + at, wanted, static_cast<off_t>(at));
       if (moved < 0 && errno == EINTR) continue;
       if (moved <= 0) {
@@ -95,8 +109,7 @@ std::unique_ptr<MatrixSource> Loader::open_parts(const std::filesystem::path& pa
   if (format != nullptr && format->open_parts != nullptr) {
     if (auto source = format->open_parts(path, parts)) return source;
   }
-  // Spark writes an empty text file for a partition with no rows.
-  if (format == nullptr) std::erase_if(parts, [](const SharedFile& part) { return part->bytes().empty(); });
+  if (format == nullptr) drop_parts_without_rows(parts, options_);
   return stacked(parts, options_);
 }
 

@@ -42,10 +42,12 @@ bool hold(int fd) {
 }
 
 void reclaim(const std::filesystem::path& path) {
-  const Descriptor entry(::open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  std::error_code ignored;
+  // NFS grants the lock on a file only to a writer.
+  const int access = std::filesystem::is_directory(path, ignored) ? O_RDONLY : O_RDWR;
+  const Descriptor entry(::open(path.c_str(), access | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
   struct stat status{};
   if (!entry || ::fstat(entry.get(), &status) != 0 || status.st_uid != ::geteuid()) return;
-  std::error_code ignored;
   if (::flock(entry.get(), LOCK_EX | LOCK_NB) == 0) std::filesystem::remove_all(path, ignored);
 }
 

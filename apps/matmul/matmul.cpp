@@ -84,7 +84,7 @@ void Matmul::print_plan(bsp::Job& job) {
   const Circumstances given{
       job.threads(), job.memory(), decoded_bytes, output_parts_, verify_.empty() || verify_ == "fast", algorithm()};
   fmt::print("{}", forecast(Plan(sizes, job.peer_count()), given, job.config()));
-  job.cancel();
+  job.end_early();
 }
 
 void Matmul::bsp(bsp::Peer& peer) {
@@ -122,7 +122,7 @@ void Matmul::finish(bsp::Job& job) {
   Findings findings = check_inherited(job, peers);
   for (const PeerResult& peer : peers) findings += peer.findings;
   const bsp::Shape c{inputs_.a.matrix.shape().rows, inputs_.b.matrix.shape().cols};
-  if (job.debug()) {
+  if (job.debugging()) {
     fmt::print("{}{}{}", print_if_small("A", inputs_.a.matrix), print_if_small("B", inputs_.b.matrix),
                is_small(c) ? print_if_small("C", job.read(output_c)) : "");
   }

@@ -59,7 +59,7 @@ class SparseProduct : public bsp::App {
     const std::size_t rows = peer.shared(row_count);
     const std::size_t share = rows / static_cast<std::size_t>(peer.count()) + 1;
     Multiplier multiplier(peer, share);
-    bsp::graph::read_edges(peer, entries, {.weighted = true}, multiplier);
+    bsp::graph::read_edges(peer, entries, {.weighted = true, .edges_only = true}, multiplier);
     peer.sync();
     // Terms come in the order of the file, so the sums are the same for any number of peers.
     const std::size_t first = std::min(rows, share * static_cast<std::size_t>(peer.index()));

@@ -2,6 +2,7 @@
 
 struct ShortestPaths {
   using Vertex = bsp::graph::Vertex<double, double, bsp::Min, double>;
+  static constexpr double least_weight = 0;
   bsp::graph::VertexId source = 0;
 
   void options(bsp::Options& options) {
@@ -17,13 +18,7 @@ struct ShortestPaths {
     const double distance = vertex.id() == source ? 0 : offers.empty() ? HUGE_VAL : offers[0];
     if (distance >= vertex.value()) return;
     vertex.value() = distance;
-    for (const auto edge : vertex.edges()) {
-      if (!(edge.weight() >= 0)) {
-        throw bsp::InputError(fmt::format("the edge from {} to {} weighs {}, and weights must be 0 or more",
-                                          vertex.id(), edge.target(), edge.weight()));
-      }
-      vertex.send(edge, distance + edge.weight());
-    }
+    for (const auto edge : vertex.edges()) vertex.send(edge, distance + edge.weight());
   }
 };
 

@@ -59,8 +59,12 @@ class Info final : public Command {
     const auto source = loader.open_matrix(path_);
     const auto storage = source->in_place();
     if (!quick_ && storage) static_cast<void>(io::Matrix(storage).values());
-    if (!quick_ && !storage) loader.decode(*source, path_);
     io::Facts facts = source->facts();
+    const bool is_too_sparse = facts.front().second == "Matrix Market, coordinate" &&
+                               source->shape().rows * source->shape().cols > options.memory / sizeof(double);
+    if (!quick_ && is_too_sparse)
+      console::warn("the entries were not read, since the matrix would not fit in memory if it were dense");
+    if (!quick_ && !storage && !is_too_sparse) loader.decode(*source, path_);
     facts.emplace_back("shape", fmt::format("{} x {}", source->shape().rows, source->shape().cols));
     facts.emplace_back("read", storage ? "mapped in place" : "decoded first");
     return facts;

@@ -11,6 +11,7 @@
 #include "bsp/config/settings.hpp"
 #include "bsp/config/spelling.hpp"
 #include "bsp/console.hpp"
+#include "bsp/launch/process.hpp"
 #include "bsp/launch/resources.hpp"
 #include "bsp/master/signals.hpp"
 #include "bsp/peer/debugging.hpp"
@@ -132,6 +133,7 @@ int main(int argc, char** argv) {
   try {
     const bsp::master::SignalGuard signals;
     bsp::peer::print_backtrace_on_crash();
+    bsp::launch::raise_descriptor_limit();
     bsp::cli::dispatch(std::vector<std::string>(argv + 1, argv + argc));
     return 0;
   } catch (const std::exception& error) {

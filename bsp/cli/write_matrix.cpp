@@ -33,7 +33,10 @@ class Convert final : public Command {
 class Generate final : public Command {
  public:
   void options(Options& options) override {
-    options.add("out", output_, output_help).value_name("OUT").positional().required();
+    options.add("out", output_, "the file to write; its extension names a matrix's format, and a graph is text")
+        .value_name("OUT")
+        .positional()
+        .required();
     options.add("size", size_, "rows and columns of a square matrix");
     options.add("rows", rows_, "rows, in place of --size");
     options.add("cols", cols_, "columns, in place of --size");

@@ -55,7 +55,7 @@ io::WriteOptions write_options(const Config& config) {
           .sequence_file = {
               static_cast<io::SequenceFileOptions::VectorClass>(choice(config, "bsp.output.seq.class", vector_classes)),
               codecs[choice(config, "bsp.output.seq.codec", codecs)],
-              choice(config, "bsp.output.seq.compression", compression_units) == 1}};
+              choice(config, "bsp.output.seq.unit", compression_units) == 1}};
 }
 
 Option KeyFlags::add(const char* name, const char* value_name, const char* key, const char* help) {
@@ -85,7 +85,7 @@ void KeyFlags::add_reading() {
 void KeyFlags::add_writing() {
   add("seq-class", "", "bsp.output.seq.class", "whose vectors a .seq matrix holds").choices(vector_classes);
   add("seq-codec", "", "bsp.output.seq.codec", "how to compress a .seq output").choices(codecs).value_name("CODEC");
-  add("seq-compression", "", "bsp.output.seq.compression", "what the codec takes at a time").choices(compression_units);
+  add("seq-unit", "", "bsp.output.seq.unit", "what the codec takes at a time").choices(compression_units);
 }
 
 }  // namespace bsp::config

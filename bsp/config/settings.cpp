@@ -81,7 +81,7 @@ Settings::Settings(const Config& config)
       scratch_dir(reading.scratch_dir),
       uses_rings(choice(config, "bsp.transport", transports) == 1),
       force_tcp(config.get<bool>("bsp.transport.force.tcp")),
-      shared_memory(config.get<bool>("bsp.transport.shared.memory")),
+      shared_memory(config.get<bool>("bsp.transport.shared.arrays")),
       encrypt(config.get<bool>("bsp.transport.encrypt")),
       compression(link_codecs[choice(config, "bsp.transport.compression", link_codecs)]),
       interface(config.get("bsp.transport.interface", "")),

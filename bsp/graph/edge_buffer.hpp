@@ -7,7 +7,7 @@
 
 #include <bsp/graph/input.hpp>
 
-namespace bsp::graph {
+namespace bsp::graph::detail {
 
 /// The edges that one peer has read, at eight bytes each: their ids are replaced by numbers, in order of appearance.
 class EdgeBuffer final : public EdgeSink {
@@ -122,4 +122,4 @@ class EdgeBuffer final : public EdgeSink {
   std::size_t hashed_count_ = 0;
 };
 
-}  // namespace bsp::graph
+}  // namespace bsp::graph::detail

@@ -23,6 +23,12 @@ char separator_of(std::string_view line) {
              : ' ';
 }
 
+/// Excel saves 123456789012 as 1.23457E+11.
+bool is_rounded(std::string_view field, VertexId id) {
+  const std::size_t exponent = field.find_first_of("eE");
+  return id >= 100'000'000'000 && field.find('.') < exponent && exponent <= fmt::formatted_size("{}", id);
+}
+
 }  // namespace
 
 EdgeParser::EdgeParser(const TextSplit& split, EdgeRules rules, Holds holds)
@@ -40,32 +46,67 @@ EdgeParser::EdgeParser(const TextSplit& split, EdgeRules rules, Holds holds)
 
 void EdgeParser::find_first_line() {
   constexpr std::size_t most_titles = 8;
+  const io::TextLayout& given = split_->layout;
   start_ = text_.size();
-  std::string_view first_title;
-  for (io::LineCursor lines(text_, {0, text_.size()}, split_->skipped_lines); const auto line = lines.next();) {
+  std::vector<std::string_view> titles;
+  for (io::LineCursor lines(text_, {0, text_.size()}, given.skipped_lines); const auto line = lines.next();) {
     if (!has_content(*line)) continue;
-    separator_ = separator_of(*line);
-    std::string_view rest = *line;
-    // A line with a number in place of one of its ids may be an edge with a mistake, which must be reported.
-    const auto is_number = [&] {
-      double number = 0;
-      return TextCodec<double>::parse(take_field(rest), number);
-    };
-    const bool starts_with_number = is_number();
-    if (!starts_with_number && !(is_number() && take_field(rest).empty())) {
-      if (titles_.empty()) first_title = *line;
-      if (line->starts_with(',') || line->starts_with(';') || line->starts_with("\"\"")) {
-        refuse(*line, "the header leaves the first column unnamed, so it numbers the rows; save the file without it");
-      }
-      titles_.emplace_back(line->substr(0, 80));
-      if (titles_.size() > most_titles) break;
+    separator_ = given.separator.value_or(separator_of(*line));
+    const bool has_empty_corner = line->starts_with(',') || line->starts_with(';') || line->starts_with("\"\"");
+    if (has_empty_corner && given.label_column != true) {
+      refuse(*line, "the header leaves the first column unnamed, so it numbers the rows; give --label-column yes");
+    }
+    if (given.header_row != false &&
+        (has_empty_corner || (given.header_row == true && titles.empty()) || is_title(*line))) {
+      titles.push_back(*line);
+      notes_.push_back(fmt::format("took {:?} as a header", line->substr(0, 80)));
+      if (titles.size() > most_titles) break;
       continue;
     }
     start_ = static_cast<std::size_t>(line->data() - text_.data());
-    for (rest = *line; !take_field(rest).empty();) ++fields_;
+    fields_ = count_fields(without_label(*line));
+    if (holds_ == Holds::edges) question_first_edge(*line, titles.empty() ? "" : titles.back());
     return;
   }
-  if (titles_.size() > 1) take_id(first_title);  // Its vertices have names.
+  if (titles.size() > 1) take_id(titles.front());  // Its vertices have names.
+}
+
+/// A line with a number in place of one of its ids may be an edge with a mistake, which must be reported.
+bool EdgeParser::is_title(std::string_view line) const {
+  const auto is_number = [](std::string_view field) {
+    double number = 0;
+    return TextCodec<double>::parse(field, number);
+  };
+  line = without_label(line);
+  if (is_number(take_field(line))) return false;
+  if (!is_number(take_field(line))) return true;
+  const std::string_view third = take_field(line);
+  return !third.empty() && !is_number(third);
+}
+
+/// Such is what R and pandas write by default.
+void EdgeParser::question_first_edge(std::string_view line, std::string_view header) {
+  const io::TextLayout& given = split_->layout;
+  if (!given.header_row && header.empty() && (line == "0,1" || line == "0,1,2")) {
+    notes_.push_back(fmt::format("read {:?} as an edge; if it numbers the columns, give --header-row yes", line));
+  }
+  if (given.label_column || fields_ < 3 || count_fields(header) + 1 != fields_) return;
+  if (const std::string_view first = take_field(line); first == "0" || first == "1") {
+    refuse(header,
+           "the header has one field fewer than the edges, whose first may be the row's number; give --label-column "
+           "yes or no");
+  }
+}
+
+std::string_view EdgeParser::without_label(std::string_view line) const {
+  if (split_->layout.label_column == true && !market_) take_field(line);
+  return line;
+}
+
+std::size_t EdgeParser::count_fields(std::string_view line) const {
+  std::size_t count = 0;
+  while (!take_field(line).empty()) ++count;
+  return count;
 }
 
 std::string_view EdgeParser::take_field(std::string_view& rest) const {
@@ -95,9 +136,13 @@ VertexId EdgeParser::take_id(std::string_view& rest) const {
   }
   const std::string_view field = take_field(rest);
   if (field.empty()) refuse(field, "a vertex is missing");
-  if (TextCodec<VertexId>::parse(field, id)) return id;
+  if (TextCodec<VertexId>::parse(field, id)) {
+    if (is_rounded(field, id))
+      refuse(field, fmt::format("{:?} has lost digits, as a long id does in a spreadsheet", field));
+    return id;
+  }
   const bool is_first_line = io::line_number(text_, field) == io::line_number(text_, text_.substr(start_));
-  refuse(field, detail::is_not(field, "a vertex id: a whole number from 0 to 2^64 - 1") +
+  refuse(field, bsp::detail::is_not(field, "a vertex id: a whole number from 0 to 2^64 - 1") +
                     (is_first_line ? "; --skip-lines passes over a title" : ""));
 }
 
@@ -106,11 +151,15 @@ double EdgeParser::weight(std::string_view field) const {
   if (!TextCodec<double>::parse(field, value)) {
     std::string with_point(field);
     std::ranges::replace(with_point, ',', '.');
-    if (separator_ != ';' || !TextCodec<double>::parse(with_point, value))
-      refuse(field, detail::is_not(field, "a weight"));
+    if (split_->layout.decimal.value_or(separator_ == ';' ? ',' : '.') != ',' ||
+        !TextCodec<double>::parse(with_point, value))
+      refuse(field, bsp::detail::is_not(field, "a weight"));
   }
   if (rules_.whole_weights && !(value == std::trunc(value) && std::abs(value) <= 0x1p53))
-    refuse(field, detail::is_not(field, "a whole number"));
+    refuse(field, bsp::detail::is_not(field, "a whole number"));
+  if (const auto& bounds = rules_.weight_bounds; bounds && !(bounds->first <= value && value <= bounds->second)) {
+    refuse(field, bsp::detail::is_not(field, fmt::format("a weight from {} to {}", bounds->first, bounds->second)));
+  }
   return value;
 }
 
@@ -142,6 +191,7 @@ std::size_t EdgeParser::parse(EdgeSink& sink) const {
   for (io::LineCursor lines(text_, intersection(split_->bytes, {start_, text_.size()})); auto line = lines.next();) {
     if (!has_content(*line)) continue;
     ++count;
+    line = without_label(*line);
     if (holds_ == Holds::edges) {
       parse_edge(*line, sink);
       continue;

@@ -17,8 +17,8 @@ class EdgeParser {
   /// `split` must outlive it. Every call throws InputError.
   EdgeParser(const TextSplit& split, EdgeRules rules, Holds holds);
 
-  /// The lines above the first edge that are neither blank nor comments.
-  [[nodiscard]] const std::vector<std::string>& titles() const { return titles_; }
+  /// What the user should know, such as the line that was taken as a header.
+  [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
   [[nodiscard]] const std::optional<io::MarketHeader>& market() const { return market_; }
 
   /// Returns the number of lines that it took.
@@ -26,6 +26,10 @@ class EdgeParser {
 
  private:
   void find_first_line();
+  [[nodiscard]] bool is_title(std::string_view line) const;
+  void question_first_edge(std::string_view line, std::string_view header);
+  [[nodiscard]] std::string_view without_label(std::string_view line) const;
+  [[nodiscard]] std::size_t count_fields(std::string_view line) const;
   /// Empty at the end of the line.
   std::string_view take_field(std::string_view& rest) const;
   VertexId take_id(std::string_view& rest) const;
@@ -38,7 +42,7 @@ class EdgeParser {
   EdgeRules rules_;
   Holds holds_;
   std::optional<io::MarketHeader> market_;
-  std::vector<std::string> titles_;
+  std::vector<std::string> notes_;
   std::size_t start_ = 0;
   /// Beside blanks, which always end a field.
   char separator_ = ' ';

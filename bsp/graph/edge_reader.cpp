@@ -6,14 +6,14 @@ namespace {
 
 using Holds = EdgeParser::Holds;
 
-void note_titles(const Peer& peer, const TextSplit& split, const EdgeParser& parser) {
+void log_notes(const Peer& peer, const TextSplit& split, const EdgeParser& parser) {
   if (split.bytes.begin != 0) return;
-  for (const std::string& title : parser.titles()) peer.log("{}: took {:?} as a header", split.name, title);
+  for (const std::string& note : parser.notes()) peer.log("{}: {}", split.name, note);
 }
 
 /// Every row and column of a matrix is a vertex, and each peer adds those that its bytes stand for.
 void add_vertices(const Peer& peer, const TextSplit& split, Shape shape, EdgeSink& sink) {
-  constexpr std::size_t bytes_for_a_vertex = 64;
+  constexpr std::size_t bytes_for_a_vertex = 128;
   const std::size_t count = std::max(shape.rows, shape.cols);
   if (count / static_cast<std::size_t>(peer.count()) > peer.memory() / bytes_for_a_vertex) {
     throw InputError(split.name,
@@ -32,13 +32,14 @@ void add_vertices(const Peer& peer, const TextSplit& split, Shape shape, EdgeSin
 void read_edges(Peer& peer, const LineInput& input, EdgeRules rules, EdgeSink& sink) {
   // For each Matrix Market file, what this peer found less what the size line promises.
   std::vector<std::pair<std::string, std::int64_t>> balances;
+  std::vector<std::pair<TextSplit, Shape>> matrices;
   for (const TextSplit& split : peer.texts(input)) {
     const bool lists = rules.adjacency || split.name.ends_with(".adj") || split.name.ends_with(".adj.gz");
     const EdgeParser parser(split, rules, lists ? Holds::neighbours : Holds::edges);
-    note_titles(peer, split, parser);
-    if (parser.market()) add_vertices(peer, split, parser.market()->shape, sink);
+    log_notes(peer, split, parser);
     const std::size_t found = parser.parse(sink);
     if (!parser.market()) continue;
+    if (!rules.edges_only) matrices.emplace_back(split, parser.market()->shape);
     balances.emplace_back(split.name,
                           static_cast<std::int64_t>(found - (split.bytes.begin == 0 ? parser.market()->entries : 0)));
   }
@@ -51,12 +52,13 @@ void read_edges(Peer& peer, const LineInput& input, EdgeRules rules, EdgeSink& s
     throw InputError(name, fmt::format("has {} entries {} than its size line promises", std::abs(balance),
                                        balance < 0 ? "fewer" : "more"));
   }
+  for (const auto& [split, shape] : matrices) add_vertices(peer, split, shape, sink);
 }
 
-void read_vertices(Peer& peer, const LineInput& input, EdgeSink& sink) {
+void detail::read_vertices(Peer& peer, const LineInput& input, EdgeSink& sink) {
   for (const TextSplit& split : peer.texts(input)) {
     const EdgeParser parser(split, {}, Holds::vertices);
-    note_titles(peer, split, parser);
+    log_notes(peer, split, parser);
     parser.parse(sink);
   }
 }

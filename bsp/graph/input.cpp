@@ -1,6 +1,6 @@
 #include <bsp/graph/input.hpp>
 
-namespace bsp::graph {
+namespace bsp::graph::detail {
 
 namespace {
 
@@ -35,4 +35,4 @@ std::size_t GraphInput::bytes(Peer& peer) {
   return total;
 }
 
-}  // namespace bsp::graph
+}  // namespace bsp::graph::detail

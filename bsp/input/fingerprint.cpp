@@ -27,9 +27,9 @@ std::uint64_t stamp_file(const io::File& file) {
   return combined(sums);
 }
 
-std::uint64_t fingerprint_file(const io::File& file, int threads) {
+std::uint64_t fingerprint_file(const io::File& file, bool made_anew, int threads) {
   constexpr std::size_t piece_bytes = std::size_t{1} << 20;
-  if (file.size() > std::uint64_t{1} << 30) {
+  if (!made_anew && file.size() > std::uint64_t{1} << 30) {
     return stamp_file(file) + std::filesystem::last_write_time(file.name()).time_since_epoch().count();
   }
   const io::MappedFile mapped(file);
@@ -50,9 +50,10 @@ std::uint64_t stamp(const std::filesystem::path& path) {
   return combined(sums);
 }
 
-std::uint64_t fingerprint(const std::filesystem::path& path, int threads) {
+std::uint64_t fingerprint(const std::filesystem::path& path, bool made_anew, int threads) {
   std::vector<std::uint64_t> sums;
-  for (const auto& file : io::input_files(path)) sums.push_back(fingerprint_file(io::File::open(file), threads));
+  for (const auto& file : io::input_files(path))
+    sums.push_back(fingerprint_file(io::File::open(file), made_anew, threads));
   return combined(sums);
 }
 

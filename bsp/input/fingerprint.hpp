@@ -9,7 +9,8 @@ namespace bsp::input {
 /// Of the sizes and of three small samples of each file: cheap enough for every peer to take at start-up.
 std::uint64_t stamp(const std::filesystem::path& path);
 
-/// Of all the bytes. A file above 1 GiB counts by its stamp and its time of modification.
-std::uint64_t fingerprint(const std::filesystem::path& path, int threads);
+/// Of all the bytes. A file above 1 GiB counts by its stamp and its time of modification, unless each run makes it
+/// anew.
+std::uint64_t fingerprint(const std::filesystem::path& path, bool made_anew, int threads);
 
 }  // namespace bsp::input

@@ -62,6 +62,7 @@ void Attempt::run() {
   } catch (...) {
     crew_->end();
     show_status();
+    if (collector_) collector_->stop();
     throw;
   }
   crew_->end();

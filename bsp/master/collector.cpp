@@ -31,6 +31,15 @@ bool Collector::done() const {
   return true;
 }
 
+void Collector::stop() {
+  thread_.request_stop();
+  thread_.join();
+  try {
+    if (error_) std::rethrow_exception(error_);
+  } catch (const transport::LinkError&) {  // NOLINT(bugprone-empty-catch): the echo of what ended the attempt
+  }
+}
+
 void Collector::store(const transport::Delivery& delivery) {
   const int round = rounds_.at(delivery.from);
   if (delivery.kind == wire::Kind::output) {

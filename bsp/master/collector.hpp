@@ -21,6 +21,9 @@ class Collector {
   /// Whether every peer has ended and all that they sent is stored. Throws what stopped it, if anything did.
   [[nodiscard]] bool done() const;
 
+  /// Throws if it failed to store something. A block counts as written once it is begun, so no attempt may follow that.
+  void stop();
+
  private:
   void store(const transport::Delivery& delivery);
   void note_part(const transport::Delivery& delivery);

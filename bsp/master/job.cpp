@@ -74,10 +74,14 @@ std::uint64_t JobState::memory() const {
   return settings().memory.value_or(master::default_memory(resources.memory, launcher ? 2 : peer_count() + 1));
 }
 
+std::uint64_t JobState::memory_left(std::uint64_t budget) const {
+  return std::max(budget - std::min(budget, spec.input_memory), config::least_memory / 2);
+}
+
 void JobState::fix_resources(std::vector<int> threads, std::uint64_t budget) {
   if (!spec.threads.empty()) return;
   spec.threads = std::move(threads);
-  spec.memory = std::max(budget - std::min(budget, spec.input_memory), config::least_memory / 2);
+  spec.memory = memory_left(budget);
 }
 
 Config& Job::config() const { return state_->config; }
@@ -86,7 +90,7 @@ int Job::threads() const {
   return launch::share_threads(state_->resources.cores, peer_count(), state_->settings().threads).back();
 }
 std::uint64_t Job::memory() const { return state_->memory(); }
-bool Job::debug() const { return state_->settings().debug; }
+bool Job::debugging() const { return state_->settings().debug; }
 bool Job::quiet() const { return state_->settings().quiet; }
 
 std::filesystem::path Job::path(const std::filesystem::path& name) {
@@ -113,9 +117,9 @@ std::optional<int> Job::request_gpus() {
   return state_->launcher ? std::optional(state_->launcher->gpus()) : std::nullopt;
 }
 
-void Job::cancel() {
-  require_prepare(*state_, "cancel");
-  state_->step = Step::cancelled;
+void Job::end_early() {
+  require_prepare(*state_, "end_early");
+  state_->step = Step::ended_early;
 }
 
 MatrixOutline Job::outline(const std::filesystem::path& path, Stored stored) const {

@@ -16,6 +16,12 @@ class JobFolder {
   /// `bsp.output.dir`, or a folder under output/ that no other job has. Throws InputError.
   const std::filesystem::path& get(const Config& config, const std::string& job_name);
 
+  /// Whether `file` lies directly in it.
+  [[nodiscard]] bool holds(const std::filesystem::path& file) const {
+    std::error_code missing;
+    return std::filesystem::equivalent(file.parent_path(), path_, missing);
+  }
+
  private:
   bool make(const std::filesystem::path& path);
 

@@ -22,7 +22,7 @@ namespace bsp::master {
 
 /// What stands behind a bsp::Job.
 struct JobState {
-  enum class Step : std::uint8_t { prepare, cancelled, peers, finish, published };
+  enum class Step : std::uint8_t { prepare, ended_early, peers, finish, published };
 
   struct Output {
     std::filesystem::path path;
@@ -37,6 +37,8 @@ struct JobState {
   [[nodiscard]] std::string name() const;
 
   [[nodiscard]] std::uint64_t memory() const;
+  /// What the inputs that lie in memory leave of `budget`.
+  [[nodiscard]] std::uint64_t memory_left(std::uint64_t budget) const;
   [[nodiscard]] int peer_count() const;
   /// Keeps what the first attempt gives, since BLAS rounds differently for other threads or tiles.
   void fix_resources(std::vector<int> threads, std::uint64_t budget);

@@ -8,6 +8,7 @@
 #include "bsp/master/outputs.hpp"
 #include "io/atomic_file.hpp"
 #include "io/coverage.hpp"
+#include "io/leftover.hpp"
 #include "io/reclaim.hpp"
 
 namespace bsp::master {
@@ -56,11 +57,6 @@ class PartsOutput final : public OutputFile {
         coverage_(shape) {
     require_replaceable();
     held_ = io::hold_directory(hidden_, ACCESSPERMS);
-  }
-
-  ~PartsOutput() override {
-    std::error_code ignored;
-    fs::remove_all(hidden_, ignored);
   }
 
   /// Each attempt has its own folder, which a peer of an earlier one cannot find.
@@ -121,6 +117,7 @@ class PartsOutput final : public OutputFile {
   fs::path target_;
   fs::path hidden_;
   io::Descriptor held_;
+  io::Leftover leftover_{hidden_, io::Leftover::Contents::go_with_it};
   fs::path parts_;
   int attempts_ = 0;
   io::Shape shape_;

@@ -31,7 +31,8 @@ Facts facts_of(const JobState& job) {
   }
   for (const wire::InputSpec& input : job.spec.inputs) {
     std::uint64_t sum = 0;
-    for (const wire::InputFile& file : input.files) sum = 31 * sum + input::fingerprint(file.path, job.resources.cores);
+    for (const wire::InputFile& file : input.files)
+      sum = 31 * sum + input::fingerprint(file.path, job.folder.holds(file.path), job.resources.cores);
     facts[fmt::format("the checksum of input \"{}\"", input.declared.name)] = fmt::format("{:016x}", sum);
   }
   for (std::size_t number = 0; number < job.spec.outputs.size(); ++number) {
@@ -91,6 +92,12 @@ void Recovery::resume() {
   }
   require_same(identity->facts, facts_, store_->path());
   identified_ = true;
+  const config::Settings settings = job_->settings();
+  if ((settings.threads && std::ranges::count(identity->threads, *settings.threads) == 0) ||
+      (settings.memory && job_->memory_left(*settings.memory) != identity->memory)) {
+    console::warn(fmt::format("the job keeps the --threads and --memory of its first run; for others, delete {}",
+                              store_->path().string()));
+  }
   job_->spec.threads = identity->threads;
   job_->spec.memory = identity->memory;
   for (wire::SharedValue& value : job_->spec.values) {
@@ -114,6 +121,7 @@ std::string Recovery::roll_back() {
   }
   job_->spec.checkpoints.round = manifest.round;
   job_->spec.checkpoints.written_by = manifest.attempt;
+  job_->spec.checkpoints.parts = manifest.parts;
   if (has_results_) accept({.kind = Label::Kind::rollback, .round = manifest.round}, {});
   if (manifest.round != 0) return fmt::format("from the checkpoint of round {}", manifest.round);
   const auto holds_some = [](const JobState::Output& output) { return output.file->holds_blocks(); };
@@ -157,6 +165,12 @@ void Recovery::apply(Label label, const detail::Packet& packet) {
 void Recovery::commit(int round, std::vector<checkpoint::Seal> parts) {
   store_->commit({round, job_->spec.checkpoints.attempt, std::move(parts), journal_ ? journal_->sync().bytes : 0});
   ++job_->checkpoints;
+}
+
+void Recovery::warn_of_kept_result() const {
+  if (!journal_ || !store_->holds_work()) return;
+  console::warn(fmt::format("--resume would reuse what the peers computed; to compute it anew, delete {}",
+                            store_->path().string()));
 }
 
 void Recovery::discard() {

@@ -27,6 +27,9 @@ class Recovery {
   /// Every peer has its part on disk.
   void commit(int round, std::vector<checkpoint::Seal> parts);
 
+  /// `finish` has failed, perhaps for a wrong result, which a resumed job would inherit.
+  void warn_of_kept_result() const;
+
   /// The outputs are published, so the checkpoints have served.
   void discard();
 

@@ -57,7 +57,7 @@ class RemoteCrew final : public Crew {
         continue;
       if (!keeper.gone_at) keeper.gone_at = now_;
       if (now_ - *keeper.gone_at < launcher_grace / 4) continue;  // Its last message may still be unread.
-      launcher_.leave_out(peer, arrivals());
+      leave_out_the_gone(keeper);
       throw JobFailure::accident(
           fmt::format("peer {} on {} was lost in superstep {}: the process that kept it has gone", peer,
                       keeper.arrival.host, keeper.state.superstep),
@@ -70,6 +70,7 @@ class RemoteCrew final : public Crew {
     Keeper& keeper = keepers_[message.from];
     if (message.kind == Kind::keeper_arrival) return welcome(message);
     if (message.route != keeper.route) return;
+    keeper.was_heard = true;
 
     if (message.kind == Kind::keeper_output) {
       const auto [to_stdout, lines] = message.as<std::pair<bool, std::string>>();
@@ -102,10 +103,12 @@ class RemoteCrew final : public Crew {
   void end() override {
     const bool hurried = DeferredSignals::is_interrupted();
     signal(SIGKILL);
+    for (Keeper& keeper : keepers_) keeper.was_heard = false;
     const auto is_settled = [](const Keeper& keeper) { return keeper.route.empty() || keeper.exit || keeper.gone_at; };
     wait_until(Seconds(hurried ? 0.4 : 2), [&] { return std::ranges::all_of(keepers_, is_settled); });
     for (int peer = 0; peer < std::ssize(keepers_); ++peer) {
-      if (!is_settled(keepers_[peer]) && !hurried) launcher_.leave_out(peer, arrivals());
+      // A peer with much memory may take long to die, but its keeper reports every second.
+      if (!is_settled(keepers_[peer]) && !keepers_[peer].was_heard && !hurried) launcher_.leave_out(peer, arrivals());
       if (!keepers_[peer].route.empty()) context_.control.send(keepers_[peer].route, Kind::leave, Nothing{});
     }
     const auto all_ended = [&] {
@@ -128,6 +131,7 @@ class RemoteCrew final : public Crew {
     wire::KeptPeer state;
     std::optional<launch::Exit> exit;
     std::optional<Seconds> gone_at;
+    bool was_heard = false;
   };
 
   [[nodiscard]] std::vector<wire::Arrival> arrivals() const {
@@ -136,13 +140,26 @@ class RemoteCrew final : public Crew {
     return all;
   }
 
+  /// srun and mpirun kill all keepers for the death of one, so only a host that went before the others is at fault.
+  void leave_out_the_gone(const Keeper& first) {
+    const bool die_alone = !started_.empty() && started_.front().peer.has_value();
+    const auto went_too = [&](const Keeper& other) {
+      return other.gone_at == first.gone_at && other.arrival.host != first.arrival.host;
+    };
+    if (!die_alone && std::ranges::any_of(keepers_, went_too)) return;
+    for (int peer = 0; peer < std::ssize(keepers_); ++peer) {
+      if (die_alone ? keepers_[peer].gone_at.has_value() : &keepers_[peer] == &first)
+        launcher_.leave_out(peer, arrivals());
+    }
+  }
+
   void run_starters() {
     std::erase_if(unstarted_, [&](const launch::Starter& starter) {
       if (starter.after_peer && keepers_[*starter.after_peer].route.empty()) return false;
       starters_.emplace_back(starter.command, [this, tag = "[" + starter.name + "] "](bool, std::string_view lines) {
         context_.terminal.print_tagged(tag, false, lines);
       });
-      names_.push_back(starter.name);
+      started_.push_back(starter);
       return true;
     });
   }
@@ -179,9 +196,13 @@ class RemoteCrew final : public Crew {
       const bool started = arrived_ == std::ssize(keepers_);
       if (!starter_ended_at_) starter_ended_at_ = now_;
       if (started && now_ - *starter_ended_at_ < launcher_grace) return;
-      const std::string text = fmt::format("{} {} before the peers had {}", names_[index], exit->describe(),
+      const std::string text = fmt::format("{} {} before the peers had {}", started_[index].name, exit->describe(),
                                            started ? "finished" : "started");
-      throw started ? JobFailure::accident(text) : JobFailure(text);
+      // What has started once is not misconfigured, so its host may have been lost since.
+      const bool is_restart = context_.job.attempts > 1;
+      if (const auto peer = started_[index].peer; peer && is_restart && !started)
+        launcher_.leave_out(*peer, arrivals());
+      throw started || is_restart ? JobFailure::accident(text) : JobFailure(text);
     }
   }
 
@@ -202,7 +223,8 @@ class RemoteCrew final : public Crew {
   std::vector<Keeper> keepers_;
   int arrived_ = 0;
   std::vector<launch::Starter> unstarted_;
-  std::vector<std::string> names_;
+  /// What each of `starters_` was made from.
+  std::vector<launch::Starter> started_;
   std::vector<launch::Watched> starters_;
   Seconds now_{};
   Seconds next_check_{};

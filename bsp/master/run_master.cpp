@@ -48,7 +48,7 @@ void run_job(App& app, JobState& state, const std::vector<std::string>& peer_com
   Job job(state);
   state.launcher = launch::make_launcher(state.config);
   prepare(app, job);
-  if (state.step == Step::cancelled) return console::out("");
+  if (state.step == Step::ended_early) return console::out("");
   complete_spec(job, state);
   std::optional<launch::JobDirectory> directory(std::in_place, state.settings().scratch_dir, io::random_number());
   Recovery recovery(state, directory->path());
@@ -58,7 +58,12 @@ void run_job(App& app, JobState& state, const std::vector<std::string>& peer_com
   if (state.record) state.record->set_state("finishing");
   for (const JobState::Output& output : state.outputs) output.file->finish();
   state.step = Step::finish;
-  app.finish(job);
+  try {
+    app.finish(job);
+  } catch (...) {
+    recovery.warn_of_kept_result();
+    throw;
+  }
   console::out("");  // What `finish` printed is part of the result, and must not be lost either.
   job.publish();
   recovery.discard();
@@ -103,6 +108,7 @@ int run_master(App& app, std::vector<std::string> command_line) {
   if (!values) return 0;
 
   const SignalGuard signals;
+  launch::raise_descriptor_limit();
   const std::array groups{&flags.job.options, &flags.cluster.options, &flags.files.options};
   for (const Options* group : groups) config::store(*group, *values);
   JobState state(app_name, config::load(flags.layers.files, flags.layers.definitions));

@@ -54,7 +54,6 @@ void gather_results(JobState& job) {
 
 void supervise(JobState& job, Recovery& recovery, const std::vector<std::string>& command,
                const std::filesystem::path& directory) {
-  launch::raise_descriptor_limit();
   {
     const DeferredSignals deferred;
     attempt_until_done(job, recovery, command, directory);

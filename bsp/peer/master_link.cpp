@@ -35,10 +35,14 @@ wire::JobSpec MasterLink::join(const wire::Address& address) {
   socket_.send(master_route, wire::Kind::hello, std::pair(address, launch::build_id()));
   std::optional<transport::ControlMessage> message;
   while (!message || message->kind != wire::Kind::start) message = serve();
+  auto spec = message->as<wire::JobSpec>();
+  for (const wire::OutputSpec& output : spec.outputs) {
+    if (!output.parts_directory.empty()) unpublished_.emplace_back(output.parts_directory);
+  }
   thread_ = std::jthread([this](const std::stop_token& stop) {
     while (!stop.stop_requested()) serve();
   });
-  return message->as<wire::JobSpec>();
+  return spec;
 }
 
 void MasterLink::await_dismissal(const std::function<void()>& check) {
@@ -81,6 +85,8 @@ void MasterLink::stop_thread() {
 
 void MasterLink::follow_master() const {
   launch::JobDirectory::remove(invitation_.job_directory);
+  std::error_code ignored;
+  for (const auto& parts : unpublished_) std::filesystem::remove_all(parts, ignored);
   // The peer's own children are in its process group, if it leads one.
   ::kill(::getpgrp() == ::getpid() ? 0 : ::getpid(), SIGKILL);
   std::_Exit(1);

@@ -55,6 +55,8 @@ class MasterLink {
   Status status_;
   transport::ControlSocket socket_;
   std::chrono::steady_clock::time_point next_heartbeat_;
+  /// Where this attempt writes its outputs in parts.
+  std::vector<std::filesystem::path> unpublished_;
   bool dismissed_ = false;
   launch::Wakeup wakeup_;
   std::jthread thread_;

@@ -85,6 +85,10 @@ void restore(PeerState& peer, const detail::LoopState& state) {
   }
   peer.inbox.clear();
   while (auto batch = checkpoint::read_packet(file)) peer.inbox.add(batch->first.from, std::move(batch->second));
+  if (file.seal() != place.parts.at(peer.index)) {
+    throw InputError(
+        path, fmt::format("reads otherwise on {} than the master found it", peer.spec.addresses[peer.index].host));
+  }
   // The app may hold references to its counters, so none is erased.
   for (auto& [name, value] : peer.counters) value = 0;
   for (const auto& [name, value] : progress->counters) peer.counters[name] = value;

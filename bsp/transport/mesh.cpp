@@ -169,7 +169,7 @@ bool Mesh::pump(std::chrono::milliseconds patience) {
   auto frame = carrier_->receive(patience);
   if (waiting_) *waiting_ += Clock::now() - start;
   if (!frame) {
-    if (const auto other = carrier_->dropped_link()) fail(*other, "the connection dropped");
+    if (const auto other = carrier_->dropped_link()) fail(*other, "the connection dropped, or could not be made");
     return false;
   }
   if (wire::is_ours(frame->header, membership_, links_.size())) handle(frame->header, std::move(frame->payload));

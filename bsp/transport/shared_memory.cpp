@@ -34,12 +34,13 @@ std::size_t capacity_for(std::size_t size) {
 
 }  // namespace
 
+/// Its header comes last, so that its data can lie in huge pages.
 class Segment {
  public:
   Segment(const io::File& file, const SegmentHandle& identity, io::Mapping::Access access)
       : identity_(identity),
-        header_(file, 0, header_bytes(), io::Mapping::Access::write),
-        data_(file, header_bytes(), file.size() - header_bytes(), access) {}
+        header_(file, file.size() - header_bytes(), header_bytes(), io::Mapping::Access::write),
+        data_(file, 0, file.size() - header_bytes(), access) {}
 
   void keep_open(io::File file) { file_ = std::move(file); }
   [[nodiscard]] SegmentHeader& header() const { return *reinterpret_cast<SegmentHeader*>(header_.writable().data()); }
@@ -70,11 +71,13 @@ const Lease* lease_of(const detail::Bytes& bytes) { return dynamic_cast<const Le
 
 std::shared_ptr<Segment> create_segment(std::size_t capacity, std::uint64_t serial) {
   io::File file(io::Descriptor(::memfd_create("bsp-segment", MFD_CLOEXEC)), "shared memory");
-  // Claiming the pages now turns a shortage into a fallback, where a later fault would be SIGBUS.
-  if (file.fd() < 0 || ::fallocate(file.fd(), 0, 0, static_cast<off_t>(header_bytes() + capacity)) != 0) return nullptr;
+  const auto size = static_cast<off_t>(capacity + header_bytes());
+  if (file.fd() < 0 || ::ftruncate(file.fd(), size) != 0) return nullptr;
   auto segment =
       std::make_shared<Segment>(file, SegmentHandle{::getpid(), file.fd(), serial}, io::Mapping::Access::write);
-  io::populate(segment->data());
+  io::populate_in_huge_pages(segment->data());
+  // Claiming the pages now turns a shortage into a fallback, where a later fault would be SIGBUS.
+  if (::fallocate(file.fd(), 0, 0, size) != 0) return nullptr;
   segment->header().serial = serial;
   segment->keep_open(std::move(file));
   return segment;
@@ -131,7 +134,7 @@ detail::Bytes SharedMemory::adopt(const SegmentHandle& handle) {
     const auto path = io::descriptor_path(handle.owner_pid, handle.fd);
     const io::File file(io::Descriptor(::open(path.c_str(), O_RDWR | O_CLOEXEC)), path);
     if (file.fd() < 0)
-      io::throw_errno("cannot open its shared memory (-D bsp.transport.shared.memory=false avoids it)");
+      io::throw_errno("cannot open its shared memory (-D bsp.transport.shared.arrays=false avoids it)");
     if (file.size() <= header_bytes()) throw std::runtime_error("a handle names no segment");
     auto segment = std::make_shared<Segment>(file, handle, io::Mapping::Access::read);
     if (segment->header().serial != handle.serial) throw std::runtime_error("a handle names another segment");

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <cstring>
 #include <set>
 #include <vector>
 
@@ -59,7 +60,8 @@ Socket::Socket(Network& network) : state_(std::make_unique<State>(*network.state
 
   static std::atomic<int> monitors = 0;
   const std::string address = fmt::format("inproc://monitor-{}", monitors++);
-  if (zmq_socket_monitor(socket.handle(), address.c_str(), ZMQ_EVENT_DISCONNECTED) != 0) throw zmq::error_t();
+  if (zmq_socket_monitor(socket.handle(), address.c_str(), ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CONNECT_RETRIED) != 0)
+    throw zmq::error_t();
   state_->events.set(zmq::sockopt::linger, 0);
   state_->events.set(zmq::sockopt::rcvhwm, 0);
   state_->events.connect(address);
@@ -121,10 +123,15 @@ std::optional<Socket::Frame> Socket::receive(std::chrono::milliseconds patience)
 }
 
 std::optional<std::string> Socket::dropped_connection() {
-  zmq::message_t part;
-  // An event is two parts: its kind, which is always a disconnection here, and its endpoint.
-  while (uninterrupted([&] { return state_->events.recv(part, zmq::recv_flags::dontwait); })) {
-    if (!part.more() && state_->connected.contains(part.to_string_view())) return part.to_string();
+  zmq::message_t kind;
+  zmq::message_t endpoint;
+  while (uninterrupted([&] { return state_->events.recv(kind, zmq::recv_flags::dontwait); }) &&
+         uninterrupted([&] { return state_->events.recv(endpoint); })) {
+    std::uint16_t event = 0;
+    std::memcpy(&event, kind.data(), sizeof event);
+    // A listener is always there first, so ZeroMQ would retry in vain, unless it met a Unix socket's full backlog.
+    const bool has_failed = event == ZMQ_EVENT_DISCONNECTED || endpoint.to_string_view().starts_with("tcp:");
+    if (has_failed && state_->connected.contains(endpoint.to_string_view())) return endpoint.to_string();
   }
   return std::nullopt;
 }

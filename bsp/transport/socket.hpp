@@ -60,7 +60,7 @@ class Socket {
   /// Nothing if no frame comes within the time, or if a signal cuts the wait short.
   std::optional<Frame> receive(std::chrono::milliseconds patience);
 
-  /// The endpoint of a connection that this socket made and that has since dropped.
+  /// The endpoint of a connection of this socket's that has dropped, or could not be made.
   std::optional<std::string> dropped_connection();
 
   /// Waits for a frame, a dropped connection or input on one of `descriptors`, for `patience` at most.

@@ -12,6 +12,7 @@
 #include <bsp/io/shape.hpp>
 #include <bsp/job.hpp>
 
+#include "bsp/checkpoint/entry.hpp"
 #include "bsp/wire/profile.hpp"
 
 namespace bsp::wire {
@@ -86,11 +87,12 @@ struct Checkpoints {
   std::string directory;
   /// Marks the parts that this attempt writes.
   std::uint64_t attempt = 0;
-  /// The checkpoint to start from, or 0, and the mark of its parts.
+  /// The checkpoint to start from, or 0, the mark of its parts, and their seals.
   int round = 0;
   std::uint64_t written_by = 0;
+  std::vector<checkpoint::Seal> parts;
 
-  auto fields() { return std::tie(directory, attempt, round, written_by); }
+  auto fields() { return std::tie(directory, attempt, round, written_by, parts); }
 };
 
 /// All that `prepare` and the command line decided.

@@ -1,3 +1,4 @@
+#include <sys/mman.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -16,7 +17,12 @@ namespace {
 constexpr std::align_val_t alignment{64};
 
 struct HeapStorage final : Storage {
-  explicit HeapStorage(std::size_t size) : memory(static_cast<std::byte*>(::operator new(size, alignment))) {}
+  explicit HeapStorage(std::size_t size) : memory(static_cast<std::byte*>(::operator new(size, alignment))) {
+    constexpr std::size_t huge_page = std::size_t{2} << 20;
+    void* start = memory;
+    if (std::align(huge_page, huge_page, start, size) != nullptr)
+      ::madvise(start, size / huge_page * huge_page, MADV_HUGEPAGE);
+  }
   HeapStorage(const HeapStorage&) = delete;
   HeapStorage& operator=(const HeapStorage&) = delete;
   ~HeapStorage() override { ::operator delete(memory, alignment); }

@@ -70,7 +70,8 @@ class SequenceSource final : public MatrixSource {
     const Mapping marks(File::memory(shape_.rows), Mapping::Access::write);
     const std::span seen(reinterpret_cast<std::atomic<bool>*>(marks.writable().data()), shape_.rows);
     parallel_for(options.threads, {0, pieces_.size()}, [&](Range mine) {
-      for (const Piece& piece : std::span(pieces_).subspan(mine.begin, mine.size())) place(piece, values, seen);
+      PageClaimer pages(values);
+      for (const Piece& piece : std::span(pieces_).subspan(mine.begin, mine.size())) place(piece, values, pages, seen);
     });
     const auto gap = std::ranges::find(seen, false, [](const std::atomic<bool>& mark) { return mark.load(); });
     if (gap == seen.end()) return;
@@ -102,9 +103,9 @@ class SequenceSource final : public MatrixSource {
     }
   }
 
-  void place(const Piece& piece, std::span<double> values, std::span<std::atomic<bool>> seen) const {
+  void place(const Piece& piece, std::span<double> values, PageClaimer& pages,
+             std::span<std::atomic<bool>> seen) const {
     piece.part->crc.check(piece.bytes);
-    PageClaimer pages(values);
     visit(piece, [&](std::int64_t key, JavaReader value) {
       if (key < 0) throw Malformed(fmt::format("key {} is negative, and rows count from 0", key));
       const auto row = static_cast<std::size_t>(key);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include <bsp/io/lines.hpp>
@@ -12,13 +13,15 @@ class Chunks {
  public:
   static constexpr std::size_t chunk_bytes = std::size_t{1} << 20;
 
-  /// `count(line)` says how many items a line holds.
-  template <class Count>
-  Chunks(std::string_view text, std::size_t start, int threads, Count count)
+  /// `is_item(line)` must hold for every line that starts with a digit or a minus.
+  template <class IsItem>
+  Chunks(std::string_view text, std::size_t start, int threads, IsItem is_item)
       : text_(text), start_(start), items_before_((text.size() - start + chunk_bytes - 1) / chunk_bytes + 1) {
     for_each(threads, [&](std::size_t chunk) {
-      std::size_t items = 0;
-      for (LineCursor cursor = lines(chunk); const auto line = cursor.next();) items += count(*line);
+      std::size_t items = count_plain_lines(chunk);
+      if (items == 0) {
+        for (LineCursor cursor = lines(chunk); const auto line = cursor.next();) items += is_item(*line) ? 1 : 0;
+      }
       items_before_[chunk + 1] = items;
     });
     for (std::size_t chunk = 0; chunk < size(); ++chunk) items_before_[chunk + 1] += items_before_[chunk];
@@ -28,9 +31,18 @@ class Chunks {
   [[nodiscard]] std::size_t total() const { return items_before_.back(); }
   [[nodiscard]] Range items(std::size_t chunk) const { return {items_before_[chunk], items_before_[chunk + 1]}; }
 
-  [[nodiscard]] LineCursor lines(std::size_t chunk) const {
-    const std::size_t begin = start_ + chunk * chunk_bytes;
-    return {text_, {begin, std::min(begin + chunk_bytes, text_.size())}};
+  [[nodiscard]] LineCursor lines(std::size_t chunk) const { return {text_, bytes(chunk)}; }
+
+  /// Nearly all files are bare numbers, which need no search for the ends of their lines. `take_plain(rest)` takes one
+  /// such line off the text, with its end, or returns false. From there on, `take_line(line)` gets the chunk's lines.
+  template <class TakePlain, class TakeLine>
+  void read(std::size_t chunk, TakePlain take_plain, TakeLine take_line) const {
+    Range left{lines(chunk).position(), bytes(chunk).end};
+    for (std::string_view rest = text_.substr(left.begin); left.begin < left.end && take_plain(rest);) {
+      left.begin = text_.size() - rest.size();
+    }
+    if (left.begin >= left.end) return;
+    for (LineCursor cursor(text_, left); const auto line = cursor.next();) take_line(*line);
   }
 
   /// Calls `work(chunk)` for each. If several throw, the earliest in the text counts.
@@ -42,6 +54,37 @@ class Chunks {
   }
 
  private:
+  [[nodiscard]] Range bytes(std::size_t chunk) const {
+    const std::size_t begin = start_ + chunk * chunk_bytes;
+    return {begin, std::min(begin + chunk_bytes, text_.size())};
+  }
+
+  /// Zero unless every line starts with a digit or a minus.
+  [[nodiscard]] std::size_t count_plain_lines(std::size_t chunk) const {
+    constexpr std::size_t block = 240;  // Its count fits a byte, so that the compiler takes sixteen at a time.
+    const Range all{lines(chunk).position(), bytes(chunk).end};
+    const auto starts_number = [](char letter) -> std::uint8_t {
+      return static_cast<std::uint8_t>(static_cast<std::uint8_t>(letter - '0') < 10) |
+             static_cast<std::uint8_t>(letter == '-');
+    };
+    if (all.begin >= all.end || starts_number(text_[all.begin]) == 0) return 0;
+    std::size_t total = 1;
+    for (std::size_t first = all.begin + 1; first < all.end; first += block) {
+      std::uint8_t count = 0;
+      std::uint8_t odd = 0;
+      for (const char *at = &text_[first], *end = at + std::min(block, all.end - first); at != end; ++at) {
+        const auto starts_line = static_cast<std::uint8_t>(at[-1] == '\n');
+        count += starts_line;
+        const auto follows_lone_return =
+            static_cast<std::uint8_t>(at[-1] == '\r') & static_cast<std::uint8_t>(*at != '\n');
+        odd |= static_cast<std::uint8_t>((starts_line & ~starts_number(*at)) | follows_lone_return);
+      }
+      if (odd != 0) return 0;
+      total += count;
+    }
+    return total;
+  }
+
   std::string_view text_;
   std::size_t start_;
   std::vector<std::size_t> items_before_;

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <utility>
 
 #include "io/format.hpp"
 #include "io/ordered_encoding.hpp"
@@ -23,6 +24,10 @@ struct Findings {
   std::array<std::string_view, 4> marked{};
   std::size_t empty_cells = 0;
   std::size_t empty_rows = 0;
+  /// Comments that have the fields of a row, in a table whose labels might start with #.
+  std::size_t row_like_comments = 0;
+  /// Whether some number has a point that cannot group thousands. It is sought only between semicolons.
+  bool has_decimal_point = false;
 
   [[nodiscard]] std::string_view with(Mark mark) const { return marked[static_cast<std::size_t>(mark)]; }
 
@@ -32,6 +37,8 @@ struct Findings {
     }
     empty_cells += later.empty_cells;
     empty_rows += later.empty_rows;
+    row_like_comments += later.row_like_comments;
+    has_decimal_point = has_decimal_point || later.has_decimal_point;
   }
 };
 
@@ -70,6 +77,10 @@ class DelimitedSource final : public MatrixSource {
     std::vector<std::string> notes = table_.notes;
     if (all.empty_cells != 0) notes.push_back(fmt::format("read {} empty cells as NaN", all.empty_cells));
     if (all.empty_rows != 0) notes.push_back(fmt::format("skipped {} rows of empty cells", all.empty_rows));
+    if (all.row_like_comments != 0) {
+      notes.push_back(fmt::format("skipped {} rows that start with # as comments; quote such a label to keep its row",
+                                  all.row_like_comments));
+    }
     for (const std::string& note : notes) options.note(file_->path.string() + ": " + note);
   }
 
@@ -78,12 +89,29 @@ class DelimitedSource final : public MatrixSource {
     Findings findings;
     for (LineCursor lines = chunks_.lines(chunk); const auto line = lines.next();) {
       if (has_fields(*line)) {
-        read_row(*line, std::exchange(row, row + stride), findings);
+        if (!read_plain_row(*line, row, findings)) read_row(*line, row, findings);
+        row += stride;
       } else if (line->starts_with(table_.separator) && table_.separator != ' ') {
         ++findings.empty_rows;
+      } else if (table_.labelled && line->starts_with('#') &&
+                 std::cmp_equal(std::ranges::count(*line, table_.separator) + 1, table_.fields)) {
+        ++findings.row_like_comments;
       }
     }
     return findings;
+  }
+
+  /// The fast way, for a row of bare numbers that can add nothing to the findings.
+  bool read_plain_row(std::string_view line, double* row, const Findings& findings) const {
+    const bool is_settled =
+        !findings.with(Mark::point).empty() && (table_.separator != ';' || findings.has_decimal_point);
+    if (decimal_ == ',' || table_.numbers.size() != table_.fields ||
+        (!is_settled && (table_.separator == ';' || line.find('.') != std::string_view::npos)))
+      return false;
+    for (std::size_t index = 0; index + 1 < table_.fields; ++index) {
+      if (!take_number_before(table_.separator, line, row[index])) return false;
+    }
+    return take_number(line, row[table_.fields - 1]) && line.empty();
   }
 
   void read_row(std::string_view line, double* row, Findings& findings) const {
@@ -99,6 +127,8 @@ class DelimitedSource final : public MatrixSource {
       if (field.kind == Field::Kind::text) reject(line, index, field.text);
       if (field.kind == Field::Kind::empty) ++findings.empty_cells;
       if (auto& first = findings.marked[static_cast<std::size_t>(field.mark)]; first.empty()) first = field.text;
+      if (table_.separator == ';' && field.mark == Mark::point && !findings.has_decimal_point)
+        findings.has_decimal_point = !is_grouped(field.text, '.');
       row[index - numbers.begin] = field.value;
     }
     if (index < numbers.end || (stray && index != table_.fields)) {
@@ -121,6 +151,12 @@ class DelimitedSource final : public MatrixSource {
 
   void require_one_decimal(const Findings& all) const {
     const std::string_view comma = all.with(Mark::comma).empty() ? all.with(Mark::grouped) : all.with(Mark::comma);
+    // A fixed number of decimals leaves no number without a point, and thousands leave those below 1000.
+    if (const std::string_view point = all.with(Mark::point);
+        table_.separator == ';' && !point.empty() && !all.has_decimal_point && !all.with(Mark::none).empty()) {
+      refuse(point, fmt::format(": the point in {} may be decimal or group thousands; give --decimal . or --decimal ,",
+                                point));
+    }
     if (comma.empty()) return;
     if (!all.with(Mark::point).empty()) {
       refuse(comma, fmt::format(": {} has a comma, and {} a point; name the decimal mark with --decimal", comma,

@@ -19,11 +19,12 @@ constexpr bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 /// Excel's errors, such as #N/A and #DIV/0!, are cells.
 bool is_comment(std::string_view text) {
   if (!text.starts_with('#')) return false;
-  constexpr std::array errors{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"};
+  constexpr std::array errors{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#SPILL!", "#CALC!"};
   return std::ranges::none_of(errors, [&](const char* error) { return text.starts_with(error); });
 }
 
-/// Whether `text` is like 1,234 or -12,345,678, with `mark` between the groups.
+}  // namespace
+
 bool is_grouped(std::string_view text, char mark) {
   if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
   const std::size_t first = text.find(mark);
@@ -33,8 +34,6 @@ bool is_grouped(std::string_view text, char mark) {
   }
   return true;
 }
-
-}  // namespace
 
 bool has_fields(std::string_view line) {
   if (!line.empty() && (is_digit(line.front()) || line.front() == '-')) return true;

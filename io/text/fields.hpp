@@ -43,6 +43,9 @@ class FieldCursor {
   bool ended_ = false;
 };
 
+/// Whether `text` is like 1,234 or -12,345,678, with `mark` between the groups.
+bool is_grouped(std::string_view text, char mark);
+
 /// False for a comment, and for a line of nothing but blanks and separators.
 bool has_fields(std::string_view line);
 

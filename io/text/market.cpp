@@ -112,11 +112,24 @@ class MarketSource final : public MatrixSource {
 
   [[nodiscard]] std::vector<Entry> parse_chunk(std::size_t chunk, std::vector<Entry> entries) const {
     entries.clear();
-    for (LineCursor lines = chunks_.lines(chunk); const auto line = lines.next();) {
-      if (!is_entry(*line)) continue;
-      const auto [row, col, value] = entries.emplace_back(parse(*line));
-      if (header_.symmetry != Symmetry::general && row != col) entries.push_back({col, row, mirror(value)});
-    }
+    const auto add = [&](Entry entry) {
+      entries.push_back(entry);
+      if (header_.symmetry != Symmetry::general && entry.row != entry.col)
+        entries.push_back({entry.col, entry.row, mirror(entry.value)});
+    };
+    const auto take_plain = [&](std::string_view& rest) {
+      Entry entry;
+      const bool is_plain = take_number_before(' ', rest, entry.row) &&
+                            take_number_before(header_.pattern ? '\n' : ' ', rest, entry.col) &&
+                            (header_.pattern || take_number_before('\n', rest, entry.value)) &&
+                            --entry.row < header_.shape.rows && --entry.col < header_.shape.cols &&
+                            (header_.symmetry != Symmetry::skew || entry.row != entry.col);
+      if (is_plain) add(entry);
+      return is_plain;
+    };
+    chunks_.read(chunk, take_plain, [&](std::string_view line) {
+      if (is_entry(line)) add(parse(line));
+    });
     return entries;
   }
 
@@ -134,13 +147,31 @@ class MarketSource final : public MatrixSource {
     // Parsing first leaves the scattered stores to a tight loop, where their cache misses overlap.
     std::vector<double> parsed;
     parsed.reserve(chunks_.items(chunk).size());
-    for (LineCursor lines = chunks_.lines(chunk); const auto line = lines.next();) {
-      if (is_entry(*line)) parsed.push_back(last_value(*line));
-    }
+    const auto take_plain = [&](std::string_view& rest) {
+      double value = 0;
+      const bool is_plain = take_number_before('\n', rest, value);
+      if (is_plain) parsed.push_back(value);
+      return is_plain;
+    };
+    chunks_.read(chunk, take_plain, [&](std::string_view line) {
+      if (is_entry(line)) parsed.push_back(last_value(line));
+    });
     std::size_t row = top_row(col) + before;
+    if (header_.symmetry == Symmetry::general) return store_row_by_row(parsed, row, col, values);
     for (const double value : parsed) {
-      if (header_.symmetry != Symmetry::general) values[col * cols + row] = mirror(value);
+      values[col * cols + row] = mirror(value);
       values[row * cols + col] = value;
+      if (++row == rows) row = top_row(++col);
+    }
+  }
+
+  /// `parsed` runs down the columns, from `row` and `col`.
+  void store_row_by_row(std::span<const double> parsed, std::size_t row, std::size_t col,
+                        std::span<double> values) const {
+    const auto [rows, cols] = header_.shape;
+    for (std::size_t first = 0; first < std::min(rows, parsed.size()); ++first) {
+      double* place = &values[row * cols + col];
+      for (std::size_t index = first; index < parsed.size(); index += rows) *place++ = parsed[index];
       if (++row == rows) row = top_row(++col);
     }
   }

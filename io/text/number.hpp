@@ -41,6 +41,16 @@ bool take_number(std::string_view& text, T& value) {
   return true;
 }
 
+/// Takes a plain number and the `after` that follows it. A line feed stands for CRLF too.
+template <class T>
+bool take_number_before(char after, std::string_view& text, T& value) {
+  if (!take_number(text, value)) return false;
+  const std::size_t size = after == '\n' && text.starts_with('\r') ? 2 : 1;
+  if (text.size() < size || text[size - 1] != after) return false;
+  text.remove_prefix(size);
+  return true;
+}
+
 /// Reads all of `word`, which may have a plus sign or Fortran's D for an exponent. Past the range of a double it gives
 /// zero or infinity.
 bool parse_number(std::string_view word, double& value);

@@ -47,16 +47,18 @@ struct Row {
     }
   }
 
-  /// Whether its fields from `first` on are whole numbers that count up, as the names of columns do.
-  [[nodiscard]] bool counts_up(std::size_t first) const {
+  /// Whether its fields from `first` on are whole numbers that rise, by `most` at a time, as the names of columns do.
+  [[nodiscard]] bool rises(std::size_t first, double most) const {
     for (std::size_t index = first; index < std::min(filled.end, first_fields.size()); ++index) {
       const Field& field = first_fields[index];
       if (field.kind != Kind::number || field.text.find_first_not_of("0123456789") != std::string_view::npos)
         return false;
-      if (field.value != at(first).value + static_cast<double>(index - first)) return false;
+      const double step = index == first ? most : field.value - first_fields[index - 1].value;
+      if (step <= 0 || step > most) return false;
     }
     return true;
   }
+  [[nodiscard]] bool counts_up(std::size_t first) const { return rises(first, 1); }
 };
 
 class Finder {
@@ -136,9 +138,10 @@ class Finder {
     if (row.filled.empty()) return last.width == 1;
     if (row.texts == 0) {
       const bool is_title = row.filled.size() == 1 && last.filled.size() > 1 && next.numbers == 0;  // Such as a year.
-      return !is_title && !is_numbered_header(row, next);
+      return !is_title && !is_numbered_header(row, next) && !is_quoted_header(row, next);
     }
-    if (row.width != last.width) return false;
+    const bool last_is_cut = row.words() == 0 && row.numbers > last.numbers;
+    if (row.width != last.width && !last_is_cut) return false;
     if (!row.starts_with_text() || row.numbers >= row.texts) return true;
     std::string_view first = row.at(row.filled.begin).text;
     if (first.starts_with('-')) first.remove_prefix(1);
@@ -149,6 +152,15 @@ class Finder {
   [[nodiscard]] bool is_numbered_header(const Row& row, const Row& next) const {
     return !given_.header_row && row.filled.begin == next.filled.begin + 1 &&
            (next.starts_with_text() || row.counts_up(row.filled.begin));
+  }
+
+  /// R quotes the names of columns, even if they are numbers.
+  [[nodiscard]] bool is_quoted_header(const Row& row, const Row& next) const {
+    const auto is_name = [](const Field& field) {
+      return field.quoted && (field.mark == Field::Mark::none || field.mark == Field::Mark::point);
+    };
+    return !given_.header_row && std::ranges::all_of(row.first_fields, is_name) &&
+           !next.at(next.first_fields.size() - 1).quoted && next.numbers != 0;
   }
 
   [[nodiscard]] const Row* header() const {
@@ -197,15 +209,16 @@ class Finder {
   void question_first_row() {
     const Row& first = data_.front();
     const std::size_t column = table_.numbers.begin;
-    if (header() != nullptr || data_.size() < 2 || !first.counts_up(column)) return;
-    if (first.at(column).value != 0 && !(table_.labelled && table_.numbers.size() > 1)) return;
+    if (header() != nullptr || data_.size() < 2 || !first.rises(column, HUGE_VAL)) return;
+    const bool is_wide = table_.numbers.size() > 1;
+    const bool is_likely = first.counts_up(column) && (first.at(column).value == 0 || (table_.labelled && is_wide));
     const std::string doubt = fmt::format("line {} counts up from {}, so it may be a header of numbered columns",
                                           first.number, first.at(column).text);
     const bool others_have_fractions = std::ranges::all_of(data_.subspan(1), [](const Row& row) {
       return std::ranges::any_of(row.first_fields, [](const Field& field) { return field.mark != Field::Mark::none; });
     });
-    if (table_.numbers.size() > 1 && others_have_fractions) refuse(doubt + "; give --header-row yes or no");
-    if (table_.numbers.size() > 1 || others_have_fractions) {
+    if (is_likely && is_wide && others_have_fractions) refuse(doubt + "; give --header-row yes or no");
+    if (is_likely ? is_wide || others_have_fractions : is_wide && others_have_fractions) {
       table_.notes.push_back(doubt + "; it was read as numbers, and --header-row yes skips it");
     }
   }

@@ -18,7 +18,7 @@ def with_networkit(app: str, edges: str) -> Any:  # noqa: ANN401
     graph = networkit.graphio.EdgeListReader(" ", 0, directed=True).read(edges)
     if app == "wcc":
         return networkit.components.WeaklyConnectedComponents(graph).run().getPartition().getVector()
-    ranks = networkit.centrality.PageRank(graph, distributeSinks=networkit.centrality.SinkHandling.DISTRIBUTE_SINKS)
+    ranks = networkit.centrality.PageRank(graph, distributeSinks=networkit.centrality.SinkHandling.DistributeSinks)
     ranks.maxIterations = 20
     return ranks.run().scores()
 

@@ -80,8 +80,10 @@ def libraries(folder: Path, runs: int) -> Iterator[Row]:
 def scales(folder: Path, _runs: int) -> Iterator[Figure]:
     for scale in [20, 23]:
         edges, count = kronecker(folder, scale), 16 << scale
-        for app, counted in [("pagerank", count), ("wcc", 2 * count)]:
-            result = report(app, edges)
+        with edges.open() as lines:
+            source = lines.readline().split()[0]
+        for app, counted in [("pagerank", count), ("wcc", 2 * count), ("sssp", count)]:
+            result = report(app, edges, *["--source", source] * (app == "sssp"))
             memory = sum(peer["peak_memory"] for peer in result["by_peer"])
             yield Figure(
                 f"`{app}` at scale {scale}, for each edge (target 24 bytes)",

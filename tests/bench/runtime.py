@@ -48,7 +48,7 @@ def supersteps(folder: Path, runs: int) -> Iterator[Row]:
         return printed(*MPIRUN, *flags, folder / "mpi", words, steps, buffers)
 
     large = 8 << 20
-    tcp = ["-Dbsp.transport.force.tcp=true", "-Dbsp.transport.shared.memory=false", "-Dbsp.transport.encrypt=false"]
+    tcp = ["-Dbsp.transport.force.tcp=true", "-Dbsp.transport.shared.arrays=false", "-Dbsp.transport.encrypt=false"]
     mpi_tcp = ["--mca", "pml", "ob1", "--mca", "btl", "tcp,self", "--mca", "btl_tcp_if_include", "lo"]
     bare = printed(PROGRAMS / "bench_superstep_zmq", folder / "socket", 5000)
     for work, ours, beside, theirs, target in [

@@ -166,6 +166,24 @@ def test_a_peer_that_cannot_be_reached_is_named_at_the_start():
         assert "peer 0 on node1 cannot reach peer 2 on node3 at tcp://10.77.0.13:" in finished(job, 1)
 
 
+def test_a_master_that_cannot_reach_a_peer_does_not_hang():
+    filter_packets("node3", "ip saddr != { 10.77.0.11, 10.77.0.12 } tcp dport != 22 tcp flags == syn reject")
+    with submitted("ssh", *ENDLESS, "--checkpoint-dir=kept", "-Dbsp.checkpoint.interval=2") as job:
+        assert "the link between the master and peer 2 failed" in finished(job, 1)
+
+
+def test_a_host_that_takes_no_login_at_a_restart_is_left_out():
+    with submitted("ssh", *ENDLESS, "-Dbsp.tasks.max.attempts=4") as job:
+        until(computing)
+        filter_packets("node2", "tcp dport 22 tcp flags == syn reject")
+        peer = next(
+            pid for pid in working_in(Path.cwd()) if b"BSP_MASTER=" in Path(f"/proc/{pid}/environ").read_bytes()
+        )
+        os.kill(int(peer), signal.SIGKILL)
+        until(lambda: logged("leaving out node2"))
+        until(lambda: (status := computing()) and "node2" not in [peer["host"] for peer in status["peers"]])
+
+
 def test_an_interface_or_a_subnet_can_be_chosen():
     with submitted("ssh", "hello", "--interface=10.77.0.0/24", "-Dbsp.transport.encrypt=false") as job:
         finished(job)

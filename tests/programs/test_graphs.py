@@ -114,6 +114,27 @@ def test_edges_as_people_publish_them(name, text):
     assert result(f"sssp --source 1 --peers 7 --edges {name}") == {1: 0, 2: 0.5, 3: 2.5}
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"from" "to"\n"1" 5 7\n"2" 7 9\n',
+        "\tsource\ttarget\n0\t5\t7\n1\t7\t9\n",
+        ",0,1\n0,5,7\n1,7,9\n",
+        '"","from","to"\n"1",5,7\n"2",7,9\n',
+    ],
+)
+def test_numbered_rows_are_not_taken_for_vertices(text):
+    Path("g.txt").write_text(text)
+    refused("bsp-submit wcc --edges g.txt --quiet -o values.txt", saying="--label-column yes")
+    assert result("wcc --edges g.txt --label-column yes") == {5: 5, 7: 5, 9: 5}
+
+
+def test_numbered_columns_draw_a_note():
+    Path("g.csv").write_text("0,1\n5,7\n")
+    assert "--header-row yes" in run("bsp-submit wcc --edges g.csv -o values.txt").stderr
+    assert result("wcc --edges g.csv --header-row yes") == {5: 5, 7: 5}
+
+
 def test_isolated_and_unreachable_vertices():
     Path("g.adj").write_text("5 7 9\n2\n")
     result("sssp --source 5 --peers 2 --edges g.adj")
@@ -132,7 +153,10 @@ def test_isolated_and_unreachable_vertices():
         ("ann bob\nbob eve\n", 'g.txt:1: "ann" is not a vertex id'),
         (",source,target\n0,1,2\n", "numbers the rows"),
         ("1 2 heavy\n", '"heavy" is not a weight'),
-        ("1 2 -1\n", "weighs -1"),
+        ("1 2 1\n3 4 -5\n", 'g.txt:2: "-5" is not a weight from 0'),
+        ("1 2 nan\n", '"nan" is not a weight from 0'),
+        ("NA 5 0.3\n1 2 0.5\n", 'g.txt:1: "NA" is not a vertex id'),
+        ("1,1.23457E+11\n", "has lost digits"),
         ("2 3\n", "--source: the graph has no vertex 1"),
         ("%%MatrixMarket matrix coordinate pattern general\n3 3 2\n1 2\n", "1 entries fewer"),
         ("%%MatrixMarket matrix coordinate pattern general\n3 3 1\n1 4\n", "g.txt:3: the entry lies outside"),
@@ -157,3 +181,11 @@ def test_spmv_agrees_with_scipy(symmetry):
     np.testing.assert_allclose(load("y1.npy")[:, 0], matrix @ x, atol=1e-13)
     refused("bsp-submit spmv -a a.mtx -x a.mtx", saying="A needs a vector of 900")
     refused("bsp-submit spmv -a x.npy -x x.npy", saying="is not a Matrix Market coordinate file")
+
+
+def test_a_matrix_too_large_to_be_dense_can_be_described_and_multiplied():
+    Path("a.mtx").write_text("%%MatrixMarket matrix coordinate real general\n1000000 1000000 1\n9 1 2\n")
+    assert "1000000 x 1000000" in run("bsp info a.mtx").stdout
+    np.save("x.npy", np.ones(1000000))
+    run("bsp-submit spmv -a a.mtx -x x.npy -o y.npy --memory 32M --peers 2")
+    assert np.flatnonzero(np.load("y.npy")).tolist() == [8]

@@ -28,6 +28,11 @@ def test_slurm_takes_peers_cpus_and_gpus_from_the_allocation():
         "bsp-submit matmul --size 8 --launcher slurm -Dbsp.launcher.command=echo", env=allocation, status=1
     ).stderr.split()
     assert {"--ntasks=4", "--cpus-per-task=4", "--nodes=1"} <= set(words)
+    allocation["SLURM_GPUS_PER_TASK"] = "4"
+    words = run(
+        "bsp-submit matmul --size 8 --launcher slurm -Dbsp.launcher.command=echo", env=allocation, status=1
+    ).stderr.split()
+    assert {"--ntasks=4", "--gpus-per-node=4"} <= set(words)
 
 
 def test_external_peers_on_this_host():

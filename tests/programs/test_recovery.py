@@ -40,6 +40,12 @@ def test_matmul_recomputes_only_what_the_master_lacks(shape):
     assert Path("found.rows").read_bytes() == Path("expected.rows").read_bytes()
 
 
+def test_a_resumed_job_says_that_it_keeps_its_memory():
+    cg = "bsp-submit cg --size 40 --peers 2 -o x.npy --checkpoint-dir kept --resume -Dbsp.checkpoint.interval=3"
+    run(f"{cg} -Dbsp.test.kill.peer=1 -Dbsp.test.kill.round=7 -Dbsp.tasks.max.attempts=1", status=1)
+    assert "keeps the --threads and --memory of its first run" in run(f"{cg} --memory 17M").stderr
+
+
 def test_a_checkpoint_of_version_1_resumes():
     shutil.copytree(ROOT / "tests/fixtures/checkpoint-v1", "kept/bsp-checkpoint")
     cg = "bsp-submit cg --size 6 --peers 2 --backend cpu"
@@ -77,6 +83,18 @@ def test_the_next_job_reclaims_scratch_but_never_a_live_jobs(endless):
     assert len(list(Path("scratch").iterdir())) == 2
     run("bsp-submit hello --scratch-dir scratch")
     assert list(Path("scratch").iterdir()) == [live]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_no_part_of_an_output_outlives_the_master(number):
+    run("bsp generate a.npy --size 600")
+    words = "bsp-submit matmul -a a.npy -b a.npy -o c --output-parts --peers 2 --debug-peer 1"
+    with subprocess.Popen(words.split(), stderr=subprocess.PIPE) as job:
+        try:
+            until(lambda: list(Path().glob(".bsp-partial-*/*/*part*")))
+        finally:
+            job.send_signal(number)
+    until(lambda: not list(Path().glob(".bsp-partial-*/*")))
 
 
 def test_job_control(endless):

@@ -146,7 +146,7 @@ def test_hadoop_reads_a_matrix(pyspark):
     # Hadoop reads Zstandard only through a native library that PySpark does not bring.
     ways = [("none", "block"), *((codec, unit) for codec in CODECS[:-1] for unit in ["block", "record"])]
     for codec, unit in ways:
-        run(f"bsp convert m.npy {codec}-{unit}.seq --seq-codec {codec} --seq-compression {unit}")
+        run(f"bsp convert m.npy {codec}-{unit}.seq --seq-codec {codec} --seq-unit {unit}")
     jars = Path(pyspark.__file__).parent / "jars/*"
     dump = run("java -cp", jars, SHARED / "tools/SeqDump.java", *Path().glob("*.seq")).stdout
     assert np.array_equal(np.loadtxt(dump.splitlines()), np.tile(np.c_[np.arange(300), matrix], (len(ways), 1)))

@@ -38,6 +38,9 @@ def cat(text, *flags):
         ('name,x,y,z\n"a, ""b""",1.5,2,-3\nc d,4,5.25,6\n', "column 1 as labels"),
         ('"V1" "V2" "V3"\n"1" 1.5 2 -3\n"2" 4 5.25 6\n', "as the header, and column 1 as labels"),
         ("a,1.5,2,-3\nb,4,5.25,6\n", "took column 1 as labels"),
+        ('"400","450","7"\n1.5,2,-3\n4,5.25,6\n', "as the header"),
+        ("n,x,y,z\na,1.5,2,-3\n#2,7,8,9\nb,4,5.25,6\n", "skipped 1 rows that start with #"),
+        ("1.500;2.000;-3.000\n4.000;5.250;6.000\n", ""),
     ],
 )
 def test_a_table_as_people_save_it(text, note):
@@ -65,6 +68,7 @@ def test_missing_values_are_nan():
         ("1,234\t5\n6\t7\n", "--decimal .", [[1234, 5], [6, 7]]),
         ("1.234,5;2\n3;4\n", "--decimal ,", [[1234.5, 2], [3, 4]]),
         ("1.234;2,5\n3;4\n", "--decimal ,", [[1234, 2.5], [3, 4]]),
+        ("1.234;987\n12.500;3\n", "--decimal ,", [[1234, 987], [12500, 3]]),
     ],
 )
 def test_a_doubt_names_the_flag_that_settles_it(text, flags, values):
@@ -79,6 +83,18 @@ def test_two_columns_of_whole_numbers_are_read_with_a_note():
     assert "--decimal ," in notes
 
 
+@pytest.mark.parametrize("text", ["2019,2020,2021\n1.5,2.5,3.5\n", "country,2000,2005\nA,1.5,2.5\n"])
+def test_a_first_row_that_may_name_the_columns_draws_a_note(text):
+    assert "--header-row yes" in cat(text)[1]
+
+
+def test_parts_past_the_soft_limit_on_descriptors_and_one_that_is_only_a_header():
+    Path("parts").mkdir()
+    for part in range(100):
+        Path(f"parts/part-{part:05}.csv.gz").write_bytes(gzip.compress(b"x,y\n" + b"1.5,2\n" * (part > 0)))
+    assert run("prlimit --nofile=64: bsp cat parts").stdout.split() == ["1.5", "2"] * 99
+
+
 BANNER = "%%MatrixMarket matrix "
 
 
@@ -88,6 +104,7 @@ BANNER = "%%MatrixMarket matrix "
         ("m.csv", "1,2\n3,4,5\n6,7,8\n", "line 2 has 3 fields, and line 1 has 2"),
         ("m.csv", "1,2,3\n" * 200_000 + "4,x,6\n", 'line 200001, field 2: "x" is not a number'),
         ("m.csv", "1," * 100_000 + "1\n" + "2\n" * 100_000, "line 2 has 1 fields"),
+        ("m.csv", "a,1,2\nb,3,4\nc,5", "line 3 has 2 fields, and line 1 has 3"),
         ("m.csv", "a,b\n", "holds no rows of numbers"),
         ("m.mtx", "1 2\n", "does not start like a .mtx file"),
         ("m.mtx", BANNER + "array real general\n1000000 1000000\n1\n", "is cut short"),

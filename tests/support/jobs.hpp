@@ -28,7 +28,7 @@ class EveryTransport : public ::testing::TestWithParam<std::string> {
  protected:
   static JobOptions on(int peers, std::map<std::string, std::string> config = {}) {
     config["bsp.transport.force.tcp"] = GetParam() == "tcp" ? "true" : "false";
-    config["bsp.transport.shared.memory"] = GetParam() == "shared_memory" || GetParam() == "shm" ? "true" : "false";
+    config["bsp.transport.shared.arrays"] = GetParam() == "shared_memory" || GetParam() == "shm" ? "true" : "false";
     config["bsp.transport"] = GetParam().starts_with("shm") ? "shm" : "zmq";
     return {.peers = peers, .config = std::move(config)};
   }

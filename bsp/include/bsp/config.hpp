@@ -75,7 +75,7 @@ class Config {
   [[noreturn]] void reject(std::string_view key, const std::string& cause) const;
 
   [[nodiscard]] const Entries& entries() const { return entries_; }
-  /// Every key that was asked for, whether or not it had a value.
+  /// Internal. Every key that was asked for, whether or not it had a value.
   [[nodiscard]] const std::set<std::string, std::less<>>& keys_read() const { return keys_read_; }
 
  private:

@@ -43,6 +43,7 @@ struct MatrixOutline {
 /// The master's view of a job, in App::prepare and App::finish. A call in the wrong step throws MisuseError.
 class Job {
  public:
+  /// Internal.
   explicit Job(master::JobState& state) : state_(&state) {}
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
@@ -55,10 +56,12 @@ class Job {
   /// The threads and the bytes that each process would have on this host. On a cluster, ask the Peer.
   [[nodiscard]] int threads() const;
   [[nodiscard]] std::uint64_t memory() const;
-  [[nodiscard]] bool debug() const;
+  [[nodiscard]] bool debugging() const;
   [[nodiscard]] bool quiet() const;
   /// The path of a file in the job's folder: `bsp.output.dir`, or else a new folder under output/.
   std::filesystem::path path(const std::filesystem::path& name);
+  /// Looks at a matrix without decoding it.
+  [[nodiscard]] MatrixOutline outline(const std::filesystem::path& path, Stored stored = Stored::as_is) const;
 
   /// A line on stderr, unless --quiet.
   template <class... Arguments>
@@ -72,15 +75,13 @@ class Job {
 
   // In `prepare`.
 
-  /// The number of peers if the user names none. Without this call it is one for each usable core.
+  /// The number of peers if neither the user nor the launcher names one. Without this call, one for each usable core.
   void set_default_peer_count(int count);
   /// Asks for a peer on each GPU of a scheduler's allocation. Returns their number, which is 0 if the launcher knows of
   /// none, or nothing if the peers run on this host.
   std::optional<int> request_gpus();
   /// Ends the job with status 0 once `prepare` returns, with no peers and no outputs.
-  void cancel();
-  /// Looks at a matrix without decoding it.
-  [[nodiscard]] MatrixOutline outline(const std::filesystem::path& path, Stored stored = Stored::as_is) const;
+  void end_early();
 
   template <class T>
   void share(const Value<T>& name, const std::type_identity_t<T>& value) {

@@ -83,6 +83,7 @@ class Options {
     return Option(spec);
   }
 
+  /// Internal.
   [[nodiscard]] const std::string& summary() const { return summary_; }
   [[nodiscard]] const std::deque<detail::OptionSpec>& specs() const { return specs_; }
 

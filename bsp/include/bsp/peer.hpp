@@ -55,7 +55,7 @@ class Peer {
   [[nodiscard]] int local_index() const;
   /// This peer's share of the host's cores.
   [[nodiscard]] int threads() const;
-  /// The bytes that this process may use.
+  /// The budget in bytes, less the inputs that are held in memory.
   [[nodiscard]] std::uint64_t memory() const;
   [[nodiscard]] const Config& config() const;
 

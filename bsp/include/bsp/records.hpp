@@ -6,6 +6,7 @@
 
 #include <bsp/codec.hpp>
 #include <bsp/detail/tag.hpp>
+#include <bsp/io/options.hpp>
 #include <bsp/io/shape.hpp>
 
 namespace bsp {
@@ -14,7 +15,7 @@ using io::Block;
 using io::Range;
 using io::Shape;
 
-/// Records from .rows files, or from text with a tab between the columns of the key and the value.
+/// Records from .rows or .seq files, a matrix's rows, or text with a tab between the columns of the key and the value.
 template <class Key, class T>
 struct Input : detail::Named<Input<Key, T>> {
   static_assert(detail::require_codec<Key>() && detail::require_codec<T>());
@@ -31,8 +32,8 @@ struct TextSplit {
   std::string name;
   Array<char> text;
   Range bytes;
-  /// --skip-lines.
-  std::size_t skipped_lines = 0;
+  /// What the user has said of it, such as --skip-lines.
+  io::TextLayout layout{};
 };
 
 /// A matrix that every peer can map whole.

@@ -48,6 +48,7 @@ struct Packet {
 
 class Writer {
  public:
+  /// Internal, as is all that takes it.
   enum class Arrays : std::uint8_t { attached, copied };
 
   Writer() = default;
@@ -77,7 +78,7 @@ class Writer {
   [[nodiscard]] bool attaches(std::size_t bytes) const { return arrays_ == Arrays::attached && bytes >= 4096; }
   void attach(detail::Bytes bytes);
 
-  /// All bytes so far, the attached ones too.
+  /// Internal. All bytes so far, the attached ones too.
   [[nodiscard]] std::size_t weight() const { return size_ + attached_bytes_; }
   [[nodiscard]] std::span<const std::byte> bytes() const { return {buffer_.data(), size_}; }
   /// Empties the writer and keeps its memory.

@@ -17,6 +17,8 @@ struct Starter {
   /// For its lines and its errors, such as "ssh node7".
   std::string name;
   Command command;
+  /// Set if it stands for one peer alone.
+  std::optional<int> peer{};
   /// It must not start until this peer's keeper has arrived.
   std::optional<int> after_peer{};
 };

@@ -76,6 +76,12 @@ class Slurm final : public Launcher {
       add("--overlap");  // With the master's own step, and with one that a lost node keeps from ending.
       if (request.peers > room(lost_.size())) add("--overcommit");
       command.unset = {"SLURM_NTASKS_PER_NODE", "SLURM_CPUS_PER_TASK", "SLURM_TRES_PER_TASK"};
+      // A count for each task, or for the whole job, does not fit a step with other tasks or fewer nodes.
+      const bool other_tasks = number_in("SLURM_GPUS_PER_TASK") > 0 && request.peers != number_in("SLURM_NTASKS");
+      if (const int each = gpus() / static_cast<int>(cpus_.size()); each > 0 && (other_tasks || !lost_.empty())) {
+        add(fmt::format("--gpus-per-node={}", each));
+        command.unset.insert(command.unset.end(), {"SLURM_GPUS", "SLURM_GPUS_PER_TASK"});
+      }
     }
     add(request.program);
     return {{"srun", std::move(command)}};

@@ -27,7 +27,7 @@ class Ssh final : public Launcher {
                            {"-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=20", placed_[peer],
                             fmt::format("exec env {}=- BSP_PEER_INDEX={} sh -c 'exec \"$0\"' {}", Ticket::file_variable,
                                         peer, shell_word(request.program))});
-      all.push_back({"ssh " + placed_[peer], std::move(command)});
+      all.push_back({"ssh " + placed_[peer], std::move(command), peer});
       // sshd refuses logins at random once ten are under way.
       if (const int earlier = peer - 8; earlier >= 0 && placed_[earlier] == placed_[peer])
         all.back().after_peer = earlier;

@@ -13,10 +13,15 @@
 //   int main(int argc, char** argv) { return bsp::run<bsp::graph::App<Degree>>(argc, argv); }
 #pragma once
 
+#include <strings.h>
+
 #include <chrono>
 #include <climits>
+#include <cmath>
+#include <limits>
 
 #include <bsp/bsp.hpp>
+#include <bsp/graph/partition.hpp>
 #include <bsp/graph/vertex.hpp>
 
 namespace bsp::graph {
@@ -25,6 +30,7 @@ namespace bsp::graph {
 ///
 ///   static constexpr bool undirected = true;       every edge goes both ways, whatever the user says
 ///   static constexpr int default_iterations = 20;  in place of running until all vertices have halted
+///   static constexpr double least_weight = 0;      a lighter edge is refused with its file and line
 ///   void options(bsp::Options&);                   flags of its own
 ///   void setup(const bsp::graph::Partition&);      in each peer, once the graph is loaded
 template <class Program>
@@ -48,8 +54,8 @@ class App : public bsp::App {
 
   void bsp(Peer& peer) override {
     const auto start = Clock::now();
-    Partition graph(peer, input_, rules());
-    if constexpr (requires { program_.setup(graph); }) program_.setup(std::as_const(graph));
+    detail::Shard graph(peer, input_, rules());
+    if constexpr (requires { program_.setup(Partition(graph)); }) program_.setup(Partition(graph));
     const auto loaded = Clock::now();
     const std::vector<Value> values =
         typename Vertex::Engine(peer, graph).run(program_, iterations_.value_or(INT_MAX - 1));
@@ -77,37 +83,42 @@ class App : public bsp::App {
 
   static EdgeRules rules() {
     using Weight = Vertex::Weight;
-    return {.weighted = !std::same_as<Weight, Nothing>,
-            .whole_weights = std::is_integral_v<Weight>,
-            .undirected = requires {requires Program::undirected;
+    EdgeRules rules{.weighted = !std::same_as<Weight, Nothing>, .whole_weights = std::is_integral_v<Weight>};
+    if constexpr (std::is_integral_v<Weight>) {
+      rules.weight_bounds.emplace(std::numeric_limits<Weight>::min(), std::numeric_limits<Weight>::max());
+    }
+    if constexpr (requires { Program::least_weight; }) {
+      rules.weight_bounds.emplace(Program::least_weight, rules.weight_bounds ? rules.weight_bounds->second : HUGE_VAL);
+    }
+    if constexpr (requires { Program::undirected; }) rules.undirected = Program::undirected;
+    return rules;
   }
-};
-}  // namespace bsp::graph
 
-[[nodiscard]] bool writes_lines() const { return Textual<Value> && (output_.empty() || output_.extension() == ".txt"); }
+  [[nodiscard]] bool writes_lines() const {
+    return Textual<Value> && (output_.empty() || ::strcasecmp(output_.extension().c_str(), ".txt") == 0);
+  }
 
-void write(Peer& peer, std::span<const VertexId> ids, const std::vector<Value>& values) const {
-  const bool as_lines = writes_lines();
-  std::string line;
-  for (std::size_t index = 0; index < ids.size(); ++index) {
-    if (!as_lines) {
-      peer.write(records, ids[index], values[index]);
-    } else if constexpr (Textual<Value>) {
-      line.clear();
-      TextCodec<VertexId>::format(line, ids[index]);
-      TextCodec<Value>::format(line += ' ', values[index]);
-      // As LDBC Graphalytics and Java spell it.
-      if (std::is_floating_point_v<Value> && line.ends_with("inf")) line.replace(line.size() - 3, 3, "Infinity");
-      peer.write(lines, line);
+  void write(Peer& peer, std::span<const VertexId> ids, const std::vector<Value>& values) const {
+    const bool as_lines = writes_lines();
+    std::string line;
+    for (std::size_t index = 0; index < ids.size(); ++index) {
+      if (!as_lines) {
+        peer.write(records, ids[index], values[index]);
+      } else if constexpr (Textual<Value>) {
+        line.clear();
+        TextCodec<VertexId>::format(line, ids[index]);
+        TextCodec<Value>::format(line += ' ', values[index]);
+        // As LDBC Graphalytics and Java spell it.
+        if (std::is_floating_point_v<Value> && line.ends_with("inf")) line.replace(line.size() - 3, 3, "Infinity");
+        peer.write(lines, line);
+      }
     }
   }
-}
 
-Program program_;
-GraphInput input_;
-std::filesystem::path output_;
-std::optional<int> iterations_;
-}
-;
+  Program program_;
+  detail::GraphInput input_;
+  std::filesystem::path output_;
+  std::optional<int> iterations_;
+};
 
 }  // namespace bsp::graph

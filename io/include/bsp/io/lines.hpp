@@ -9,7 +9,7 @@
 
 namespace bsp::io {
 
-/// Throws InputError if the first bytes show that `file` is not UTF-8 text.
+/// Internal. Throws InputError if the first bytes show that `file` is not UTF-8 text.
 void require_text(std::string_view text, const std::filesystem::path& file);
 
 /// The number, from 1, of the line in which `part` of `text` starts. It counts from the top, so keep it for errors.

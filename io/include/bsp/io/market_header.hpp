@@ -1,3 +1,4 @@
+// Internal: bsp::io and bsp::graph share it.
 #pragma once
 
 #include <cstdint>

@@ -22,7 +22,7 @@ class MatrixWriter {
   /// Throws std::logic_error if the block leaves the matrix, disagrees with `values`, or overlaps an earlier one.
   void write(Block block, std::span<const double> values);
 
-  /// Lets later blocks replace those written so far, as when work is done a second time.
+  /// Internal. Lets later blocks replace those written so far, as when work is done a second time.
   void allow_rewriting();
 
   /// The parts that are still to be written.

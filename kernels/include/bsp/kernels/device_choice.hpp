@@ -60,7 +60,7 @@ class DeviceChoice {
     count("download.microseconds", 1e6 * totals.download_seconds);
     count("bytes.uploaded", totals.bytes_uploaded);
     count("bytes.downloaded", totals.bytes_downloaded);
-    count("megaflops", totals.operations / 1e6);
+    count("operations.millions", totals.operations / 1e6);
   }
 
  private:

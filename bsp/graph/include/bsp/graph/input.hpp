@@ -15,10 +15,14 @@ struct EdgeRules {
   /// Without it, weights are not read. With it, an edge that has none weighs 1.
   bool weighted = false;
   bool whole_weights = false;
-  /// Each edge stands for both directions, so a symmetric matrix need not give its other half.
+  /// The least and the greatest weight. With them, NaN is refused too.
+  std::optional<std::pair<double, double>> weight_bounds{};
+  /// The sink adds the reverse edges itself, so a symmetric matrix's other half is not given.
   bool undirected = false;
   /// Each line is a vertex and then its neighbours.
   bool adjacency = false;
+  /// The rows and columns of a matrix are not given as vertices.
+  bool edges_only = false;
 };
 
 /// Takes what is read, in the order of the files.
@@ -33,7 +37,9 @@ class EdgeSink {
 /// A collective in which each peer reads its split of `input`. Throws InputError, with the file and the line.
 void read_edges(Peer& peer, const LineInput& input, EdgeRules rules, EdgeSink& sink);
 
-/// The same for a file with a vertex on each line.
+namespace detail {
+
+/// As read_edges, for a file with a vertex on each line.
 void read_vertices(Peer& peer, const LineInput& input, EdgeSink& sink);
 
 /// Gives an app the flags --edges, --vertices, --undirected and --adjacency.
@@ -54,5 +60,7 @@ class GraphInput {
   bool undirected_ = false;
   bool adjacency_ = false;
 };
+
+}  // namespace detail
 
 }  // namespace bsp::graph

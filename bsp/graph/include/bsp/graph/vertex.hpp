@@ -24,11 +24,12 @@ class Vertex {
   static_assert(bsp::detail::require_codec<Value>() && bsp::detail::require_codec<Message>());
   static_assert(!std::same_as<Value, bool> && !std::same_as<Message, bool>, "bsp: use std::uint8_t in place of bool");
 
+  /// Internal.
   class Engine;
 
   class Edge {
    public:
-    Edge(const Partition& graph, std::uint32_t position) : graph_(&graph), position_(position) {}
+    Edge(const detail::Shard& graph, std::uint32_t position) : graph_(&graph), position_(position) {}
 
     [[nodiscard]] VertexId target() const { return graph_->slot_ids()[slot()]; }
     [[nodiscard]] Weight weight() const
@@ -41,7 +42,7 @@ class Vertex {
     friend Vertex;
     [[nodiscard]] std::uint32_t slot() const { return graph_->targets()[position_]; }
 
-    const Partition* graph_;
+    const detail::Shard* graph_;
     std::uint32_t position_;
   };
 
@@ -93,7 +94,7 @@ class Vertex {
  private:
   Vertex(Engine& engine, std::uint32_t place) : engine_(engine), place_(place) {}
 
-  [[nodiscard]] const Partition& graph() const { return engine_.graph_; }
+  [[nodiscard]] const detail::Shard& graph() const { return engine_.graph_; }
 
   Engine& engine_;
   std::uint32_t place_;
@@ -104,7 +105,7 @@ class Vertex {
 template <class V, class M, class Combiner, class W>
 class Vertex<V, M, Combiner, W>::Engine {
  public:
-  Engine(Peer& peer, Partition& graph)
+  Engine(Peer& peer, detail::Shard& graph)
       : peer_(peer),
         graph_(graph),
         values_(graph.ids().size()),
@@ -156,7 +157,7 @@ class Vertex<V, M, Combiner, W>::Engine {
   }
 
   Peer& peer_;
-  Partition& graph_;
+  detail::Shard& graph_;
   std::vector<Value> values_;
   std::vector<std::uint32_t> awake_;
   std::vector<std::uint32_t> were_awake_;

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include <bsp/graph/detail/index_set.hpp>
-#include <bsp/graph/partition.hpp>
+#include <bsp/graph/detail/shard.hpp>
 
 namespace bsp::graph::detail {
 
@@ -19,7 +19,7 @@ struct Channels {
 
   /// Visits each place with each of its messages: those along edges first, and each kind by the id of the sender.
   template <class Visit>
-  static void receive(const Peer& peer, const Partition& graph, Visit visit) {
+  static void receive(const Peer& peer, const Shard& graph, Visit visit) {
     for (const auto& [from, batch] : peer.messages(along_edges)) {
       for (std::size_t index = 0; index < batch.first.size(); ++index) visit(batch.first[index], batch.second[index]);
     }
@@ -37,7 +37,7 @@ struct Channels {
 template <class Message, class Combiner>
 class Post {
  public:
-  Post(Peer& peer, Partition& graph)
+  Post(Peer& peer, Shard& graph)
       : peer_(peer),
         graph_(graph),
         announced_(graph.ids().size()),
@@ -130,7 +130,7 @@ class Post {
   }
 
   Peer& peer_;
-  Partition& graph_;
+  Shard& graph_;
   /// What each vertex has for all its neighbours, and the vertices that have something.
   std::vector<Message> announced_;
   std::vector<std::uint32_t> announcers_;
@@ -148,7 +148,7 @@ class Post {
 template <class Message>
 class Post<Message, void> {
  public:
-  Post(Peer& peer, Partition& graph) : peer_(peer), graph_(graph), batches_(static_cast<std::size_t>(peer.count())) {}
+  Post(Peer& peer, Shard& graph) : peer_(peer), graph_(graph), batches_(static_cast<std::size_t>(peer.count())) {}
 
   void to_neighbours(std::uint32_t vertex, const Message& message) {
     for (const std::uint32_t slot : graph_.edges()[vertex]) along(slot, message);
@@ -183,7 +183,7 @@ class Post<Message, void> {
 
  private:
   Peer& peer_;
-  Partition& graph_;
+  Shard& graph_;
   std::vector<std::pair<std::vector<std::uint32_t>, std::vector<Message>>> batches_;
 };
 

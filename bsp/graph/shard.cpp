@@ -1,14 +1,17 @@
+#include <malloc.h>
+
 #include <bit>
 
 #include <bsp/folds.hpp>
-#include <bsp/graph/partition.hpp>
+#include <bsp/graph/detail/shard.hpp>
 
 #include "edge_buffer.hpp"
+#include "weight_bins.hpp"
 
-namespace bsp::graph {
+namespace bsp::graph::detail {
 
 /// What a vertex's owner tells a peer that has read some of its edges.
-struct Partition::Placement {
+struct Shard::Placement {
   std::uint32_t index;
   /// Where that peer's next edge from it goes.
   std::uint32_t position;
@@ -38,7 +41,7 @@ int part_of(const std::vector<T>& bounds, std::type_identity_t<T> value) {
 
 }  // namespace
 
-Partition::Partition(Peer& peer, const GraphInput& input, EdgeRules rules) : self_(peer.index()) {
+Shard::Shard(Peer& peer, const GraphInput& input, EdgeRules rules) : self_(peer.index()) {
   rules.undirected = rules.undirected || input.undirected();
   {
     // The table of small ids then takes no more than the edges do.
@@ -54,20 +57,16 @@ Partition::Partition(Peer& peer, const GraphInput& input, EdgeRules rules) : sel
   make_slots(peer);
 }
 
-int Partition::owner(VertexId id) const { return part_of(boundaries_, id); }
+int Shard::owner(VertexId id) const { return part_of(boundaries_, id); }
 
-std::optional<std::uint32_t> Partition::find(VertexId id) const {
+std::optional<std::uint32_t> Shard::find(VertexId id) const {
   const auto found = std::ranges::lower_bound(ids_, id);
   return found != ids_.end() && *found == id ? std::optional(static_cast<std::uint32_t>(found - ids_.begin()))
                                              : std::nullopt;
 }
 
-void Partition::require(VertexId id, std::string_view flag) const {
-  if (owner(id) == self_ && !find(id)) throw InputError(fmt::format("{}: the graph has no vertex {}", flag, id));
-}
-
 /// Each peer cuts its ids into runs of equal load, and the runs of all peers are dealt out in order.
-void Partition::choose_owners(Peer& peer, const EdgeBuffer& read, std::span<const std::uint32_t> sorted) {
+void Shard::choose_owners(Peer& peer, const EdgeBuffer& read, std::span<const std::uint32_t> sorted) {
   constexpr std::uint64_t runs_for_a_peer = 256;
   const std::uint64_t load = std::accumulate(read.degrees.begin(), read.degrees.end(), sorted.size());
   std::vector<Mention> runs;
@@ -88,8 +87,8 @@ void Partition::choose_owners(Peer& peer, const EdgeBuffer& read, std::span<cons
   boundaries_ = peer.broadcast(0, boundaries_);
 }
 
-std::vector<Partition::Placement> Partition::number_vertices(Peer& peer, const EdgeBuffer& read,
-                                                             std::span<const std::uint32_t> sorted) {
+std::vector<Shard::Placement> Shard::number_vertices(Peer& peer, const EdgeBuffer& read,
+                                                     std::span<const std::uint32_t> sorted) {
   static constexpr Channel<Array<Placement>> replies{"graph placements"};
   for (auto next = sorted.begin(); next != sorted.end();) {
     const int to = owner(read.ids[*next]);
@@ -150,9 +149,9 @@ std::vector<Partition::Placement> Partition::number_vertices(Peer& peer, const E
 }
 
 /// A chunk in each superstep, so that the edges are never held twice.
-void Partition::move_edges(Peer& peer, EdgeBuffer& read, std::vector<Placement> placements, EdgeRules rules) {
+void Shard::move_edges(Peer& peer, EdgeBuffer& read, std::vector<Placement> placements, EdgeRules rules) {
   edges_.entries.resize(edges_.starts.back());
-  if (rules.weighted) weights_.resize(edges_.starts.back());
+  WeightBins bins(rules.weighted ? edges_.starts.back() : 0);
 
   for (std::size_t chunks = peer.all_reduce(read.chunks.size(), Max{}); chunks > 0; --chunks) {
     EdgeBuffer::Chunk chunk;
@@ -182,13 +181,15 @@ void Partition::move_edges(Peer& peer, EdgeBuffer& read, std::vector<Placement> 
     for (const auto& [from, some] : peer.messages(placed_edges)) {
       for (const auto [position, target] : some.first) edges_.entries[position] = target;
       for (std::size_t edge = 0; edge < some.second.size(); ++edge)
-        weights_[some.first[edge].position] = some.second[edge];
+        bins.add(some.first[edge].position, some.second[edge]);
     }
+    if (rules.weighted) ::malloc_trim(0);
   }
+  weights_ = std::move(bins).in_order();
 }
 
 /// Turns the targets from indices into slots.
-void Partition::make_slots(Peer& peer) {
+void Shard::make_slots(Peer& peer) {
   constexpr std::size_t word_bits = 32;
   struct Word {
     std::uint32_t reached = 0;
@@ -232,7 +233,7 @@ void Partition::make_slots(Peer& peer) {
     slot_ids_.insert(slot_ids_.end(), reply.begin(), reply.end());
 }
 
-const Rows& Partition::sources() {
+const Rows& Shard::sources() {
   if (sources_.entries.size() == edges_.entries.size()) return sources_;
   // Each count lies two places on, so that filling the rows leaves every start where it belongs.
   sources_.starts.assign(places_.size() + 2, 0);
@@ -245,4 +246,4 @@ const Rows& Partition::sources() {
   return sources_;
 }
 
-}  // namespace bsp::graph
+}  // namespace bsp::graph::detail
