@@ -6,8 +6,8 @@ bsp_add_library(bsp_io io
   rows/blocks.cpp rows/container.cpp rows/dense.cpp rows/records.cpp rows/rows.cpp
   seq/container.cpp seq/crc_file.cpp seq/matrix.cpp seq/sequence_file.cpp seq/vectors.cpp seq/writables.cpp
   seq/writer.cpp
-  text/delimited.cpp text/fields.cpp text/lines.cpp text/market.cpp text/market_header.cpp text/number.cpp
-  text/table.cpp)
+  text/chunks.cpp text/delimited.cpp text/fields.cpp text/lines.cpp text/market.cpp text/market_header.cpp
+  text/number.cpp text/table.cpp)
 target_link_libraries(bsp_io PRIVATE
   fmt::fmt PkgConfig::xxhash ZLIB::ZLIB BZip2::BZip2 PkgConfig::zstd PkgConfig::lz4 Snappy::snappy Threads::Threads)
 

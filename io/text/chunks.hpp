@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
 #include <bsp/io/lines.hpp>
@@ -60,30 +59,7 @@ class Chunks {
   }
 
   /// Zero unless every line starts with a digit or a minus.
-  [[nodiscard]] std::size_t count_plain_lines(std::size_t chunk) const {
-    constexpr std::size_t block = 240;  // Its count fits a byte, so that the compiler takes sixteen at a time.
-    const Range all{lines(chunk).position(), bytes(chunk).end};
-    const auto starts_number = [](char letter) -> std::uint8_t {
-      return static_cast<std::uint8_t>(static_cast<std::uint8_t>(letter - '0') < 10) |
-             static_cast<std::uint8_t>(letter == '-');
-    };
-    if (all.begin >= all.end || starts_number(text_[all.begin]) == 0) return 0;
-    std::size_t total = 1;
-    for (std::size_t first = all.begin + 1; first < all.end; first += block) {
-      std::uint8_t count = 0;
-      std::uint8_t odd = 0;
-      for (const char *at = &text_[first], *end = at + std::min(block, all.end - first); at != end; ++at) {
-        const auto starts_line = static_cast<std::uint8_t>(at[-1] == '\n');
-        count += starts_line;
-        const auto follows_lone_return =
-            static_cast<std::uint8_t>(at[-1] == '\r') & static_cast<std::uint8_t>(*at != '\n');
-        odd |= static_cast<std::uint8_t>((starts_line & ~starts_number(*at)) | follows_lone_return);
-      }
-      if (odd != 0) return 0;
-      total += count;
-    }
-    return total;
-  }
+  [[nodiscard]] std::size_t count_plain_lines(std::size_t chunk) const;
 
   std::string_view text_;
   std::size_t start_;

@@ -30,7 +30,8 @@ LineCursor::LineCursor(std::string_view text, Range bytes, std::size_t skipped_l
   for (; skipped_lines > 0 && position_ < text.size(); --skipped_lines) take_line();
   if (bytes.begin > position_) {
     // What is left of a line that began in an earlier range may fill this one, and many more.
-    const std::size_t end = text.substr(0, bytes.end).find_first_of("\r\n", bytes.begin - 1);
+    const std::size_t feed = text.substr(0, bytes.end).find('\n', bytes.begin - 1);
+    const std::size_t end = std::min(feed, text.substr(0, std::min(feed, bytes.end)).find('\r', bytes.begin - 1));
     position_ = std::min(end, bytes.end);
     if (end != std::string_view::npos) take_line();
   }

@@ -20,6 +20,18 @@ bool is_entry(std::string_view line) {
   return !line.empty() && line.front() != '%';
 }
 
+/// Takes a few digits and the letter `after`. With no check for overflow, it is faster than from_chars.
+inline bool take_index_before(char after, std::string_view& text, std::size_t& index) {
+  constexpr std::size_t most_digits = 18;
+  std::size_t size = 0;
+  if (text.size() <= most_digits) return false;
+  for (; size < most_digits && static_cast<unsigned char>(text[size] - '0') < 10; ++size)
+    index = 10 * index + (text[size] - '0');
+  const bool is_ended = text[size] == after;
+  text.remove_prefix(size + 1);
+  return is_ended;
+}
+
 class MarketSource final : public MatrixSource {
  public:
   MarketSource(SharedFile file, const ReadOptions& options)
@@ -119,11 +131,10 @@ class MarketSource final : public MatrixSource {
     };
     const auto take_plain = [&](std::string_view& rest) {
       Entry entry;
-      const bool is_plain = take_number_before(' ', rest, entry.row) &&
-                            take_number_before(header_.pattern ? '\n' : ' ', rest, entry.col) &&
-                            (header_.pattern || take_number_before('\n', rest, entry.value)) &&
-                            --entry.row < header_.shape.rows && --entry.col < header_.shape.cols &&
-                            (header_.symmetry != Symmetry::skew || entry.row != entry.col);
+      const bool is_plain =
+          take_index_before(' ', rest, entry.row) && take_index_before(header_.pattern ? '\n' : ' ', rest, entry.col) &&
+          (header_.pattern || take_number_before('\n', rest, entry.value)) && --entry.row < header_.shape.rows &&
+          --entry.col < header_.shape.cols && (header_.symmetry != Symmetry::skew || entry.row != entry.col);
       if (is_plain) add(entry);
       return is_plain;
     };

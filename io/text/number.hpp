@@ -42,8 +42,7 @@ bool take_number(std::string_view& text, T& value) {
 }
 
 /// Takes a plain number and the `after` that follows it. A line feed stands for CRLF too.
-template <class T>
-bool take_number_before(char after, std::string_view& text, T& value) {
+inline bool take_number_before(char after, std::string_view& text, double& value) {
   if (!take_number(text, value)) return false;
   const std::size_t size = after == '\n' && text.starts_with('\r') ? 2 : 1;
   if (text.size() < size || text[size - 1] != after) return false;

@@ -62,7 +62,7 @@ def supersteps(folder: Path, runs: int) -> Iterator[Row]:
             mpi(large, 10, "fresh"),
             1.1,
         ),
-        ("64 MiB through TCP", superstep(large, 10, *tcp), "MPI over TCP", mpi(large, 10, "reused", *mpi_tcp), 1),
+        ("64 MiB through TCP", superstep(large, 20, *tcp), "MPI over TCP", mpi(large, 20, "reused", *mpi_tcp), 1),
     ]:
         yield Row(f"a superstep of {work}", beside, *alternate(ours, theirs, runs), target)
 

@@ -88,7 +88,7 @@ def test_the_next_job_reclaims_scratch_but_never_a_live_jobs(endless):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_no_part_of_an_output_outlives_the_master(number):
     run("bsp generate a.npy --size 600")
-    words = "bsp-submit matmul -a a.npy -b a.npy -o c --output-parts --peers 2 --debug-peer 1"
+    words = "bsp-submit matmul -a a.npy -b a.npy -o c --output-parts --peers 2 --debug-peer 1 --verify off"
     with subprocess.Popen(words.split(), stderr=subprocess.PIPE) as job:
         try:
             until(lambda: list(Path().glob(".bsp-partial-*/*/*part*")))
