@@ -46,6 +46,18 @@ std::string predict(const Plan& plan, const Circumstances& given, const bsp::Con
                                   std::ranges::max(limits).second));
 }
 
+/// In a long table, neighbours with the same row share it.
+std::string by_peer(const std::vector<std::string>& rows) {
+  constexpr std::size_t most_listed = 16;
+  std::string text;
+  for (std::size_t first = 0, last = 0; first < rows.size(); first = ++last) {
+    while (rows.size() > most_listed && last + 1 < rows.size() && rows[last + 1] == rows[first]) ++last;
+    text +=
+        fmt::format("{:<10}{}", first == last ? fmt::to_string(first) : fmt::format("{}-{}", first, last), rows[first]);
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string forecast(const Plan& plan, const Circumstances& given, const bsp::Config& config) {
@@ -57,10 +69,12 @@ std::string forecast(const Plan& plan, const Circumstances& given, const bsp::Co
       labelled("Product", fmt::format("{} x {} by {} x {}", m, k, k, n)) +
       labelled("Grid", fmt::format("{} x {} x {} over m, n and k", grid.row, grid.col, grid.layer)) +
       labelled("Budget", fmt::format("{} bytes and {} threads for each peer", given.memory, given.threads));
-  const auto add_row = [&](const auto&... cells) {
-    text += fmt::format("{:<6}{:>24}{:>7}{:>16}{:>15}{:>13}{:>14}{:>13}{:>13}\n", cells...);
+  const auto row_of = [](const auto&... cells) {
+    return fmt::format("{:>24}{:>7}{:>16}{:>15}{:>13}{:>14}{:>13}{:>13}\n", cells...);
   };
-  add_row("PEER", "ROWS x INNER x COLS", "TILES", "LARGEST", "BYTES READ", "SENT", "WRITTEN", "MEMORY", "SCRATCH");
+  text += "PEER      " +
+          row_of("ROWS x INNER x COLS", "TILES", "LARGEST", "BYTES READ", "SENT", "WRITTEN", "MEMORY", "SCRATCH");
+  std::vector<std::string> rows;
   for (int peer = 0; peer < plan.peers(); ++peer) {
     const Part part = plan.part(peer);
     const Load load = plan.load(peer);
@@ -68,13 +82,14 @@ std::string forecast(const Plan& plan, const Circumstances& given, const bsp::Co
     const auto [count, largest] = tiling.outline(part.rows.size());
     const std::size_t bx_bytes =
         given.checks_rows ? tiling.panels().size() * part.inner.size() * sizeof(Projection) : 0;
-    add_row(peer, fmt::format("{} x {} x {}", part.rows.size(), part.inner.size(), part.cols.size()), count,
-            fmt::format("{} x {}", largest.rows, largest.cols), static_cast<std::uint64_t>(load.bytes_read),
-            static_cast<std::uint64_t>(load.bytes_sent) + bx_bytes, static_cast<std::uint64_t>(load.bytes_written),
-            std::min<std::size_t>(count, 3) * largest.size() * sizeof(double) + bx_bytes + held,
-            given.decoded_bytes - held);
+    rows.push_back(
+        row_of(fmt::format("{} x {} x {}", part.rows.size(), part.inner.size(), part.cols.size()), count,
+               fmt::format("{} x {}", largest.rows, largest.cols), static_cast<std::uint64_t>(load.bytes_read),
+               static_cast<std::uint64_t>(load.bytes_sent) + bx_bytes, static_cast<std::uint64_t>(load.bytes_written),
+               std::min<std::size_t>(count, 3) * largest.size() * sizeof(double) + bx_bytes + held,
+               given.decoded_bytes - held));
   }
-  return text + predict(plan, given, config);
+  return text + by_peer(rows) + predict(plan, given, config);
 }
 
 }  // namespace matmul

@@ -1,5 +1,7 @@
 #include "edge_parser.hpp"
 
+#include <cctype>
+
 namespace bsp::graph {
 
 namespace {
@@ -21,6 +23,17 @@ char separator_of(std::string_view line) {
   return next != std::string_view::npos && std::string_view(",;|:").find(line[next]) != std::string_view::npos
              ? line[next]
              : ' ';
+}
+
+/// Excel's errors, such as #N/A and #DIV/0!, are fields.
+bool starts_comment(std::string_view field) {
+  return field.starts_with('#') && field != "#N/A" && !field.ends_with('!') && !field.ends_with('?');
+}
+
+bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::ranges::any_of(names, [&](std::string_view known) {
+    return std::ranges::equal(name, known, {}, [](unsigned char letter) { return std::tolower(letter); });
+  });
 }
 
 /// Excel saves 123456789012 as 1.23457E+11.
@@ -84,11 +97,17 @@ bool EdgeParser::is_title(std::string_view line) const {
   return !third.empty() && !is_number(third);
 }
 
-/// Such is what R and pandas write by default.
+/// R and pandas number the rows or the columns by default.
 void EdgeParser::question_first_edge(std::string_view line, std::string_view header) {
   const io::TextLayout& given = split_->layout;
   if (!given.header_row && header.empty() && (line == "0,1" || line == "0,1,2")) {
     notes_.push_back(fmt::format("read {:?} as an edge; if it numbers the columns, give --header-row yes", line));
+  }
+  if (std::string_view names = without_label(header);
+      count_fields(names) == fields_ &&
+      (is_one_of(take_field(names), {"target", "to", "dst", "destination", "weight"}) ||
+       is_one_of(take_field(names), {"source", "from", "src", "weight"}))) {
+    refuse(header, "the columns must come in the order source, target, weight");
   }
   if (given.label_column || fields_ < 3 || count_fields(header) + 1 != fields_) return;
   if (const std::string_view first = take_field(line); first == "0" || first == "1") {
@@ -112,11 +131,10 @@ std::size_t EdgeParser::count_fields(std::string_view line) const {
 std::string_view EdgeParser::take_field(std::string_view& rest) const {
   std::size_t begin = 0;
   while (begin < rest.size() && is_blank(rest[begin])) ++begin;
-  if (begin < rest.size() && rest[begin] == '#') rest = rest.substr(begin, 0);
-  begin = std::min(begin, rest.size());
   std::size_t end = begin;
   while (end < rest.size() && !is_blank(rest[end]) && rest[end] != separator_) ++end;
   std::string_view field = rest.substr(begin, end - begin);
+  if (starts_comment(field)) return rest = field.substr(0, 0);
   while (end < rest.size() && is_blank(rest[end])) ++end;
   rest.remove_prefix(end + (end < rest.size() && rest[end] == separator_ ? 1 : 0));
   if (field.empty() && has_content(rest)) refuse(field, "a field is empty");
@@ -153,7 +171,8 @@ double EdgeParser::weight(std::string_view field) const {
     std::ranges::replace(with_point, ',', '.');
     if (split_->layout.decimal.value_or(separator_ == ';' ? ',' : '.') != ',' ||
         !TextCodec<double>::parse(with_point, value))
-      refuse(field, bsp::detail::is_not(field, "a weight"));
+      refuse(field, bsp::detail::is_not(field, "a weight") +
+                        (with_point == field ? "" : "; for decimal commas, give --decimal ,"));
   }
   if (rules_.whole_weights && !(value == std::trunc(value) && std::abs(value) <= 0x1p53))
     refuse(field, bsp::detail::is_not(field, "a whole number"));

@@ -14,20 +14,11 @@ from harness import BUILD, Figure, Row
 
 Benchmark = Callable[[Path, int], Iterator[Row | Figure]]
 
-ALL: list[Benchmark] = [
-    *[
-        products.matmul,
-        products.large,
-        products.skinny,
-        products.rivals,
-        products.overheads,
-        products.bounded,
-        products.capped,
-    ],
-    *[runtime.start, runtime.messages, runtime.supersteps, runtime.peers, runtime.restart],
-    *[reading.binary, reading.text, reading.growth],
-    *[graphs.iterations, graphs.libraries, graphs.scales],
-]
+ALL: list[Benchmark] = [products.matmul, products.large, products.skinny, products.rivals]
+ALL += [products.overheads, products.bounded, products.capped]
+ALL += [runtime.start, runtime.messages, runtime.supersteps, runtime.peers, runtime.restart]
+ALL += [reading.binary, reading.text, reading.growth]
+ALL += [graphs.iterations, graphs.libraries, graphs.scales]
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in ALL}
 
 

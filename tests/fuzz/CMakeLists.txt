@@ -1,15 +1,24 @@
 # libFuzzer targets, for Clang and the fuzz preset. scripts/fuzz runs them.
+if(NOT BSP_SANITIZE MATCHES fuzzer)
+  # Other builds only compile them, so that they stay in step with the code and the lint sees them.
+  add_library(fuzzers OBJECT checkpoint.cpp edges.cpp files.cpp)
+  find_path(BSP_CLANG_HEADERS fuzzer/FuzzedDataProvider.h PATHS /usr/lib/llvm-19/lib/clang/19/include)
+  if(BSP_CLANG_HEADERS)
+    target_sources(fuzzers PRIVATE wire.cpp)
+    target_compile_options(fuzzers PRIVATE -idirafter${BSP_CLANG_HEADERS})
+  endif()
+  target_include_directories(fuzzers PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(fuzzers PRIVATE FUZZED="csv")
+  target_link_libraries(fuzzers PRIVATE bsp::graph)
+  return()
+endif()
+
 function(bsp_add_fuzzer name source library)
   add_executable(fuzz_${name} ${source})
   target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_definitions(fuzz_${name} PRIVATE FUZZED="${name}")
   target_link_libraries(fuzz_${name} PRIVATE ${library})
-  if(BSP_SANITIZE MATCHES fuzzer)
-    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
-  else()
-    # The lint still needs to know how each source is compiled.
-    set_target_properties(fuzz_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
-  endif()
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 endfunction()
 
 foreach(format csv mtx npy rows seq)

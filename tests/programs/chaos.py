@@ -20,7 +20,10 @@ JOBS = {
     "kmeans": "kmeans -i ../points.rows -k 12 --iterations 30 -o out.rows --labels labels.rows",
     "cg": "cg --size 90 -o out.rows",
 }
-SETTINGS = "--peers 3 --threads 1 --scratch-dir scratch --checkpoint-dir kept --resume -Dbsp.tasks.max.attempts=50 -Dbsp.heartbeat.timeout.seconds=0.6"
+SETTINGS = (
+    "--peers 3 --threads 1 --scratch-dir scratch --checkpoint-dir kept --resume "
+    "-Dbsp.tasks.max.attempts=50 -Dbsp.heartbeat.timeout.seconds=0.6"
+)
 FAULTS = [
     "kill a peer",
     "kill two peers",

@@ -17,7 +17,10 @@ CLUSTER = os.environ.get("BSP_CLUSTER")
 pytestmark = pytest.mark.skipif(not CLUSTER, reason="it needs the hosts of scripts/cluster-test, and root")
 
 SSH = f"ssh -F {CLUSTER}/ssh_config"
-MPIRUN = f"mpirun --allow-run-as-root --mca plm_rsh_agent '{SSH}' --mca oob_tcp_if_include 10.77.0.0/24 --mca routed direct --mca plm_rsh_no_tree_spawn 1"
+MPIRUN = (
+    f"mpirun --allow-run-as-root --mca plm_rsh_agent '{SSH}' --mca oob_tcp_if_include 10.77.0.0/24 "
+    "--mca routed direct --mca plm_rsh_no_tree_spawn 1"
+)
 LAUNCHERS = ["ssh", "mpirun", "slurm", "salloc", "external"]
 SAME = ["--peers", "3", "--threads", "1", "--memory", "32M"]
 ODD = 'it\'s $HOME `x` "y"'
@@ -173,7 +176,7 @@ def test_a_master_that_cannot_reach_a_peer_does_not_hang():
 
 
 def test_a_host_that_takes_no_login_at_a_restart_is_left_out():
-    with submitted("ssh", *ENDLESS, "-Dbsp.tasks.max.attempts=4") as job:
+    with submitted("ssh", *ENDLESS, "-Dbsp.tasks.max.attempts=4"):
         until(computing)
         filter_packets("node2", "tcp dport 22 tcp flags == syn reject")
         peer = next(

@@ -156,6 +156,8 @@ def test_isolated_and_unreachable_vertices():
         ("1 2 1\n3 4 -5\n", 'g.txt:2: "-5" is not a weight from 0'),
         ("1 2 nan\n", '"nan" is not a weight from 0'),
         ("NA 5 0.3\n1 2 0.5\n", 'g.txt:1: "NA" is not a vertex id'),
+        ("1,2,#DIV/0!\n", '"#DIV/0!" is not a weight'),
+        ("Target,Source\n1,2\n", "in the order source, target, weight"),
         ("1,1.23457E+11\n", "has lost digits"),
         ("2 3\n", "--source: the graph has no vertex 1"),
         ("%%MatrixMarket matrix coordinate pattern general\n3 3 2\n1 2\n", "1 entries fewer"),

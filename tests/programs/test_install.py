@@ -79,6 +79,20 @@ def test_the_tutorial(installed, monkeypatch):
     assert checked >= 2
 
 
+def test_the_vertex_program_of_the_docs(installed, monkeypatch):
+    monkeypatch.setenv("CMAKE_PREFIX_PATH", str(installed))
+    run("bsp new largest")
+    source = re.findall(r"^```cpp\n(.*?)^```", (ROOT / "docs/graphs.md").read_text(), re.MULTILINE | re.DOTALL)[0]
+    Path("largest/largest.cpp").write_text(source)
+    lists = Path("largest/CMakeLists.txt")
+    lists.write_text(lists.read_text().replace("bsp::bsp", "bsp::graph"))
+    run("cmake -S largest -B build")
+    run("cmake --build build --target largest")
+    Path("edges.txt").write_text("7 1\n1 2\n3 2\n2 9\n")
+    run("build/largest --edges edges.txt -o values.txt --peers 2")
+    assert Path("values.txt").read_text() == "1 7\n2 7\n3 3\n7 7\n9 9\n"
+
+
 def test_the_example_in_the_readme_is_the_hello_app():
     (example,) = re.findall(r"^```cpp\n(.*?)^```", (ROOT / "README.md").read_text(), re.MULTILINE | re.DOTALL)
     assert example in (ROOT / "apps/hello/hello.cpp").read_text()

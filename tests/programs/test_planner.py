@@ -28,7 +28,7 @@ def test_the_grid_follows_the_shapes(arguments, grid):
 
 def test_a_plan_runs_and_writes_nothing():
     _, peers, text = planned("--size 1000000 --peers 4096 --threads 8 --memory 8G")
-    assert len(peers) == 4096
+    assert re.search(r"^(\d+-)?4095 ", text, re.MULTILINE)
     assert peers[:, 3].max() < 8 << 30
     assert "Predicted" in text
     assert list(Path().iterdir()) == []

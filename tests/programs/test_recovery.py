@@ -156,7 +156,8 @@ def test_a_full_file_system_is_named_and_spares_the_earlier_output(place, flags,
     run("bsp generate a.npy --size 1100")
     Path("small").mkdir()
     output = flags.split()[1]
-    script = f"mount -t tmpfs -o size=1M none {place} && echo earlier >{output} && bsp-submit matmul -a a.npy -b a.npy --peers 2 --quiet {flags}"
+    matmul = f"bsp-submit matmul -a a.npy -b a.npy --peers 2 --quiet {flags}"
+    script = f"mount -t tmpfs -o size=1M none {place} && echo earlier >{output} && {matmul}"
     result = run(
         "unshare --mount sh -c", f"{script}; status=$?; head -c 7 {output} | tr -cd a-z; exit $status", status=status
     )

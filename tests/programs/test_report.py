@@ -36,10 +36,8 @@ def test_the_report_accounts_for_every_superstep_and_peer():
 
 def test_device_statistics_are_reported():
     run("bsp-submit matmul --size 200 --peers 2 --report r.json")
-    assert [peer["device"]["operations.millions"] for peer in json.loads(Path("r.json").read_text())["by_peer"]] == [
-        8,
-        8,
-    ]
+    peers = json.loads(Path("r.json").read_text())["by_peer"]
+    assert [peer["device"]["operations.millions"] for peer in peers] == [8, 8]
     refused("bsp-submit hello --report r.txt", saying="must end in .json or .html")
 
 
