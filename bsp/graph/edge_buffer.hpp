@@ -9,14 +9,14 @@
 
 namespace bsp::graph::detail {
 
+struct EdgeChunk {
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> ends;
+  std::vector<double> weights;
+};
+
 /// The edges that one peer has read, at eight bytes each: their ids are replaced by numbers, in order of appearance.
 class EdgeBuffer final : public EdgeSink {
  public:
-  struct Chunk {
-    std::vector<std::pair<std::uint32_t, std::uint32_t>> ends;
-    std::vector<double> weights;
-  };
-
   /// Ids below `direct_limit` index a table, and the others are hashed.
   EdgeBuffer(EdgeRules rules, std::size_t direct_limit) : rules_(rules), direct_limit_(direct_limit) {}
 
@@ -44,7 +44,7 @@ class EdgeBuffer final : public EdgeSink {
   /// By number.
   std::vector<VertexId> ids;
   std::vector<std::uint32_t> degrees;
-  std::deque<Chunk> chunks;
+  std::deque<EdgeChunk> chunks;
 
  private:
   static constexpr std::size_t batch_edges = 512;
@@ -65,9 +65,9 @@ class EdgeBuffer final : public EdgeSink {
   /// Apart from the parsing, the loop is short enough for its cache misses to overlap.
   void flush() {
     if (chunks.empty() || chunks.back().ends.size() >= chunk_edges) chunks.emplace_back().ends.reserve(chunk_edges);
-    Chunk& chunk = chunks.back();
-    if ((edges_ += pending_.size() * (rules_.undirected ? 2 : 1)) >= UINT32_MAX)
-      throw InputError("a peer reads at most 2^32 - 1 edges; use more peers");
+    EdgeChunk& chunk = chunks.back();
+    edges_ += pending_.size() * (rules_.undirected ? 2 : 1);
+    if (edges_ >= UINT32_MAX) throw InputError("a peer reads at most 2^32 - 1 edges; use more peers");
     for (const Edge& edge : pending_) {
       const std::uint32_t source = number_of(edge.source);
       const std::uint32_t target = number_of(edge.target);

@@ -176,7 +176,8 @@ double EdgeParser::weight(std::string_view field) const {
   }
   if (rules_.whole_weights && !(value == std::trunc(value) && std::abs(value) <= 0x1p53))
     refuse(field, bsp::detail::is_not(field, "a whole number"));
-  if (const auto& bounds = rules_.weight_bounds; bounds && !(bounds->first <= value && value <= bounds->second)) {
+  if (const auto& bounds = rules_.weight_bounds;
+      bounds && (std::isnan(value) || value < bounds->first || value > bounds->second)) {
     refuse(field, bsp::detail::is_not(field, fmt::format("a weight from {} to {}", bounds->first, bounds->second)));
   }
   return value;

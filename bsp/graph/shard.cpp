@@ -112,7 +112,8 @@ std::vector<Shard::Placement> Shard::number_vertices(Peer& peer, const EdgeBuffe
   const auto for_each_place = [&](const Array<Mention>& some, auto visit) {
     auto place = ids_.begin();
     for (const Mention& mention : some) {
-      if (*place != mention.id && *++place != mention.id) place = std::lower_bound(place, ids_.end(), mention.id);
+      if (*place != mention.id) ++place;
+      if (*place != mention.id) place = std::lower_bound(place, ids_.end(), mention.id);
       visit(static_cast<std::size_t>(place - ids_.begin()), mention.degree);
     }
   };
@@ -148,35 +149,40 @@ std::vector<Shard::Placement> Shard::number_vertices(Peer& peer, const EdgeBuffe
   return placements;
 }
 
+void Shard::send_edges(Peer& peer, const EdgeChunk& chunk, std::span<Placement> placements,
+                       const EdgeRules& rules) const {
+  std::vector<std::pair<std::vector<Placed>, std::vector<double>>> outgoing(peer.count());
+  const auto add = [&](Placement& source, Placement target, std::size_t edge) {
+    std::size_t to = 0;
+    // A search with no branch on the data, which would be mispredicted half of the time.
+    for (std::size_t span = outgoing.size(); span > 1; span -= span / 2)
+      to += source.index >= first_indices_[to + span / 2] ? span / 2 : 0;
+    outgoing[to].first.push_back({source.position++, target.index});
+    if (rules.weighted) outgoing[to].second.push_back(chunk.weights[edge]);
+  };
+  for (std::size_t edge = 0; edge < chunk.ends.size(); ++edge) {
+    const auto [source, target] = chunk.ends[edge];
+    add(placements[source], placements[target], edge);
+    if (rules.undirected && source != target) add(placements[target], placements[source], edge);
+  }
+  for (int to = 0; to < peer.count(); ++to) {
+    if (!outgoing[to].first.empty())
+      peer.send(to, placed_edges, {std::move(outgoing[to].first), std::move(outgoing[to].second)});
+  }
+}
+
 /// A chunk in each superstep, so that the edges are never held twice.
 void Shard::move_edges(Peer& peer, EdgeBuffer& read, std::vector<Placement> placements, EdgeRules rules) {
   edges_.entries.resize(edges_.starts.back());
   WeightBins bins(rules.weighted ? edges_.starts.back() : 0);
 
   for (std::size_t chunks = peer.all_reduce(read.chunks.size(), Max{}); chunks > 0; --chunks) {
-    EdgeBuffer::Chunk chunk;
+    EdgeChunk chunk;
     if (!read.chunks.empty()) {
       chunk = std::move(read.chunks.front());
       read.chunks.pop_front();
     }
-    std::vector<std::pair<std::vector<Placed>, std::vector<double>>> outgoing(peer.count());
-    const auto add = [&](Placement& source, Placement target, std::size_t edge) {
-      std::size_t to = 0;
-      // A search with no branch on the data, which would be mispredicted half of the time.
-      for (std::size_t span = outgoing.size(); span > 1; span -= span / 2)
-        to += source.index >= first_indices_[to + span / 2] ? span / 2 : 0;
-      outgoing[to].first.push_back({source.position++, target.index});
-      if (rules.weighted) outgoing[to].second.push_back(chunk.weights[edge]);
-    };
-    for (std::size_t edge = 0; edge < chunk.ends.size(); ++edge) {
-      const auto [source, target] = chunk.ends[edge];
-      add(placements[source], placements[target], edge);
-      if (rules.undirected && source != target) add(placements[target], placements[source], edge);
-    }
-    for (int to = 0; to < peer.count(); ++to) {
-      if (!outgoing[to].first.empty())
-        peer.send(to, placed_edges, {std::move(outgoing[to].first), std::move(outgoing[to].second)});
-    }
+    send_edges(peer, chunk, placements, rules);
     peer.sync();
     for (const auto& [from, some] : peer.messages(placed_edges)) {
       for (const auto [position, target] : some.first) edges_.entries[position] = target;

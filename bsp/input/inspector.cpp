@@ -59,7 +59,7 @@ std::vector<wire::InputFile> Inspector::records(const std::filesystem::path& pat
       file.reset();
       return {matrix(path, false).first};
     }
-    if (format != nullptr && !(type == nullptr && format->extension == ".mtx")) refuse_types(part, matrix_rows, type);
+    if (format != nullptr && (type != nullptr || format->extension != ".mtx")) refuse_types(part, matrix_rows, type);
     if (type != nullptr && !type->textual) {
       throw InputError(part,
                        fmt::format("is text, but records of {} and {} have no text form", type->key, type->value));

@@ -18,7 +18,7 @@ std::string dump(const Json& json) { return json.dump(-1, ' ', false, Json::erro
 void claim(std::optional<io::AtomicFile>& file, const std::optional<std::string>& path, bool may_be_html) {
   if (!path) return;
   const std::string extension = io::extension_of(*path);
-  if (extension != ".json" && !(may_be_html && extension == ".html")) {
+  if (extension != ".json" && (!may_be_html || extension != ".html")) {
     throw InputError(*path, may_be_html ? "the name of a report must end in .json or .html"
                                         : "the name of a trace must end in .json");
   }

@@ -41,7 +41,7 @@ void StreamCompressor::start(std::span<const std::byte> stream) {
 
 std::size_t StreamCompressor::read(std::span<std::byte> out) {
   const std::size_t room = out.size();
-  while (!out.empty() && !(ended_ && rest_.empty())) {
+  while (!out.empty() && (!ended_ || !rest_.empty())) {
     if (ended_) reset();
     const std::size_t before = rest_.size() + out.size();
     ended_ = step(rest_, out);

@@ -21,8 +21,9 @@ Shape whole_shape(const Container& container) {
   if (!holds_blocks(container)) container.refuse("is not a part of a matrix, unlike the files before it");
   std::string_view text = container.header().metadata.at(shape_name);
   Shape shape;
-  if (!take_number(text, shape.rows) || !take_number(text = trim(text), shape.cols))
-    container.refuse("has a corrupt shape");
+  const bool has_rows = take_number(text, shape.rows);
+  text = trim(text);
+  if (!has_rows || !take_number(text, shape.cols)) container.refuse("has a corrupt shape");
   return shape;
 }
 

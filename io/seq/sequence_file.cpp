@@ -145,23 +145,29 @@ class SequenceSink final : public RecordSink {
 }  // namespace
 }  // namespace seq
 
-extern const Format sequence_format{
-    .extension = ".seq",
+extern const Format sequence_format{.extension = ".seq",
 
-    // A text may start with these letters too, but no version is a printable character.
-    .recognises =
-        [](std::string_view text) {
-          return text.starts_with(seq::magic) && text.size() > 3 && static_cast<unsigned char>(text[3]) < '\t';
-        },
-    .open_matrix = [](SharedFile file, const ReadOptions&) { return seq::open_parts(file->path, {file}); },
-    .open_parts = seq::open_parts,
-    .open_records = [](SharedFile file) -> std::unique_ptr<RecordFile> {
-      seq::Container container(std::move(file));
-      if (seq::find_vector_class(container.value_class()) != nullptr) return nullptr;
-      return std::make_unique<seq::SequenceRecords>(std::move(container));
-    },
-    .encode = seq::encode_matrix,
-    .write_records = [](AtomicFile& output, const RecordTypes& types, const WriteOptions& options)
-        -> std::unique_ptr<RecordSink> { return std::make_unique<seq::SequenceSink>(output, types, options); }};
+                                    // A text may start with these letters too, but no version is a printable character.
+                                    .recognises =
+                                        [](std::string_view text) {
+                                          return text.starts_with(seq::magic) && text.size() > 3 &&
+                                                 static_cast<unsigned char>(text[3]) < '\t';
+                                        },
+                                    .open_matrix =
+                                        [](SharedFile file, const ReadOptions&) {
+                                          const std::filesystem::path name = file->path;
+                                          return seq::open_parts(name, {std::move(file)});
+                                        },
+                                    .open_parts = seq::open_parts,
+                                    .open_records = [](SharedFile file) -> std::unique_ptr<RecordFile> {
+                                      seq::Container container(std::move(file));
+                                      if (seq::find_vector_class(container.value_class()) != nullptr) return nullptr;
+                                      return std::make_unique<seq::SequenceRecords>(std::move(container));
+                                    },
+                                    .encode = seq::encode_matrix,
+                                    .write_records = [](AtomicFile& output, const RecordTypes& types,
+                                                        const WriteOptions& options) -> std::unique_ptr<RecordSink> {
+                                      return std::make_unique<seq::SequenceSink>(output, types, options);
+                                    }};
 
 }  // namespace bsp::io

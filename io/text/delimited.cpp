@@ -121,7 +121,8 @@ class DelimitedSource final : public MatrixSource {
     bool stray = false;
     for (Field field; cursor.next(field); ++index) {
       if (index < numbers.begin || index >= numbers.end) {
-        stray = stray || (field.kind != Field::Kind::empty && !(table_.labelled && index + 1 == numbers.begin));
+        const bool is_label = table_.labelled && index + 1 == numbers.begin;
+        stray = stray || (field.kind != Field::Kind::empty && !is_label);
         continue;
       }
       if (field.kind == Field::Kind::text) reject(line, index, field.text);

@@ -133,9 +133,9 @@ class MarketSource final : public MatrixSource {
       Entry entry;
       const bool is_plain =
           take_index_before(' ', rest, entry.row) && take_index_before(header_.pattern ? '\n' : ' ', rest, entry.col) &&
-          (header_.pattern || take_number_before('\n', rest, entry.value)) && --entry.row < header_.shape.rows &&
-          --entry.col < header_.shape.cols && (header_.symmetry != Symmetry::skew || entry.row != entry.col);
-      if (is_plain) add(entry);
+          (header_.pattern || take_number_before('\n', rest, entry.value)) && entry.row - 1 < header_.shape.rows &&
+          entry.col - 1 < header_.shape.cols && (header_.symmetry != Symmetry::skew || entry.row != entry.col);
+      if (is_plain) add({entry.row - 1, entry.col - 1, entry.value});
       return is_plain;
     };
     chunks_.read(chunk, take_plain, [&](std::string_view line) {

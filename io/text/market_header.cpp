@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <strings.h>
+
+#include <algorithm>
+#include <cctype>
 
 #include <bsp/io/lines.hpp>
 #include <bsp/io/market_header.hpp>
@@ -13,7 +15,8 @@ namespace bsp::io {
 namespace {
 
 bool is_word(std::string_view word, std::string_view known) {
-  return word.size() == known.size() && ::strncasecmp(word.data(), known.data(), known.size()) == 0;
+  return std::ranges::equal(
+      word, known, [](unsigned char left, unsigned char right) { return std::tolower(left) == std::tolower(right); });
 }
 
 /// The next line that is not blank, or "".

@@ -36,7 +36,8 @@ class Prefetcher {
   void fetch(std::size_t lines) {
     for (; lines > 0 && rest_.rows > 0; --lines) {
       __builtin_prefetch(rest_.data + col_, 0, 1);
-      if ((col_ += 8) < rest_.cols) continue;
+      col_ += 8;
+      if (col_ < rest_.cols) continue;
       col_ = 0;
       if (--rest_.rows > 0) rest_.data += rest_.stride;
     }

@@ -76,7 +76,7 @@ void pagerank(const Edges& edges, std::size_t count) {
 
 void bfs(Edges edges, std::size_t count) {
   for (std::size_t edge = edges.size(); edge-- > 0;)
-    edges.emplace_back(std::pair(edges[edge].second, edges[edge].first));
+    edges.emplace_back(+edges[edge].second, +edges[edge].first);  // Copies, since the vector may move.
   const Sources neighbours(edges, count);
   const auto start = Clock::now();
   std::vector<std::int64_t> hops(count, -1);

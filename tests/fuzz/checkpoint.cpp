@@ -23,7 +23,7 @@ void read_packets(EntryReader& file) {
 
 }  // namespace
 
-extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {  // NOLINT(readability-identifier-naming)
+extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
   const auto corpus = fuzzing::corpus_folder(*argc, *argv);
   if (corpus.empty()) return 0;
   EntryWriter(corpus / "job")
@@ -36,8 +36,7 @@ extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {  // NOLINT(
   return 0;
 }
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
-                                      std::size_t size) {  // NOLINT(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const auto bytes = detail::Bytes::copy_of(std::as_bytes(std::span(data, size)));
   EntryReader identity(bytes);
   EntryReader manifest(bytes);

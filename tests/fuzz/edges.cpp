@@ -17,7 +17,7 @@ struct Recorder final : EdgeSink {
 
 }  // namespace
 
-extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {  // NOLINT(readability-identifier-naming)
+extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
   const auto corpus = fuzzing::corpus_folder(*argc, *argv);
   if (corpus.empty()) return 0;
   std::ofstream(corpus / "list") << "# a comment\nfrom;to;weight\n\"1\";2;0,5\r\n3; 4e0;7\n";
@@ -25,8 +25,7 @@ extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {  // NOLINT(
   return 0;
 }
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
-                                      std::size_t size) {  // NOLINT(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const auto text = bsp::Array<char>::copy_of({reinterpret_cast<const char*>(data), size});
   const auto read = [&](bsp::Range bytes, Recorder& sink) {
     const bsp::TextSplit split{"input", text, bytes};

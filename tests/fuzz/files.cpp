@@ -48,7 +48,7 @@ void read(const SharedFile& file) {
 
 }  // namespace
 
-extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {  // NOLINT(readability-identifier-naming)
+extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
   const auto corpus = fuzzing::corpus_folder(*argc, *argv);
   if (corpus.empty()) return 0;
   for (const std::string codec : {"none", "zlib", "gzip", "bzip2", "snappy", "lz4", "zstd"}) {
@@ -59,8 +59,7 @@ extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {  // NOLINT(
   return 0;
 }
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
-                                      std::size_t size) {  // NOLINT(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   try {
     read(fuzzing::Input(data, size, "input" + extension).file);
   } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): refusing is right

@@ -58,8 +58,7 @@ class FuzzedCarrier final : public transport::Carrier {
 
 }  // namespace
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
-                                      std::size_t size) {  // NOLINT(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const auto bytes = std::as_bytes(std::span(data, size));
   wire::parse_header(bytes);
   decode_as_each<wire::JobSpec, wire::Failure, wire::Summary, wire::Arrival, wire::Order>(bytes);

@@ -8,6 +8,7 @@
 namespace bsp::graph::detail {
 
 class EdgeBuffer;
+struct EdgeChunk;
 
 /// Compressed sparse rows: row r holds `entries[starts[r]]` up to `entries[starts[r + 1]]`.
 struct Rows {
@@ -59,6 +60,7 @@ class Shard {
 
   void choose_owners(Peer& peer, const EdgeBuffer& read, std::span<const std::uint32_t> sorted);
   std::vector<Placement> number_vertices(Peer& peer, const EdgeBuffer& read, std::span<const std::uint32_t> sorted);
+  void send_edges(Peer& peer, const EdgeChunk& chunk, std::span<Placement> placements, const EdgeRules& rules) const;
   void move_edges(Peer& peer, EdgeBuffer& read, std::vector<Placement> placements, EdgeRules rules);
   void make_slots(Peer& peer);
 
