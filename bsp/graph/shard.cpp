@@ -5,8 +5,8 @@
 #include <bsp/folds.hpp>
 #include <bsp/graph/detail/shard.hpp>
 
+#include "edge_bins.hpp"
 #include "edge_buffer.hpp"
-#include "weight_bins.hpp"
 
 namespace bsp::graph::detail {
 
@@ -173,8 +173,8 @@ void Shard::send_edges(Peer& peer, const EdgeChunk& chunk, std::span<Placement> 
 
 /// A chunk in each superstep, so that the edges are never held twice.
 void Shard::move_edges(Peer& peer, EdgeBuffer& read, std::vector<Placement> placements, EdgeRules rules) {
-  edges_.entries.resize(edges_.starts.back());
-  WeightBins bins(rules.weighted ? edges_.starts.back() : 0);
+  if (!rules.weighted) edges_.entries.resize(edges_.starts.back());
+  EdgeBins bins(rules.weighted ? edges_.starts.back() : 0);
 
   for (std::size_t chunks = peer.all_reduce(read.chunks.size(), Max{}); chunks > 0; --chunks) {
     EdgeChunk chunk;
@@ -185,13 +185,18 @@ void Shard::move_edges(Peer& peer, EdgeBuffer& read, std::vector<Placement> plac
     send_edges(peer, chunk, placements, rules);
     peer.sync();
     for (const auto& [from, some] : peer.messages(placed_edges)) {
-      for (const auto [position, target] : some.first) edges_.entries[position] = target;
-      for (std::size_t edge = 0; edge < some.second.size(); ++edge)
-        bins.add(some.first[edge].position, some.second[edge]);
+      const double* weight = some.second.data();
+      for (const auto [position, target] : some.first) {
+        if (rules.weighted) {
+          bins.add(position, target, *weight++);
+        } else {
+          edges_.entries[position] = target;
+        }
+      }
     }
     if (rules.weighted) ::malloc_trim(0);
   }
-  weights_ = std::move(bins).in_order();
+  bins.empty_into(edges_.entries, weights_);
 }
 
 /// Turns the targets from indices into slots.
