@@ -118,7 +118,9 @@ void EdgeParser::question_first_edge(std::string_view line, std::string_view hea
 }
 
 std::string_view EdgeParser::without_label(std::string_view line) const {
-  if (split_->layout.label_column == true && !market_) take_field(line);
+  if (split_->layout.label_column != true || market_) return line;
+  if (separator_ != ' ' && line.starts_with(separator_)) return line.substr(1);  // The label is empty.
+  take_field(line);
   return line;
 }
 
