@@ -124,10 +124,11 @@ class MarketSource final : public MatrixSource {
 
   [[nodiscard]] std::vector<Entry> parse_chunk(std::size_t chunk, std::vector<Entry> entries) const {
     entries.clear();
-    const auto add = [&](Entry entry) {
-      entries.push_back(entry);
-      if (header_.symmetry != Symmetry::general && entry.row != entry.col)
-        entries.push_back({entry.col, entry.row, mirror(entry.value)});
+    entries.reserve(chunks_.items(chunk).size() * (header_.symmetry == Symmetry::general ? 1 : 2));
+    // Field by field: a copy of a whole entry would wait for the stores that have just made it.
+    const auto add = [&](std::size_t row, std::size_t col, double value) {
+      entries.emplace_back(row, col, value);
+      if (header_.symmetry != Symmetry::general && row != col) entries.emplace_back(col, row, mirror(value));
     };
     const auto take_plain = [&](std::string_view& rest) {
       Entry entry;
@@ -135,11 +136,13 @@ class MarketSource final : public MatrixSource {
           take_index_before(' ', rest, entry.row) && take_index_before(header_.pattern ? '\n' : ' ', rest, entry.col) &&
           (header_.pattern || take_number_before('\n', rest, entry.value)) && entry.row - 1 < header_.shape.rows &&
           entry.col - 1 < header_.shape.cols && (header_.symmetry != Symmetry::skew || entry.row != entry.col);
-      if (is_plain) add({entry.row - 1, entry.col - 1, entry.value});
+      if (is_plain) add(entry.row - 1, entry.col - 1, entry.value);
       return is_plain;
     };
     chunks_.read(chunk, take_plain, [&](std::string_view line) {
-      if (is_entry(line)) add(parse(line));
+      if (!is_entry(line)) return;
+      const auto [row, col, value] = parse(line);
+      add(row, col, value);
     });
     return entries;
   }
