@@ -3,7 +3,8 @@
 #include <malloc.h>
 
 #include <cstdint>
-#include <vector>
+
+#include <bsp/graph/detail/large_vector.hpp>
 
 namespace bsp::graph::detail {
 
@@ -20,7 +21,7 @@ class EdgeBins {
   }
 
   /// Each position must have had its edge.
-  void empty_into(std::vector<std::uint32_t>& targets, std::vector<double>& weights) {
+  void empty_into(LargeVector<std::uint32_t>& targets, std::vector<double>& weights) {
     targets.reserve(count_);
     weights.reserve(count_);
     for (auto& bin : bins_) {

@@ -5,6 +5,7 @@
 #include <deque>
 #include <numeric>
 
+#include <bsp/graph/detail/large_vector.hpp>
 #include <bsp/graph/input.hpp>
 
 namespace bsp::graph::detail {
@@ -23,7 +24,11 @@ class EdgeBuffer final : public EdgeSink {
   void vertex(VertexId id) override { number_of(id); }
 
   void edge(VertexId source, VertexId target, double weight) override {
-    pending_.push_back({source, target, weight});
+    for (const VertexId id : {source, target}) {
+      if (id < direct_.size()) __builtin_prefetch(&direct_[id]);
+      if (id >= direct_limit_ && !hashed_.empty()) __builtin_prefetch(&hashed_[first_probe(id)]);
+    }
+    pending_.emplace_back(source, target, weight);
     if (pending_.size() == batch_edges) flush();
   }
 
@@ -43,7 +48,7 @@ class EdgeBuffer final : public EdgeSink {
 
   /// By number.
   std::vector<VertexId> ids;
-  std::vector<std::uint32_t> degrees;
+  LargeVector<std::uint32_t> degrees;
   std::deque<EdgeChunk> chunks;
 
  private:
@@ -62,7 +67,7 @@ class EdgeBuffer final : public EdgeSink {
     double weight;
   };
 
-  /// Apart from the parsing, the loop is short enough for its cache misses to overlap.
+  /// Edges wait for it in a batch, so that their entries have reached the cache.
   void flush() {
     if (chunks.empty() || chunks.back().ends.size() >= chunk_edges) chunks.emplace_back().ends.reserve(chunk_edges);
     EdgeChunk& chunk = chunks.back();
@@ -73,6 +78,9 @@ class EdgeBuffer final : public EdgeSink {
       const std::uint32_t target = number_of(edge.target);
       chunk.ends.emplace_back(source, target);
       if (rules_.weighted) chunk.weights.push_back(edge.weight);
+    }
+    // A loop of its own is short enough for its cache misses to overlap.
+    for (const auto& [source, target] : std::span(chunk.ends).last(pending_.size())) {
       ++degrees[source];
       if (rules_.undirected && source != target) ++degrees[target];
     }
@@ -95,7 +103,7 @@ class EdgeBuffer final : public EdgeSink {
   std::uint32_t& hashed_entry(VertexId id) {
     if (2 * hashed_count_ >= hashed_.size()) {
       for (const Slot& slot :
-           std::exchange(hashed_, std::vector<Slot>(std::max<std::size_t>(2 * hashed_.size(), 1024)))) {
+           std::exchange(hashed_, LargeVector<Slot>(std::max<std::size_t>(2 * hashed_.size(), 1024)))) {
         if (slot.entry != 0) slot_for(slot.id) = slot;
       }
     }
@@ -105,9 +113,13 @@ class EdgeBuffer final : public EdgeSink {
     return slot.entry;
   }
 
-  Slot& slot_for(VertexId id) {
+  [[nodiscard]] std::size_t first_probe(VertexId id) const {
     constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-    for (std::size_t probe = (id ^ id >> 32) * golden_ratio >> (64 - std::countr_zero(hashed_.size()));; ++probe) {
+    return (id ^ id >> 32) * golden_ratio >> (64 - std::countr_zero(hashed_.size()));
+  }
+
+  Slot& slot_for(VertexId id) {
+    for (std::size_t probe = first_probe(id);; ++probe) {
       Slot& slot = hashed_[probe & (hashed_.size() - 1)];
       if (slot.entry == 0 || slot.id == id) return slot;
     }
@@ -117,8 +129,8 @@ class EdgeBuffer final : public EdgeSink {
   std::size_t direct_limit_;
   std::vector<Edge> pending_;
   std::size_t edges_ = 0;
-  std::vector<std::uint32_t> direct_;
-  std::vector<Slot> hashed_;
+  LargeVector<std::uint32_t> direct_;
+  LargeVector<Slot> hashed_;
   std::size_t hashed_count_ = 0;
 };
 

@@ -49,9 +49,9 @@ Shard::Shard(Peer& peer, const GraphInput& input, EdgeRules rules) : self_(peer.
     input.read(peer, rules, read);
     std::vector<std::uint32_t> sorted = read.finish();
     choose_owners(peer, read, sorted);
-    std::vector<Placement> placements = number_vertices(peer, read, std::exchange(sorted, {}));
+    LargeVector<Placement> placements = number_vertices(peer, read, std::exchange(sorted, {}));
     read.ids = std::vector<VertexId>();
-    read.degrees = std::vector<std::uint32_t>();
+    read.degrees = LargeVector<std::uint32_t>();
     move_edges(peer, read, std::move(placements), rules);
   }
   make_slots(peer);
@@ -87,7 +87,7 @@ void Shard::choose_owners(Peer& peer, const EdgeBuffer& read, std::span<const st
   boundaries_ = peer.broadcast(0, boundaries_);
 }
 
-std::vector<Shard::Placement> Shard::number_vertices(Peer& peer, const EdgeBuffer& read,
+LargeVector<Shard::Placement> Shard::number_vertices(Peer& peer, const EdgeBuffer& read,
                                                      std::span<const std::uint32_t> sorted) {
   static constexpr Channel<Array<Placement>> replies{"graph placements"};
   for (auto next = sorted.begin(); next != sorted.end();) {
@@ -129,7 +129,7 @@ std::vector<Shard::Placement> Shard::number_vertices(Peer& peer, const EdgeBuffe
   source_count_ = edges_.starts.size() - static_cast<std::size_t>(std::ranges::count(edges_.starts, 0));
   std::partial_sum(edges_.starts.begin(), edges_.starts.end(), edges_.starts.begin());
   // Senders come in the order of their splits, so each vertex's edges keep the order of the files.
-  std::vector<std::uint32_t> next = edges_.starts;
+  LargeVector<std::uint32_t> next = edges_.starts;
   for (const auto& [from, some] : peer.messages(mentions)) {
     std::vector<Placement> reply;
     reply.reserve(some.size());
@@ -141,7 +141,7 @@ std::vector<Shard::Placement> Shard::number_vertices(Peer& peer, const EdgeBuffe
   }
   peer.sync();
 
-  std::vector<Placement> placements(sorted.size());
+  LargeVector<Placement> placements(sorted.size());
   auto number = sorted.begin();
   for (const auto& [from, reply] : peer.messages(replies)) {
     for (const Placement placement : reply) placements[*number++] = placement;
@@ -160,7 +160,11 @@ void Shard::send_edges(Peer& peer, const EdgeChunk& chunk, std::span<Placement> 
     outgoing[to].first.push_back({source.position++, target.index});
     if (rules.weighted) outgoing[to].second.push_back(chunk.weights[edge]);
   };
+  constexpr std::size_t lookahead = 16;
   for (std::size_t edge = 0; edge < chunk.ends.size(); ++edge) {
+    const auto coming = chunk.ends[std::min(edge + lookahead, chunk.ends.size() - 1)];
+    __builtin_prefetch(&placements[coming.first]);
+    __builtin_prefetch(&placements[coming.second]);
     const auto [source, target] = chunk.ends[edge];
     add(placements[source], placements[target], edge);
     if (rules.undirected && source != target) add(placements[target], placements[source], edge);
@@ -172,7 +176,7 @@ void Shard::send_edges(Peer& peer, const EdgeChunk& chunk, std::span<Placement> 
 }
 
 /// A chunk in each superstep, so that the edges are never held twice.
-void Shard::move_edges(Peer& peer, EdgeBuffer& read, std::vector<Placement> placements, EdgeRules rules) {
+void Shard::move_edges(Peer& peer, EdgeBuffer& read, LargeVector<Placement> placements, EdgeRules rules) {
   if (!rules.weighted) edges_.entries.resize(edges_.starts.back());
   EdgeBins bins(rules.weighted ? edges_.starts.back() : 0);
 

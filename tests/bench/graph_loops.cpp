@@ -9,10 +9,13 @@
 #include <numeric>
 #include <vector>
 
+#include <bsp/graph/detail/large_vector.hpp>
+
 #include "io/mapping.hpp"
 
 namespace {
 
+using bsp::graph::detail::LargeVector;
 using Clock = std::chrono::steady_clock;
 using Edges = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
 
@@ -45,18 +48,18 @@ struct Sources {
     return {entries.data() + starts[vertex], entries.data() + starts[vertex + 1]};
   }
 
-  std::vector<std::uint32_t> starts;
-  std::vector<std::uint32_t> entries;
+  LargeVector<std::uint32_t> starts;
+  LargeVector<std::uint32_t> entries;
 };
 
 void pagerank(const Edges& edges, std::size_t count) {
   constexpr int iterations = 20;
   const Sources sources(edges, count);
-  std::vector<double> inverse_degrees(count);
+  LargeVector<double> inverse_degrees(count);
   for (const auto& [source, target] : edges) ++inverse_degrees[source];
   for (double& degree : inverse_degrees) degree = degree == 0 ? 0 : 1 / degree;
-  std::vector<double> ranks(count, 1 / static_cast<double>(count));
-  std::vector<double> shares(count);
+  LargeVector<double> ranks(count, 1 / static_cast<double>(count));
+  LargeVector<double> shares(count);
   const auto start = Clock::now();
   for (int iteration = 0; iteration < iterations; ++iteration) {
     double dangling = 0;

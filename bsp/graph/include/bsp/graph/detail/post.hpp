@@ -77,7 +77,7 @@ class Post {
   }
 
  private:
-  static void add(std::vector<Message>& totals, IndexSet& used, std::uint32_t index, const Message& message) {
+  static void add(LargeVector<Message>& totals, IndexSet& used, std::uint32_t index, const Message& message) {
     totals[index] = used.insert(index) ? message : Message(Combiner{}(std::move(totals[index]), message));
   }
 
@@ -104,43 +104,53 @@ class Post {
   void pull() {
     const Rows& sources = graph_.sources();
     const Message* const announced = announced_.data();
+    // The processor cannot look far ahead by itself, since it mispredicts the ends of rows.
+    const auto fetch = [&, entries = std::span(sources.entries)](std::size_t edge) -> const Message& {
+      constexpr std::size_t lookahead = 48;
+      if (edge + lookahead < entries.size()) __builtin_prefetch(&announced[entries[edge + lookahead]]);
+      return announced[entries[edge]];
+    };
+    const auto fill = [&](Range slots, Message* totals) {
+      for (std::size_t slot = slots.begin; slot < slots.end; ++slot) {
+        std::size_t edge = sources.starts[slot];
+        Message total = fetch(edge);
+        while (++edge < sources.starts[slot + 1]) total = Combiner{}(std::move(total), fetch(edge));
+        *totals++ = std::move(total);
+      }
+    };
+    // All are made before any is sent, since a large send waits for its receiver, which is busy with the same.
+    std::vector<typename Channels<Message>::List> batches(static_cast<std::size_t>(peer_.count()));
     for (int to = 0; to < peer_.count(); ++to) {
       const Range slots = graph_.slots_of(to);
-      if (slots.empty()) continue;
-      const auto fill = [&](Message* totals) {
-        for (std::size_t slot = slots.begin; slot < slots.end; ++slot) {
-          const auto row = sources[slot];
-          Message total = announced[row.front()];
-          for (const std::uint32_t source : row.subspan(1)) total = Combiner{}(std::move(total), announced[source]);
-          *totals++ = std::move(total);
-        }
-      };
-      typename Channels<Message>::List totals;
       if constexpr (bsp::detail::Plain<Message>) {
         Buffer<Message> buffer = peer_.allocate<Message>(slots.size());
-        fill(buffer.data());
-        totals = buffer.freeze();
+        fill(slots, buffer.data());
+        batches[to] = buffer.freeze();
       } else {
-        totals.resize(slots.size());
-        fill(totals.data());
+        batches[to].resize(slots.size());
+        fill(slots, batches[to].data());
       }
-      peer_.send(to, Channels<Message>::along_edges,
-                 {graph_.places().slice(slots.begin, slots.size()), std::move(totals)});
+    }
+    for (int to = 0; to < peer_.count(); ++to) {
+      if (const Range slots = graph_.slots_of(to); !slots.empty()) {
+        peer_.send(to, Channels<Message>::along_edges,
+                   {graph_.places().slice(slots.begin, slots.size()), std::move(batches[to])});
+      }
     }
   }
 
   Peer& peer_;
   Shard& graph_;
   /// What each vertex has for all its neighbours, and the vertices that have something.
-  std::vector<Message> announced_;
+  LargeVector<Message> announced_;
   std::vector<std::uint32_t> announcers_;
   bool has_single_messages_ = false;
   bool all_announced_before_ = false;
   /// By slot.
-  std::vector<Message> outgoing_;
+  LargeVector<Message> outgoing_;
   IndexSet addressed_;
   /// By vertex.
-  std::vector<Message> incoming_;
+  LargeVector<Message> incoming_;
   IndexSet reached_;
 };
 

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include <bsp/graph/detail/large_vector.hpp>
 #include <bsp/graph/input.hpp>
 
 namespace bsp::graph::detail {
@@ -12,8 +13,8 @@ struct EdgeChunk;
 
 /// Compressed sparse rows: row r holds `entries[starts[r]]` up to `entries[starts[r + 1]]`.
 struct Rows {
-  std::vector<std::uint32_t> starts{0};
-  std::vector<std::uint32_t> entries;
+  LargeVector<std::uint32_t> starts{0};
+  LargeVector<std::uint32_t> entries;
 
   [[nodiscard]] std::span<const std::uint32_t> operator[](std::size_t row) const {
     return {entries.data() + starts[row], entries.data() + starts[row + 1]};
@@ -59,9 +60,9 @@ class Shard {
   struct Placement;
 
   void choose_owners(Peer& peer, const EdgeBuffer& read, std::span<const std::uint32_t> sorted);
-  std::vector<Placement> number_vertices(Peer& peer, const EdgeBuffer& read, std::span<const std::uint32_t> sorted);
+  LargeVector<Placement> number_vertices(Peer& peer, const EdgeBuffer& read, std::span<const std::uint32_t> sorted);
   void send_edges(Peer& peer, const EdgeChunk& chunk, std::span<Placement> placements, const EdgeRules& rules) const;
-  void move_edges(Peer& peer, EdgeBuffer& read, std::vector<Placement> placements, EdgeRules rules);
+  void move_edges(Peer& peer, EdgeBuffer& read, LargeVector<Placement> placements, EdgeRules rules);
   void make_slots(Peer& peer);
 
   int self_;
