@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cfloat>
 #include <cmath>
 #include <map>
@@ -123,17 +124,13 @@ Verifier::Verifier(Matrix a, Matrix b, bsp::io::Block place, const bsp::kernels:
 
 bool Verifier::allow_for_strassen(int depth) {
   const auto largest = [](Matrix matrix) {
-    double most = 0;
-    double zero_unless_odd = 0;
+    // Without their signs, doubles have the order of their bits, with infinity and NaN last.
+    std::uint64_t most = 0;
     for (std::size_t row = 0; row < matrix.rows; ++row) {
-      const double* values = matrix.row(row);
-#pragma omp simd reduction(max : most) reduction(+ : zero_unless_odd)
-      for (std::size_t col = 0; col < matrix.cols; ++col) {
-        most = std::max(most, std::abs(values[col]));
-        zero_unless_odd += 0 * values[col];
-      }
+      for (const double value : std::span(matrix.row(row), matrix.cols))
+        most = std::max(most, std::bit_cast<std::uint64_t>(value) << 1);
     }
-    return most + zero_unless_odd;
+    return std::bit_cast<double>(most >> 1);
   };
   const double a = largest(a_);
   const double b = largest(b_);
