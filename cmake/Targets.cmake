@@ -37,7 +37,9 @@ function(bsp_place target directory)
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory}
     ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory}
     INSTALL_RPATH $ORIGIN/${to_lib}
-    INSTALL_RPATH_USE_LINK_PATH ON)
+    INSTALL_RPATH_USE_LINK_PATH ON
+    # CMake would pad the build tree's path with an empty entry, which the loader takes for the current folder.
+    BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS ${target} ${ARGN} DESTINATION ${directory})
 endfunction()
 

@@ -21,13 +21,19 @@ def test_help_and_version_everywhere(program):
 
 
 def test_an_app_is_found_by_name_or_by_path():
-    shutil.copy(BUILD / "libexec/bsp/hello", "my app")
+    Path("my app").symlink_to(BUILD / "libexec/bsp/hello")
     Path("apps/hello").mkdir(parents=True)
     for app in ["hello", "apps/hello", "./apps/hello/", "my app"]:
         assert run("bsp-submit", app, "--peers", 1).stderr == "[peer 0] hello from 0\n"
     refused("bsp-submit helo", saying="helo is neither an executable file nor a shipped app")
     refused("bsp-submit --peers 2 hello", saying="name the app first")
     refused("bsp infp", saying="did you mean info?")
+
+
+def test_no_library_is_loaded_from_the_current_folder():
+    for name in ["libstdc++.so.6", "libzmq.so.5", "libz.so.1", "libgfortran.so.5"]:
+        Path(name).write_text("no library")
+    assert "Verify PASSED!" in run("bsp-submit matmul --size 8").stdout
 
 
 def peers_of_hello(options=""):
