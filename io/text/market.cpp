@@ -1,6 +1,9 @@
 // Matrix Market: .mtx.
 #include <fmt/format.h>
 
+#include <deque>
+#include <future>
+
 #include <bsp/io/market_header.hpp>
 
 #include "io/format.hpp"
@@ -101,29 +104,22 @@ class MarketSource final : public MatrixSource {
 
   [[nodiscard]] double mirror(double value) const { return header_.symmetry == Symmetry::skew ? -value : value; }
 
-  /// Repeated entries add up. Threads parse a few chunks each, and then each adds those of its own rows in the order
-  /// of the file, so that the sums do not depend on timing.
+  /// Repeated entries add up. Threads parse the chunks ahead, and this one adds them in the order of the file, so that
+  /// the sums do not depend on timing.
   void decode_coordinates(std::span<double> values, int threads) const {
-    const std::size_t cols = header_.shape.cols;
-    std::vector<std::vector<Entry>> wave(4 * static_cast<std::size_t>(std::max(threads, 1)));
-    for (std::size_t first = 0; first < chunks_.size(); first += wave.size()) {
-      wave.resize(std::min(wave.size(), chunks_.size() - first));
-      parallel_for(threads, {0, wave.size()}, [&](Range mine) {
-        for (std::size_t chunk = mine.begin; chunk < mine.end; ++chunk)
-          wave[chunk] = parse_chunk(first + chunk, std::move(wave[chunk]));
-      });
-      parallel_for(threads, {0, header_.shape.rows}, [&](Range rows) {
-        for (const auto& entries : wave) {
-          for (const auto& [row, col, value] : entries) {
-            if (row - rows.begin < rows.size()) values[row * cols + col] += value;
-          }
-        }
-      });
+    std::deque<std::future<std::vector<Entry>>> ahead;
+    for (std::size_t chunk = 0; chunk < chunks_.size(); ++chunk) {
+      while (chunk + ahead.size() < chunks_.size() && std::ssize(ahead) < 2 * std::max(threads, 1)) {
+        ahead.push_back(std::async(threads > 1 ? std::launch::async : std::launch::deferred, &MarketSource::parse_chunk,
+                                   this, chunk + ahead.size()));
+      }
+      for (const auto& [row, col, value] : ahead.front().get()) values[row * header_.shape.cols + col] += value;
+      ahead.pop_front();
     }
   }
 
-  [[nodiscard]] std::vector<Entry> parse_chunk(std::size_t chunk, std::vector<Entry> entries) const {
-    entries.clear();
+  [[nodiscard]] std::vector<Entry> parse_chunk(std::size_t chunk) const {
+    std::vector<Entry> entries;
     entries.reserve(chunks_.items(chunk).size() * (header_.symmetry == Symmetry::general ? 1 : 2));
     // Field by field: a copy of a whole entry would wait for the stores that have just made it.
     const auto add = [&](std::size_t row, std::size_t col, double value) {
