@@ -9,9 +9,10 @@ set_source_files_properties(streaming/streamed_device.cpp cpu/cpu_device.cpp cpu
 add_custom_target(bsp_backends)
 
 pkg_check_modules(openblas REQUIRED IMPORTED_TARGET GLOBAL openblas)
-bsp_add_backend(cpu cpu/cpu_device.cpp cpu/openblas.cpp cpu/packed_gemm.cpp cpu/strassen.cpp)
+bsp_add_backend(cpu cpu/cpu_device.cpp cpu/packed_gemm.cpp cpu/strassen.cpp)
 set_source_files_properties(cpu/packed_gemm.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
-target_link_libraries(bsp_backend_cpu PRIVATE PkgConfig::openblas)
+bsp_add_backend(blas cpu/blas_module.cpp cpu/openblas.cpp)
+target_link_libraries(bsp_backend_blas PRIVATE PkgConfig::openblas)
 
 if(BSP_HAS_CUDA)
   add_library(bsp_tiled OBJECT cuda/tiled.cu)

@@ -3,8 +3,6 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
-#include <filesystem>
-
 namespace bsp::kernels {
 
 Library::Library(const std::string& path) : handle_(::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {
@@ -17,12 +15,15 @@ void* Library::address_of(const char* name) const {
   return address;
 }
 
-const Module& load_module(Backend backend) {
+std::filesystem::path module_path(std::string_view name) {
   static const char anchor = 0;
   Dl_info kernels{};
   ::dladdr(&anchor, &kernels);
-  const auto path =
-      std::filesystem::canonical(kernels.dli_fname).parent_path() / fmt::format("bsp/{}.so", name_of(backend));
+  return std::filesystem::canonical(kernels.dli_fname).parent_path() / fmt::format("bsp/{}.so", name);
+}
+
+const Module& load_module(Backend backend) {
+  const auto path = module_path(name_of(backend));
   if (!std::filesystem::exists(path)) {
     throw std::runtime_error(fmt::format("this bsp was built without the {} back end", name_of(backend)));
   }

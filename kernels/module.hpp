@@ -2,6 +2,7 @@
 // A program that never multiplies on a GPU thus never pays for loading cuBLAS, and runs where there is none.
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <string>
 
@@ -45,6 +46,9 @@ class Library {
 
   void* handle_;
 };
+
+/// The file NAME.so in the folder of the back ends.
+std::filesystem::path module_path(std::string_view name);
 
 /// Throws std::runtime_error if the back end was not built or cannot be loaded.
 const Module& load_module(Backend backend);

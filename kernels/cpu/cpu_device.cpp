@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "kernels/cpu/openblas.hpp"
+#include "kernels/cpu/blas_module.hpp"
 #include "kernels/cpu/packed_gemm.hpp"
 #include "kernels/cpu/strassen.hpp"
 #include "kernels/module.hpp"
@@ -25,20 +25,29 @@ MatrixView<float> sized(std::vector<float>& values, std::size_t rows, std::size_
 class CpuDevice final : public Device {
  public:
   CpuDevice(DeviceInfo info, Share share)
-      : info_(std::move(info)), strassen_([this](auto... arguments) { classic(arguments...); }, share.threads) {
+      : info_(std::move(info)),
+        threads_(share.threads),
+        strassen_([this](auto... arguments) { classic(arguments...); }, share.threads) {
     if (share.threads == 1 && PackedGemm::suits_processor()) packed_.emplace();
-    correct_kernel_choice();
-    set_threads(share.threads);
+    if (!packed_) static_cast<void>(blas());  // Now, while the peer still checks its inputs.
   }
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   [[nodiscard]] std::string engine(const GemmOptions& options) const override {
-    return (packed_ && options.precision == Precision::f64 ? "an AVX2 kernel, or for small products " : "") +
-           describe_openblas();
+    if (!packed_ || options.precision != Precision::f64) return blas().describe();
+    return blas_ == nullptr ? "an AVX2 kernel" : "an AVX2 kernel, or for small products " + blas_->describe();
   }
   [[nodiscard]] Statistics statistics() const override { return statistics_; }
 
  private:
+  [[nodiscard]] const BlasModule& blas() const {
+    if (blas_ == nullptr) {
+      blas_ = Library(module_path("blas")).symbol<const BlasModule>("bsp_blas_module");
+      blas_->start(threads_);
+    }
+    return *blas_;
+  }
+
   void multiply_tiles(const Product& product, TileSink& sink) override {
     const std::size_t k = product.a.cols;
     for (const Tile& tile : product.tiles) {
@@ -58,7 +67,7 @@ class CpuDevice final : public Device {
 
   void classic(MatrixView<const double> a, MatrixView<const double> b, MatrixView<double> c, bool accumulate) {
     if (packed_ && PackedGemm::suits(a.rows, a.cols, b.cols)) return (*packed_)(a, b, c, accumulate);
-    cpu::gemm(a, b, c, accumulate);
+    blas().multiply_doubles(a, b, c, accumulate);
   }
 
   /// Rounds a slab of A and of B at a time, so that neither is ever held whole.
@@ -71,12 +80,14 @@ class CpuDevice final : public Device {
       const MatrixView<float> right = sized(b_, depth, b.cols);
       convert(a.part({0, inner, a.rows, depth}), left);
       convert(b.part({inner, 0, depth, b.cols}), right);
-      cpu::gemm(left.readable(), right.readable(), sums, inner != 0);
+      blas().multiply_floats(left.readable(), right.readable(), sums, inner != 0);
     }
     convert(sums.readable(), c);
   }
 
   DeviceInfo info_;
+  int threads_;
+  mutable const BlasModule* blas_ = nullptr;
   std::optional<PackedGemm> packed_;
   Strassen strassen_;
   Statistics statistics_;

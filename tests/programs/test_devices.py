@@ -35,6 +35,12 @@ def test_cublas_is_not_loaded_without_a_card():
     assert "libcublas" not in loaded
 
 
+def test_openblas_is_loaded_only_for_a_product_that_takes_it():
+    result = run("bsp-submit matmul --size 128 --threads 1 --backend cpu", env={"LD_DEBUG": "files"})
+    assert ("libopenblas" in result.stderr) == ("OpenBLAS" in result.stdout)
+    assert "for small products" not in result.stdout
+
+
 def test_naming_a_card_never_falls_back():
     refused("bsp-submit matmul --device 0", saying="the cuda back end is unavailable", env=with_driver(INIT=100))
     hidden = {"CUDA_VISIBLE_DEVICES": ""}
