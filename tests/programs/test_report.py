@@ -67,7 +67,11 @@ def test_the_page_draws_itself_and_keeps_text_as_text(flags, status):
     if status == 0:
         assert "The straggler is peer" in shown
         assert "&lt;b&gt;x.npy" in shown
-        assert "<td>All</td>" in shown
+        number, unit = re.search(r"<td>All</td>.*?<td>([\d.]+) (\w+)</td></tr>", shown).groups()
+        data = json.loads(re.search(r'type="application/json">(.*?)</script>', page, re.DOTALL)[1])
+        last = [peer["supersteps"][-1] for peer in data["by_peer"]]
+        end = max(step["start"] + step["computing"] + step["communicating"] + step["waiting"] for step in last)
+        assert float(number) * {"s": 1, "ms": 1e-3}[unit] == pytest.approx(end, rel=0.01)
     else:
         assert "peer 1 was killed by SIGKILL" in shown
 
