@@ -176,7 +176,7 @@ double EdgeParser::weight(std::string_view field) const {
       refuse(field, bsp::detail::is_not(field, "a weight") +
                         (with_point == field ? "" : "; for decimal commas, give --decimal ,"));
   }
-  if (rules_.whole_weights && !(value == std::trunc(value) && std::abs(value) <= 0x1p53))
+  if (rules_.whole_weights && (value != std::trunc(value) || std::abs(value) > 0x1p53))
     refuse(field, bsp::detail::is_not(field, "a whole number"));
   if (const auto& bounds = rules_.weight_bounds;
       bounds && (std::isnan(value) || value < bounds->first || value > bounds->second)) {
