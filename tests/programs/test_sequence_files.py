@@ -154,8 +154,8 @@ def test_hadoop_reads_a_matrix(pyspark):
 
 @pytest.mark.full
 def test_spark_reads_a_word_count(pyspark):
-    run("bsp-submit wordcount --peers 2 --seq-codec snappy -o counts.seq -i", ROOT / "docs")
-    run("bsp-submit wordcount --peers 2 -o counts.txt -i", ROOT / "docs")
+    run("bsp-submit wordcount --peers 2 --seq-codec snappy -o counts.seq -i", ROOT / "docs/api.md")
+    run("bsp-submit wordcount --peers 2 -o counts.txt -i", ROOT / "docs/api.md")
     settings = pyspark.SparkConf().setAll([("spark.ui.enabled", "false"), ("spark.driver.host", "127.0.0.1")])
     with pyspark.SparkContext("local[1]", conf=settings) as spark:
         counts = spark.sequenceFile(str(Path("counts.seq").resolve())).collect()
