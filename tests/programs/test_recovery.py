@@ -55,6 +55,35 @@ def test_a_checkpoint_of_version_1_resumes():
 
 
 @pytest.fixture
+def jobs_of_version_1():
+    """Unfinished jobs and their inputs, as the first release left them."""
+    shutil.copytree(ROOT / "tests/fixtures/jobs-v1", ".", dirs_exist_ok=True)
+
+
+def test_a_matmul_journal_of_version_1_resumes(jobs_of_version_1):
+    matmul = "bsp-submit matmul -a a.npy -b b.npy -o c.npy --peers 2 --backend cpu"
+    assert counters(f"{matmul} --checkpoint-dir matmul --resume")["matmul.tiles"] == 1
+    assert np.array_equal(np.load("c.npy"), np.load("a.npy") @ np.load("b.npy"))
+
+
+def test_parts_of_version_1_open(jobs_of_version_1):
+    assert np.array_equal(load("parts"), np.load("a.npy") @ np.load("b.npy"))
+
+
+@pytest.mark.parametrize(
+    ("app", "output", "saved_round"),
+    [("kmeans -i points.npy -k 4 --backend cpu", "centres.npy", 2), ("pagerank --edges edges.txt", "ranks.txt", 4)],
+)
+def test_an_iterative_app_of_version_1_resumes(jobs_of_version_1, app, output, saved_round):
+    job = f"bsp-submit {app} -o {output} --peers 2"
+    resumed = run(f"{job} --checkpoint-dir {app.split()[0]} --resume")
+    assert f"from the checkpoint of round {saved_round}" in resumed.stderr
+    found = load(output)
+    run(job)
+    np.testing.assert_allclose(found, load(output), rtol=1e-12)
+
+
+@pytest.fixture
 def endless():
     """Starts jobs that run until they are killed, and returns each once its peers have."""
     jobs = []
