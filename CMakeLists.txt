@@ -30,6 +30,7 @@ find_package(pugixml REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(GTest QUIET)
 
+add_subdirectory(core)
 add_subdirectory(io)
 add_subdirectory(kernels)
 add_subdirectory(bsp)

@@ -26,6 +26,7 @@ dependencies:
   - gmock
   - python
   - numpy
+  - ml_dtypes
   - pytest
   - python-xxhash
   - scikit-learn

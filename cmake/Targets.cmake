@@ -29,6 +29,12 @@ if(BSP_SANITIZE)
 endif()
 add_link_options(LINKER:--as-needed LINKER:--build-id)
 
+# Vectorises the loops in these sources, in every type of build. Further compiler flags follow FLAGS.
+function(bsp_optimise)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" FLAGS)
+  set_property(SOURCE ${arg_UNPARSED_ARGUMENTS} APPEND PROPERTY COMPILE_OPTIONS -O3 ${arg_FLAGS})
+endfunction()
+
 # Builds `target` into `directory` of the tree, and installs it there.
 function(bsp_place target directory)
   file(RELATIVE_PATH to_lib /${directory} /lib)

@@ -82,6 +82,12 @@
       output/.</description>
   </property>
   <property>
+    <name>bsp.output.direct</name>
+    <value>true</value>
+    <description>Whether large blocks of a .npy or .rows matrix may go to the disk with O_DIRECT. With false they pass
+      through the page cache, where the next reader may still find them.</description>
+  </property>
+  <property>
     <name>bsp.output.threads</name>
     <value></value>
     <description>The master's threads for writing a matrix. Without it, half the usable cores, up to 8.</description>
@@ -118,7 +124,8 @@
     <description>A .json file for the same times as Chrome trace events.</description>
   </property>
 
-  <!-- Devices, for apps that use the kernels library. A job sets bsp.backend.chosen itself. -->
+  <!-- Devices, for apps that use the kernels library. A job sets bsp.backend.chosen and
+       bsp.backend.may.fall.back itself. -->
   <property>
     <name>bsp.backend</name>
     <value>auto</value>
@@ -130,6 +137,12 @@
     <value></value>
     <description>The ids of the GPUs that a host's peers take in turn, with commas between them, or host. Without it,
       all that are visible.</description>
+  </property>
+  <property>
+    <name>bsp.cpu.kernel</name>
+    <value>auto</value>
+    <description>What multiplies on the cpu back end: auto, avx512, avx2 or openblas. auto takes the widest of bsp's own
+      kernels that the processor can run, and OpenBLAS where that is faster.</description>
   </property>
   <property>
     <name>bsp.device.memory</name>

@@ -1,6 +1,7 @@
 bsp_add_library(bsp_io io
-  atomic_file.cpp checksum.cpp coverage.cpp derived.cpp file.cpp flusher.cpp format.cpp generate.cpp input_files.cpp
+  atomic_file.cpp checksum.cpp coverage.cpp dense_file.cpp file.cpp flusher.cpp format.cpp generate.cpp input_files.cpp
   generate_graph.cpp leftover.cpp loader.cpp mapping.cpp matrix.cpp matrix_writer.cpp parallel.cpp reclaim.cpp
+  stacked.cpp storage.cpp widened.cpp
   compression/codec.cpp compression/framed.cpp compression/gunzip.cpp compression/streams.cpp
   npy/header.cpp npy/npy.cpp
   rows/blocks.cpp rows/container.cpp rows/dense.cpp rows/records.cpp rows/rows.cpp
@@ -8,7 +9,7 @@ bsp_add_library(bsp_io io
   seq/writer.cpp
   text/chunks.cpp text/delimited.cpp text/fields.cpp text/lines.cpp text/market.cpp text/market_header.cpp
   text/number.cpp text/table.cpp)
-target_link_libraries(bsp_io PRIVATE
+target_link_libraries(bsp_io PUBLIC bsp::core PRIVATE
   fmt::fmt PkgConfig::xxhash ZLIB::ZLIB BZip2::BZip2 PkgConfig::zstd PkgConfig::lz4 Snappy::snappy Threads::Threads)
 
 # Debian's xxHash can choose AVX2 or AVX-512 at run time, through a header that other builds lack.

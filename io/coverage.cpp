@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include <bsp/core/convert.hpp>
+
 namespace bsp::io {
 namespace {
 
@@ -104,6 +106,14 @@ std::optional<std::string> misfit(Block block, std::size_t value_count, Shape sh
   if (value_count != block.size())
     return fmt::format("{} take {} values, not {}", describe(block), block.size(), value_count);
   return std::nullopt;
+}
+
+std::optional<std::string> find_misfit_value(Block block, const ConstMatrixRef& values, ElementType type) {
+  auto loss = find_loss(values, type);
+  if (!loss || loss->kind != Loss::Kind::does_not_fit) return std::nullopt;
+  loss->row += block.rows.begin;
+  loss->col += block.cols.begin;
+  return loss->describe();
 }
 
 }  // namespace bsp::io

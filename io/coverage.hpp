@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <bsp/core/matrix_ref.hpp>
 #include <bsp/io/shape.hpp>
 
 namespace bsp::io {
@@ -38,5 +39,8 @@ std::string describe(Block block);
 
 /// What is wrong with writing `value_count` values to `block` of a matrix, if anything.
 std::optional<std::string> misfit(Block block, std::size_t value_count, Shape shape);
+
+/// Names an entry of `values`, which belong to `block` of a matrix, that does not fit `type`, if there is one.
+std::optional<std::string> find_misfit_value(Block block, const ConstMatrixRef& values, ElementType type);
 
 }  // namespace bsp::io

@@ -16,6 +16,14 @@
 
 namespace bsp::io {
 
+namespace {
+
+[[noreturn]] void refuse_to_reserve(const std::filesystem::path& file, std::uint64_t size) {
+  throw InputError(file, fmt::format("cannot reserve {} bytes: {}", size, errno_text()));
+}
+
+}  // namespace
+
 void throw_errno(const std::string& action) { throw std::system_error(errno, std::generic_category(), action); }
 
 std::string errno_text() { return std::generic_category().message(errno); }
@@ -34,6 +42,12 @@ File File::open(const std::filesystem::path& path) {
   if (S_ISDIR(status.st_mode)) throw InputError(path, "is a directory, not a file");
   if (!S_ISREG(status.st_mode)) throw InputError(path, "is not a regular file; save a pipe's data to one first");
   return {std::move(descriptor), path};
+}
+
+File File::open_to_update(const std::filesystem::path& path) {
+  Descriptor descriptor(::open(path.c_str(), O_RDWR | O_CLOEXEC));
+  if (!descriptor) throw_errno("cannot open " + path.string());
+  return {std::move(descriptor), "scratch file"};
 }
 
 File File::memory(std::uint64_t size) {
@@ -90,13 +104,18 @@ void File::require_room(std::uint64_t size) const {
 void File::resize(std::uint64_t size, Space space) const {
   if (size == 0) return;
   require_room(size);  // Asking first spares other programs: a hopeless fallocate fills the disk before it fails.
+  if (space == Space::claimed) return claim(0, size);
+  if (::ftruncate(fd(), static_cast<off_t>(size)) != 0) refuse_to_reserve(name_, size);
+}
+
+void File::claim(std::uint64_t offset, std::uint64_t size) const {
   int result = 0;
   do {
-    if (space == Space::claimed) result = ::fallocate(fd(), 0, 0, static_cast<off_t>(size));
+    result = ::fallocate(fd(), 0, static_cast<off_t>(offset), static_cast<off_t>(size));
   } while (result != 0 && errno == EINTR);
-  if (space == Space::sparse || (result != 0 && errno == EOPNOTSUPP))
-    result = ::ftruncate(fd(), static_cast<off_t>(size));
-  if (result != 0) throw InputError(name_, fmt::format("cannot reserve {} bytes: {}", size, errno_text()));
+  if (result != 0 && errno == EOPNOTSUPP)
+    result = this->size() >= offset + size ? 0 : ::ftruncate(fd(), static_cast<off_t>(offset + size));
+  if (result != 0) refuse_to_reserve(name_, size);
 }
 
 bool File::is_in_memory() const {

@@ -56,6 +56,8 @@ class File {
 
   /// Opens a user's file for reading, or throws InputError.
   static File open(const std::filesystem::path& path);
+  /// Opens a scratch file of this job for reading and writing, or throws std::system_error.
+  static File open_to_update(const std::filesystem::path& path);
   /// A file in `directory` that has no name, so that it is gone once closed, however the process ends.
   /// An empty path stands for the temporary directory.
   static File scratch(std::filesystem::path directory);
@@ -73,6 +75,8 @@ class File {
   void require_room(std::uint64_t size) const;
   /// Claiming the space makes a full disk an InputError now, and not a failure later.
   void resize(std::uint64_t size, Space space = Space::claimed) const;
+  /// Claims the space for one range, and extends the file to its end if it is shorter. Throws InputError.
+  void claim(std::uint64_t offset, std::uint64_t size) const;
   [[nodiscard]] bool is_in_memory() const;
 
  private:

@@ -17,27 +17,7 @@ namespace {
 constexpr std::array formats{&rows_format, &npy_format, &sequence_format, &market_format,
                              &csv_format,  &tsv_format, &txt_format};
 
-class PlainStorage final : public MatrixStorage {
- public:
-  PlainStorage(SharedFile file, std::size_t offset, Shape shape)
-      : file_(std::move(file)), offset_(offset), shape_(shape) {}
-
-  [[nodiscard]] Shape shape() const override { return shape_; }
-  [[nodiscard]] const double* data() const override {
-    return reinterpret_cast<const double*>(file_->bytes().data() + offset_);
-  }
-
- private:
-  SharedFile file_;
-  std::size_t offset_;
-  Shape shape_;
-};
-
 }  // namespace
-
-std::shared_ptr<const MatrixStorage> plain_storage(SharedFile file, std::size_t offset, Shape shape) {
-  return std::make_shared<PlainStorage>(std::move(file), offset, shape);
-}
 
 const Format* format_by_extension(const std::filesystem::path& path) {
   const auto* found = std::ranges::find(formats, extension_of(path), &Format::extension);
@@ -74,12 +54,12 @@ std::unique_ptr<RecordFile> open_records(SharedFile file) {
   return format == nullptr || format->open_records == nullptr ? nullptr : format->open_records(std::move(file));
 }
 
-std::uint64_t dense_bytes(Shape shape, const std::filesystem::path& file) {
+std::uint64_t dense_bytes(Shape shape, const std::filesystem::path& file, ElementType type) {
   constexpr std::uint64_t most_entries = std::uint64_t{1} << 48;
   if (std::max(shape.rows, shape.cols) > most_entries || (shape.cols != 0 && shape.rows > most_entries / shape.cols)) {
     throw InputError(file, fmt::format("{} x {} is past the limit of 2^48 entries", shape.rows, shape.cols));
   }
-  return shape.rows * shape.cols * sizeof(double);
+  return shape.rows * shape.cols * size_of(type);
 }
 
 Range in_proportion(Range bytes, std::size_t size, std::size_t count) {

@@ -14,39 +14,9 @@
 #include <bsp/io/matrix.hpp>
 
 #include "io/appender.hpp"
-#include "io/mapping.hpp"
+#include "io/storage.hpp"
 
 namespace bsp::io {
-
-using SharedFile = std::shared_ptr<const MappedFile>;
-
-/// Labelled facts about a file, in the order to show them.
-using Facts = std::vector<std::pair<std::string, std::string>>;
-
-/// Row-major doubles that lie in a mapping.
-class MatrixStorage {
- public:
-  virtual ~MatrixStorage() = default;
-  [[nodiscard]] virtual Shape shape() const = 0;
-  [[nodiscard]] virtual const double* data() const = 0;
-  /// Throws InputError if the format can tell that any of these rows is damaged.
-  virtual void check(Range /*rows*/) const {}
-};
-
-/// Storage with no checksums: `shape` doubles from `offset` on.
-std::shared_ptr<const MatrixStorage> plain_storage(SharedFile file, std::size_t offset, Shape shape);
-
-/// An open matrix whose shape is known.
-class MatrixSource {
- public:
-  virtual ~MatrixSource() = default;
-  [[nodiscard]] virtual Shape shape() const = 0;
-  [[nodiscard]] virtual Facts facts() const = 0;
-  /// The values where they lie, or null if they need decoding.
-  [[nodiscard]] virtual std::shared_ptr<const MatrixStorage> in_place() const { return nullptr; }
-  /// Fills row-major `values`, which start as zeros. Throws InputError.
-  virtual void decode(std::span<double> values, const ReadOptions& options) const = 0;
-};
 
 /// A key and a value, encoded as docs/rows-format.md says.
 struct Record {
@@ -92,7 +62,7 @@ class RecordSink {
   virtual void finish() = 0;
 };
 
-/// Where a format with fixed offsets puts a matrix: a header, the row-major doubles, and a footer.
+/// Where a format with fixed offsets puts a matrix: a header, the row-major entries, and a footer.
 class DenseLayout {
  public:
   /// The values are reported to `note_piece` in pieces of this size, but for the last.
@@ -120,8 +90,8 @@ struct Format {
   std::unique_ptr<RecordFile> (*open_records)(SharedFile file) = nullptr;
 
   /// A matrix is written through one of these two.
-  std::unique_ptr<DenseLayout> (*lay_out)(Shape shape) = nullptr;
-  void (*encode)(Shape shape, std::span<const double> values, Appender& out, const WriteOptions& options) = nullptr;
+  std::unique_ptr<DenseLayout> (*lay_out)(MatrixSpec spec) = nullptr;
+  void (*encode)(const ConstMatrixRef& values, Appender& out, const WriteOptions& options) = nullptr;
   /// `output` must be empty, and outlive the sink.
   std::unique_ptr<RecordSink> (*write_records)(AtomicFile& output, const RecordTypes& types,
                                                const WriteOptions& options) = nullptr;
@@ -143,8 +113,8 @@ std::unique_ptr<MatrixSource> open_matrix(SharedFile file, const ReadOptions& op
 /// Null if the file is text or a matrix. Throws InputError.
 std::unique_ptr<RecordFile> open_records(SharedFile file);
 
-/// The bytes that `shape` takes as doubles. Throws InputError, naming `file`, past the limits of a matrix.
-std::uint64_t dense_bytes(Shape shape, const std::filesystem::path& file);
+/// The bytes that `shape` takes as `type`. Throws InputError, naming `file`, past the limits of a matrix.
+std::uint64_t dense_bytes(Shape shape, const std::filesystem::path& file, ElementType type = ElementType::f64);
 
 /// The items that stand to `count` as `bytes` stand to a file of `size`.
 Range in_proportion(Range bytes, std::size_t size, std::size_t count);

@@ -41,8 +41,16 @@ class JavaRandom {
 
 void generate_matrix(const std::filesystem::path& path, Shape shape, Distribution distribution, std::int64_t seed,
                      const WriteOptions& options) {
+  generate_matrix(path, MatrixSpec(shape, ElementType::f64), distribution, seed, options);
+}
+
+void generate_matrix(const std::filesystem::path& path, MatrixSpec spec, Distribution distribution, std::int64_t seed,
+                     const WriteOptions& options) {
+  if (is_integer(spec.type) && distribution == Distribution::uniform)
+    throw InputError(path, "an integer type cannot hold reals from -1 to 1; give --values digits");
+  const Shape shape = spec.shape;
   constexpr std::size_t batch_entries = std::size_t{1} << 17;
-  MatrixWriter writer(path, shape, options);
+  MatrixWriter writer(path, spec, options);
   JavaRandom random(seed);
   std::vector<double> values;
   // A batch is several whole rows or a part of one, so the entries are drawn in row order.

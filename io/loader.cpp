@@ -7,8 +7,9 @@
 #include <bsp/io/parallel.hpp>
 
 #include "io/compression/gunzip.hpp"
-#include "io/derived.hpp"
 #include "io/input_files.hpp"
+#include "io/stacked.hpp"
+#include "io/widened.hpp"
 
 namespace bsp::io {
 
@@ -39,10 +40,33 @@ void drop_parts_without_rows(std::vector<SharedFile>& parts, const ReadOptions& 
 
 }  // namespace
 
-Matrix Loaded::matrix() const {
-  auto storage = decoded ? plain_storage(file, 0, *decoded) : io::open_matrix(file)->in_place();
-  if (!storage) throw InputError(file->path, "has changed since it was opened");
-  return Matrix(std::move(storage));
+std::shared_ptr<const MatrixStorage> Loaded::storage() const {
+  auto stored = decoded ? plain_storage(file, 0, *decoded) : io::open_matrix(file)->in_place();
+  if (!stored) throw InputError(file->path, "has changed since it was opened");
+  return transposed ? transposed_storage(std::move(stored)) : stored;
+}
+
+Matrix Loaded::matrix(const ReadOptions& options, std::function<File()> open_widened) const {
+  const auto stored = storage();
+  return Matrix(stored, std::make_shared<Widened>(stored, options, std::move(open_widened)));
+}
+
+Matrix Loader::matrix_of(const Loaded& loaded) {
+  const ConstMatrixRef entries = loaded.storage()->entries();
+  const bool fits = !entries.has_rows_of(ElementType::f64) && reserve_for_widening({entries.rows, entries.cols});
+  return loaded.matrix(
+      options_, [fits, scratch = options_.scratch_dir] { return fits ? File::memory(0) : File::scratch(scratch); });
+}
+
+File Loader::file_for_widening(Shape shape) {
+  return reserve_for_widening(shape) ? File::memory(0) : File::scratch(options_.scratch_dir);
+}
+
+bool Loader::reserve_for_widening(Shape shape) {
+  const std::uint64_t bytes = shape.rows * shape.cols * sizeof(double);
+  if (bytes + reserved_bytes_ + bytes_held() > options_.memory) return false;
+  reserved_bytes_ += bytes;
+  return true;
 }
 
 std::uint64_t Loader::bytes_held() {
@@ -114,31 +138,26 @@ std::unique_ptr<MatrixSource> Loader::open_parts(const std::filesystem::path& pa
 }
 
 Loaded Loader::load_matrix(const std::filesystem::path& path, bool transpose) {
-  Loaded loaded;
   std::error_code error;
-  if (!std::filesystem::is_directory(path, error)) loaded.file = open(path);
-  if (const auto source = loaded.file ? io::open_matrix(loaded.file, options_) : open_parts(path);
-      !source->in_place()) {
-    loaded = {decode(*source, path), source->shape()};
-  }
-  if (!transpose) return loaded;
-  const auto source = transposed(loaded.matrix());
-  return {decode(*source, path), source->shape()};
+  const SharedFile file = std::filesystem::is_directory(path, error) ? nullptr : open(path);
+  const auto source = file ? io::open_matrix(file, options_) : open_parts(path);
+  if (source->in_place()) return {file, std::nullopt, transpose};
+  return {decode(*source, path), MatrixSpec(source->shape(), source->element_type()), transpose};
 }
 
 SharedFile Loader::decode(const MatrixSource& source, const std::filesystem::path& name) {
-  const std::uint64_t bytes = dense_bytes(source.shape(), name);
-  const bool fits = bytes <= options_.memory - bytes_held();
+  const Shape shape = source.shape();
+  const std::uint64_t bytes = dense_bytes(shape, name, source.element_type());
+  const bool fits = bytes + reserved_bytes_ + bytes_held() <= options_.memory;
   File values = fits ? File::memory(bytes) : File::scratch(options_.scratch_dir);
   try {
     if (!fits) values.resize(bytes);
   } catch (const InputError& error) {
-    throw InputError(name, fmt::format("no room to decode {} x {} values (see --scratch-dir): {}", source.shape().rows,
-                                       source.shape().cols, error.what()));
+    refuse_to_decode(name, shape, error);
   }
   {
     const Mapping mapping(values, Mapping::Access::write);
-    source.decode({reinterpret_cast<double*>(mapping.writable().data()), bytes / sizeof(double)}, options_);
+    source.decode_into({mapping.writable().data(), source.element_type(), shape.rows, shape.cols}, options_);
   }
   SharedFile file = keep(std::move(values), name);
   if (fits) in_memory_.push_back(file);

@@ -45,6 +45,11 @@ std::span<std::byte> whole_pages(std::span<std::byte> bytes) {
   return {bytes.data() - lead, bytes.size() + lead};
 }
 
+/// The pages stay in the file, and stop counting as this process's memory.
+void unmap_pages(std::span<std::byte> bytes) {
+  ::madvise(whole_pages(bytes).data(), whole_pages(bytes).size(), MADV_DONTNEED);
+}
+
 }  // namespace
 
 bool populate(std::span<std::byte> bytes) {
@@ -79,8 +84,13 @@ bool Mapping::try_store(std::size_t offset, std::span<const std::byte> bytes) co
   const auto place = bytes_.subspan(offset, bytes.size());
   if (!populate(place)) return false;
   copy_bytes(bytes, place.data());
-  ::madvise(whole_pages(place).data(), whole_pages(place).size(), MADV_DONTNEED);
+  unmap_pages(place);
   return true;
+}
+
+void Mapping::give_pages(std::size_t offset, std::size_t size) const {
+  populate(bytes_.subspan(offset, size));
+  unmap_pages(bytes_.subspan(offset, size));
 }
 
 Mapping::~Mapping() {

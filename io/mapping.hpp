@@ -54,6 +54,8 @@ class Mapping {
   /// Writes through the mapping without keeping its pages resident. Returns false, and does not raise SIGBUS, if the
   /// range is not mapped or the file system cannot supply its pages.
   [[nodiscard]] bool try_store(std::size_t offset, std::span<const std::byte> bytes) const;
+  /// Has the file system supply the pages of a range now, so that a later store need not wait for them.
+  void give_pages(std::size_t offset, std::size_t size) const;
 
  private:
   std::span<std::byte> bytes_;

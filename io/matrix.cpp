@@ -3,38 +3,79 @@
 #include <bsp/io/matrix.hpp>
 #include <bsp/io/matrix_writer.hpp>
 
+#include "io/coverage.hpp"
 #include "io/loader.hpp"
+#include "io/widened.hpp"
 
 namespace bsp::io {
 
-Matrix::Matrix(std::shared_ptr<const MatrixStorage> storage)
-    : storage_(std::move(storage)), shape_(storage_->shape()), values_(storage_->data(), shape_.rows * shape_.cols) {}
+Matrix::Matrix(std::shared_ptr<const MatrixStorage> storage, std::shared_ptr<Widened> widened)
+    : storage_(std::move(storage)), widened_(std::move(widened)), entries_(storage_->entries()) {
+  if (!widened_) widened_ = std::make_shared<Widened>(storage_, ReadOptions{}, [] { return File::scratch({}); });
+}
+
+ConstMatrixRef Matrix::entries(Block block) const {
+  const auto require_inside = [](Range range, std::size_t size, const char* noun) {
+    if (range.begin <= range.end && range.end <= size) return;
+    throw std::out_of_range(
+        fmt::format("{0} [{1}, {2}) lie outside a matrix of {3} {0}", noun, range.begin, range.end, size));
+  };
+  require_inside(block.rows, entries_.rows, "rows");
+  require_inside(block.cols, entries_.cols, "columns");
+  if (block.size() != 0) storage_->check(block);
+  return part_of(entries_, block);
+}
+
+std::pair<ConstMatrixRef, std::shared_ptr<const void>> Matrix::read_as(Block block, ElementType type) const {
+  const ConstMatrixRef stored = entries(block);
+  if (block.size() == 0) return {ConstMatrixRef(nullptr, type, stored.rows, stored.cols), nullptr};
+  if (stored.has_rows_of(type)) return {stored, storage_};
+  const std::shared_ptr<std::byte[]> copy(new std::byte[block.size() * size_of(type)]);
+  const MatrixRef converted(copy.get(), type, stored.rows, stored.cols);
+  widened_->convert_block(block, converted);
+  return {converted, copy};
+}
 
 std::span<const double> Matrix::rows(Range range) const {
-  if (range.begin > range.end || range.end > shape_.rows) {
-    throw std::out_of_range(
-        fmt::format("rows [{}, {}) lie outside a matrix of {} rows", range.begin, range.end, shape_.rows));
-  }
-  if (!range.empty()) storage_->check(range);
-  return values_.subspan(range.begin * shape_.cols, range.size() * shape_.cols);
+  static_cast<void>(entries({range, {0, entries_.cols}}));
+  return doubles(range);
+}
+
+std::span<const double> Matrix::doubles(Range range) const {
+  if (range.empty()) return {};
+  const double* all =
+      entries_.has_rows_of(ElementType::f64) ? static_cast<const double*>(entries_.data) : widened_->doubles(range);
+  return {all + range.begin * entries_.cols, range.size() * entries_.cols};
 }
 
 Matrix read_matrix(const std::filesystem::path& path, const ReadOptions& options) {
-  return Loader(options).load_matrix(path).matrix();
+  Loader loader(options);
+  return loader.matrix_of(loader.load_matrix(path));
 }
 
 void write_matrix(const std::filesystem::path& path, Shape shape, std::span<const double> values,
                   const WriteOptions& options) {
+  if (values.size() != dense_bytes(shape, path) / sizeof(double)) {
+    throw std::logic_error(path.string() + ": " +
+                           misfit({{0, shape.rows}, {0, shape.cols}}, values.size(), shape).value_or(""));
+  }
+  write_matrix(path, {values.data(), shape.rows, shape.cols}, ElementType::f64, options);
+}
+
+void write_matrix(const std::filesystem::path& path, const ConstMatrixRef& values, ElementType type,
+                  const WriteOptions& options) {
   const Format& format = format_for(path);
-  if (format.encode == nullptr || values.size() != dense_bytes(shape, path) / sizeof(double)) {
-    MatrixWriter writer(path, shape, options);
-    writer.write({{0, shape.rows}, {0, shape.cols}}, values);
+  // The formats that are encoded write every fraction as a double.
+  const bool encodes_alike = type == values.type || (type == ElementType::f64 && !is_integer(values.type));
+  if (format.encode == nullptr || !encodes_alike) {
+    MatrixWriter writer(path, MatrixSpec({values.rows, values.cols}, type), options);
+    writer.write({{0, values.rows}, {0, values.cols}}, values);
     writer.publish();
     return;
   }
   AtomicFile output(path);
   Appender out(output);
-  format.encode(shape, values, out, options);
+  format.encode(values, out, options);
   out.flush();
   output.publish();
 }

@@ -1,6 +1,4 @@
-#include <future>
-#include <vector>
-
+#include <bsp/core/thread_pool.hpp>
 #include <bsp/io/parallel.hpp>
 
 namespace bsp::io {
@@ -12,12 +10,7 @@ void parallel_for(int threads, Range items, const std::function<void(Range)>& wo
     const Range share = split(items.size(), parts, index);
     return Range{items.begin + share.begin, items.begin + share.end};
   };
-  std::vector<std::future<void>> others;
-  for (std::size_t index = 1; index < parts; ++index) {
-    others.push_back(std::async(std::launch::async, std::cref(work), part(index)));
-  }
-  work(part(0));
-  for (std::future<void>& other : others) other.get();
+  run_on_threads(static_cast<int>(parts), [&](int index) { work(part(index)); });
 }
 
 }  // namespace bsp::io

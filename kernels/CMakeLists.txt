@@ -1,21 +1,24 @@
 bsp_add_library(bsp_kernels kernels
-  device.cpp module.cpp select.cpp cuda/driver.cpp streaming/blocking.cpp streaming/streamed_device.cpp)
-target_link_libraries(bsp_kernels PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
-# Adding whole rows, or rounding them to floats and back, wants vector instructions.
-set_source_files_properties(streaming/streamed_device.cpp cpu/cpu_device.cpp cpu/strassen.cpp PROPERTIES
-  COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+  device.cpp module.cpp result.cpp select.cpp cuda/driver.cpp cuda/management.cpp
+  streaming/blocking.cpp streaming/pipeline.cpp streaming/staging.cpp streaming/streamed_device.cpp)
+target_link_libraries(bsp_kernels PUBLIC bsp::core PRIVATE fmt::fmt Threads::Threads)
+bsp_optimise(result.cpp)
 
 # Nothing links to the back ends, so they are built by default and through this target.
 add_custom_target(bsp_backends)
 
 pkg_check_modules(openblas REQUIRED IMPORTED_TARGET GLOBAL openblas)
-bsp_add_backend(cpu cpu/cpu_device.cpp cpu/packed_gemm.cpp cpu/strassen.cpp)
-set_source_files_properties(cpu/packed_gemm.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+bsp_add_backend(cpu cpu/blas_gemm.cpp cpu/block_products.cpp cpu/cpu_device.cpp cpu/packed_gemm.cpp)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  target_sources(bsp_backend_cpu PRIVATE cpu/avx2.cpp cpu/avx512.cpp)
+  bsp_optimise(cpu/avx2.cpp FLAGS -mavx2 -mfma)
+  bsp_optimise(cpu/avx512.cpp FLAGS -mavx512f -mfma)
+endif()
 bsp_add_backend(blas cpu/blas_module.cpp cpu/openblas.cpp)
 target_link_libraries(bsp_backend_blas PRIVATE PkgConfig::openblas)
 
 if(BSP_HAS_CUDA)
-  add_library(bsp_tiled OBJECT cuda/tiled.cu)
+  add_library(bsp_tiled OBJECT cuda/tiled.cu cuda/transfer.cu)
   set_target_properties(bsp_tiled PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_include_directories(bsp_tiled PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(bsp_tiled PUBLIC CUDA::cudart_static)

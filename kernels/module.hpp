@@ -8,16 +8,20 @@
 
 #include <bsp/kernels/select.hpp>
 
+#include "core/library.hpp"
+
 namespace bsp::kernels {
 
 /// Changes with every change to Module or Device.
-inline constexpr int module_version = 2;
+inline constexpr int module_version = 3;
 
 /// What one peer may use.
 struct Share {
   int threads = 1;
-  /// Of the device's memory, for products.
+  /// Of the device's memory, for the products of all `sharers` together.
   std::uint64_t memory_bytes = 0;
+  int sharers = 1;
+  CpuKernel cpu_kernel = CpuKernel::automatic;
 };
 
 struct Module {
@@ -29,23 +33,6 @@ struct Module {
 
 /// What `select` makes of a survey.
 Selection choose(Backend backend, const Survey& found, std::string_view devices);
-
-/// A shared library that stays loaded for the rest of the process.
-class Library {
- public:
-  /// Throws std::runtime_error with the loader's words.
-  explicit Library(const std::string& path);
-
-  template <class T>
-  [[nodiscard]] T* symbol(const char* name) const {
-    return reinterpret_cast<T*>(address_of(name));
-  }
-
- private:
-  [[nodiscard]] void* address_of(const char* name) const;
-
-  void* handle_;
-};
 
 /// The file NAME.so in the folder of the back ends.
 std::filesystem::path module_path(std::string_view name);

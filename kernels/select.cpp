@@ -1,20 +1,23 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <fstream>
+#include <mutex>
 
 #include <bsp/kernels/select.hpp>
 
 #include "kernels/cuda/driver.hpp"
+#include "kernels/cuda/management.hpp"
 #include "kernels/module.hpp"
 
 namespace bsp::kernels {
 namespace {
 
 constexpr std::array<std::string_view, 3> backend_names{"cpu", "cuda", "openmp"};
+constexpr std::array<std::string_view, 4> cpu_kernel_names{"auto", "avx512", "avx2", "openblas"};
 
 DeviceInfo host_device(Backend backend) {
   DeviceInfo host{backend, DeviceInfo::host, "processor",
@@ -115,6 +118,32 @@ Selection select(std::string_view backend, std::string_view devices) {
   return cpu;
 }
 
+Selection select_for_peers(std::string_view backend, std::string_view devices) {
+  const bool may_take_cuda =
+      (backend == "auto" || backend == "cuda") && ids_in(devices) != std::vector<std::string>{"host"};
+  if (may_take_cuda && std::filesystem::exists(module_path("cuda"))) {
+    if (const std::optional<Survey> cards = cuda::ask_management_library())
+      return choose(Backend::cuda, *cards, devices);
+  }
+  return select(backend, devices);
+}
+
+CpuKernel cpu_kernel_named(std::string_view name) {
+  const std::vector<std::string> words = ids_in(name);
+  const auto* known = std::ranges::find(cpu_kernel_names, words.size() == 1 ? words.front() : "");
+  if (known != cpu_kernel_names.end()) return static_cast<CpuKernel>(known - cpu_kernel_names.begin());
+  throw std::invalid_argument(
+      fmt::format("bsp.cpu.kernel: {:?} is not one of {}", name, fmt::join(cpu_kernel_names, ", ")));
+}
+
+bool runs_here(CpuKernel kernel) {
+#ifdef __x86_64__
+  if (kernel == CpuKernel::avx512) return __builtin_cpu_supports("avx512f");
+  if (kernel == CpuKernel::avx2) return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+#endif
+  return kernel == CpuKernel::automatic || kernel == CpuKernel::openblas;
+}
+
 const DeviceInfo& Selection::device_for(int local_index) const { return devices.at(local_index % devices.size()); }
 
 int Selection::sharers(int local_index, int local_count) const {
@@ -138,9 +167,21 @@ std::unique_ptr<Device> open(const Selection& selection, Placement placement) {
   constexpr std::uint64_t on_the_host = std::uint64_t{256} << 20;
   std::uint64_t memory = device.memory_bytes == 0 ? when_unknown : device.memory_bytes / 10 * 9;
   if (device.id == DeviceInfo::host) memory = on_the_host;
-  const int sharers = selection.sharers(placement.local_index, placement.local_count);
-  return load_module(selection.backend)
-      .open(device, {placement.threads, placement.device_memory.value_or(memory) / sharers});
+  if (selection.backend == Backend::cpu && !runs_here(placement.cpu_kernel)) {
+    throw std::invalid_argument(fmt::format("bsp.cpu.kernel: this processor cannot run the {} kernels",
+                                            cpu_kernel_names.at(static_cast<std::size_t>(placement.cpu_kernel))));
+  }
+  const Share share{placement.threads, placement.device_memory.value_or(memory),
+                    selection.sharers(placement.local_index, placement.local_count), placement.cpu_kernel};
+  return load_module(selection.backend).open(device, share);
+}
+
+void keep_until_exit(std::unique_ptr<Device> device) {
+  // The list is never destroyed, because CUDA may have shut down before a static destructor runs.
+  static auto& kept = *new std::vector<std::unique_ptr<Device>>;
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  kept.push_back(std::move(device));
 }
 
 }  // namespace bsp::kernels

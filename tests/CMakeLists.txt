@@ -13,7 +13,9 @@ function(bsp_add_suite name)
                        PROPERTIES LABELS ${name})
 endfunction()
 
-bsp_add_suite(io SOURCES io/corpus_test.cpp io/files_test.cpp io/matrix_writer_test.cpp io/rows_test.cpp)
+bsp_add_suite(io SOURCES
+  core/thread_pool_test.cpp io/corpus_test.cpp io/element_types_test.cpp io/files_test.cpp io/matrix_writer_test.cpp
+  io/rows_test.cpp)
 find_package(rapidcheck QUIET)
 if(TARGET rapidcheck)
   bsp_add_suite(properties SOURCES io/properties_test.cpp LIBRARIES rapidcheck)
@@ -22,15 +24,15 @@ else()
   set_tests_properties(Property.NeedsRapidCheck PROPERTIES SKIP_RETURN_CODE 77)
 endif()
 bsp_add_suite(bsp SOURCES
-  bsp/codec_test.cpp bsp/collectives_test.cpp bsp/config_test.cpp bsp/faults_test.cpp bsp/inputs_test.cpp
-  bsp/lifecycle_test.cpp bsp/messages_test.cpp bsp/outputs_test.cpp bsp/recovery_test.cpp bsp/security_test.cpp
-  bsp/testing_test.cpp bsp/transport_test.cpp
+  bsp/codec_test.cpp bsp/collectives_test.cpp bsp/config_test.cpp bsp/element_types_test.cpp bsp/faults_test.cpp
+  bsp/inputs_test.cpp bsp/lifecycle_test.cpp bsp/messages_test.cpp bsp/outputs_test.cpp bsp/recovery_test.cpp
+  bsp/security_test.cpp bsp/testing_test.cpp bsp/transport_test.cpp
   LIBRARIES PkgConfig::zmq)
 bsp_add_suite(graph SOURCES bsp/graph_test.cpp LIBRARIES bsp::graph)
 
 bsp_add_suite(kernels
-  SOURCES kernels/gemm_test.cpp kernels/openblas_test.cpp kernels/pipeline_test.cpp kernels/select_test.cpp
-          ${PROJECT_SOURCE_DIR}/kernels/cpu/openblas.cpp
+  SOURCES kernels/cpu_gemm_test.cpp kernels/gemm_test.cpp kernels/openblas_test.cpp kernels/pipeline_test.cpp
+          kernels/select_test.cpp ${PROJECT_SOURCE_DIR}/kernels/cpu/openblas.cpp
   LIBRARIES bsp::kernels PkgConfig::openblas)
 add_dependencies(kernels_test bsp_backends)
 if(BSP_HAS_CUDA)
@@ -47,6 +49,9 @@ bsp_add_suite(matmul SOURCES apps/matmul_test.cpp LIBRARIES bsp_matmul)
 # Stands in for NVIDIA's driver, so that the choice of a back end can be tested on any machine.
 add_library(mock_driver MODULE kernels/mock_driver.cpp)
 set_target_properties(mock_driver PROPERTIES PREFIX "" OUTPUT_NAME libcuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY mock)
+add_library(mock_management MODULE kernels/mock_management.cpp)
+set_target_properties(mock_management PROPERTIES
+  PREFIX "" OUTPUT_NAME libnvidia-ml SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY mock)
 
 add_subdirectory(bench)
 add_subdirectory(fuzz)

@@ -147,6 +147,7 @@ class ConjugateGradients : public bsp::App {
 
   void bsp(bsp::Peer& peer) override {
     const auto device = devices_.open(peer);
+    devices_.compare_devices(peer, *device);
     Solver solver(peer, *device, size_);
     const int iterations = solver.solve(tolerance_, iterations_);
     peer.write(solution, solver.block(), solver.values());

@@ -114,6 +114,7 @@ class KMeans : public bsp::App {
 
   void bsp(bsp::Peer& peer) override {
     const auto device = devices_.open(peer);
+    devices_.compare_devices(peer, *device);
     const bsp::io::Matrix data = peer.matrix(points);
     const std::size_t width = data.shape().cols;
     const bsp::Range mine = peer.split(data.shape().rows);

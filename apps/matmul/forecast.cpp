@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "passes.hpp"
 #include "summary.hpp"
 
 namespace matmul {
@@ -15,15 +16,16 @@ double rate(const bsp::Config& config, const std::string& name, double usual) {
   return value;
 }
 
-std::string predict(const Plan& plan, const Circumstances& given, const bsp::Config& config) {
-  const Load largest = plan.load(0);
+std::string predict(const Plan& plan, EntryBytes bytes, const Circumstances& given, const bsp::Config& config) {
+  const Load largest = plan.load(0, bytes);
   Load total;
   for (int peer = 0; peer < plan.peers(); ++peer) {
-    total.operations += plan.load(peer).operations;
-    total.bytes_read += plan.load(peer).bytes_read;
-    total.bytes_written += plan.load(peer).bytes_written;
+    total.operations += plan.load(peer, bytes).operations;
+    total.bytes_read += plan.load(peer, bytes).bytes_read;
+    total.bytes_written += plan.load(peer, bytes).bytes_written;
   }
-  const double speed = rate(config, "compute", 40e9) * given.threads;
+  const double speed =
+      rate(config, "compute", 40e9) * given.threads * (given.method.arithmetic() == bsp::ElementType::f32 ? 2 : 1);
   const double shared = rate(config, "file.system", 100e9);
   const double computing = largest.operations / speed;
   const double reading = std::max(largest.bytes_read / rate(config, "read", 2.5e9), total.bytes_read / shared);
@@ -60,7 +62,7 @@ std::string by_peer(const std::vector<std::string>& rows) {
 
 }  // namespace
 
-std::string forecast(const Plan& plan, const Circumstances& given, const bsp::Config& config) {
+std::string forecast(const Plan& plan, EntryBytes bytes, const Circumstances& given, const bsp::Config& config) {
   const auto [m, k, n] = plan.sizes();
   const Grid grid = plan.grid();
   const bool decoded_in_memory = given.decoded_bytes <= given.memory / 2;
@@ -77,8 +79,8 @@ std::string forecast(const Plan& plan, const Circumstances& given, const bsp::Co
   std::vector<std::string> rows;
   for (int peer = 0; peer < plan.peers(); ++peer) {
     const Part part = plan.part(peer);
-    const Load load = plan.load(peer);
-    const Tiling tiling(part.cols.size(), given.memory - held, given.algorithm);
+    const Load load = plan.load(peer, bytes);
+    const Tiling tiling(part.cols.size(), given.memory - held, given.method);
     const auto [count, largest] = tiling.outline(part.rows.size());
     const std::size_t bx_bytes =
         given.checks_rows ? tiling.panels().size() * part.inner.size() * sizeof(Projection) : 0;
@@ -86,10 +88,10 @@ std::string forecast(const Plan& plan, const Circumstances& given, const bsp::Co
         row_of(fmt::format("{} x {} x {}", part.rows.size(), part.inner.size(), part.cols.size()), count,
                fmt::format("{} x {}", largest.rows, largest.cols), static_cast<std::uint64_t>(load.bytes_read),
                static_cast<std::uint64_t>(load.bytes_sent) + bx_bytes, static_cast<std::uint64_t>(load.bytes_written),
-               std::min<std::size_t>(count, 3) * largest.size() * sizeof(double) + bx_bytes + held,
+               std::min<std::size_t>(count, 3) * largest.size() * size_of(given.method.tile_type()) + bx_bytes + held,
                given.decoded_bytes - held));
   }
-  return text + by_peer(rows) + predict(plan, given, config);
+  return text + by_peer(rows) + predict(plan, bytes, given, config);
 }
 
 }  // namespace matmul

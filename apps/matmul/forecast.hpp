@@ -16,10 +16,10 @@ struct Circumstances {
   std::uint64_t decoded_bytes = 0;
   bool output_in_parts = false;
   bool checks_rows = true;
-  Algorithm algorithm = Algorithm::classic;
+  Method method;
 };
 
 /// What --plan prints. The rates come from the keys under matmul.rate.
-std::string forecast(const Plan& plan, const Circumstances& given, const bsp::Config& config);
+std::string forecast(const Plan& plan, EntryBytes bytes, const Circumstances& given, const bsp::Config& config);
 
 }  // namespace matmul

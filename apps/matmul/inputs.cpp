@@ -75,24 +75,27 @@ bsp::Shape Inputs::open(bsp::Job& job) {
   return product_shape(a.matrix.shape(), a.path, b.matrix.shape(), b.path);
 }
 
-std::pair<Sizes, std::uint64_t> Inputs::outline(bsp::Job& job) {
+Outline Inputs::outline(bsp::Job& job) {
   check_arguments(job);
-  const bsp::MatrixOutline left =
-      example_shapes_ ? bsp::MatrixOutline{example_shapes_->first} : job.outline(a.path, a.stored());
-  const bsp::MatrixOutline right =
-      example_shapes_ ? bsp::MatrixOutline{example_shapes_->second} : job.outline(b.path, b.stored());
-  product_shape(left.shape, "A", right.shape, "B");
-  std::uint64_t decoded = 0;
-  for (const auto& [shape, needs_decoding, format] : {left, right})
-    decoded += needs_decoding ? shape.rows * shape.cols * sizeof(double) : 0;
-  return {{left.shape.rows, left.shape.cols, right.shape.cols}, decoded};
+  Outline found;
+  const auto look_at = [&](const Operand& operand, bsp::ElementType& type) {
+    const auto [shape, needs_decoding, format] = job.outline(operand.path, operand.stored());
+    type = job.element_type(operand.path);
+    if (needs_decoding) found.decoded_bytes += shape.rows * shape.cols * size_of(type);
+    return shape;
+  };
+  const bsp::Shape left = example_shapes_ ? example_shapes_->first : look_at(a, found.a_type);
+  const bsp::Shape right = example_shapes_ ? example_shapes_->second : look_at(b, found.b_type);
+  product_shape(left, "A", right, "B");
+  found.sizes = {left.rows, left.cols, right.cols};
+  return found;
 }
 
-void Inputs::generate(bsp::Job& job) {
+void Inputs::generate(bsp::Job& job, bsp::ElementType type) {
   if (!example_shapes_) return;
   const auto make = [&](const bsp::MatrixInput& input, bsp::Shape shape, std::int64_t seed) {
     const auto path = job.path(fmt::format("{}.rows", input.name()));
-    bsp::io::generate_matrix(path, shape, bsp::io::Distribution::digits, seed);
+    bsp::io::generate_matrix(path, {shape, type}, bsp::io::Distribution::digits, seed);
     return Operand{path, job.add_input(input, path)};
   };
   a = make(input_a, example_shapes_->first, seed_a);

@@ -23,6 +23,14 @@ struct Operand {
   [[nodiscard]] bsp::Stored stored() const { return transposed ? bsp::Stored::transposed : bsp::Stored::as_is; }
 };
 
+/// What can be said of A and B without decoding them.
+struct Outline {
+  Sizes sizes;
+  bsp::ElementType a_type = bsp::ElementType::f64;
+  bsp::ElementType b_type = bsp::ElementType::f64;
+  std::uint64_t decoded_bytes = 0;
+};
+
 /// Where A and B come from: the user's files, or the generator of Hama's GPU example.
 class Inputs {
  public:
@@ -30,12 +38,10 @@ class Inputs {
 
   /// Checks the command line, and opens the user's files if there are any. Returns the shape of C.
   bsp::Shape open(bsp::Job& job);
-  /// The same, but nothing is decoded. Returns the sizes, and the bytes that decoding would take.
-  std::pair<Sizes, std::uint64_t> outline(bsp::Job& job);
+  /// The same, but nothing is decoded.
+  Outline outline(bsp::Job& job);
   /// Writes and opens the example's matrices, if the user gave none.
-  void generate(bsp::Job& job);
-
-  [[nodiscard]] bool is_example() const { return example_shapes_.has_value(); }
+  void generate(bsp::Job& job, bsp::ElementType type);
 
   Operand a;
   Operand b;

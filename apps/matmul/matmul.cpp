@@ -1,20 +1,21 @@
 #include "matmul.hpp"
 
 #include <algorithm>
+#include <map>
 #include <random>
 
 #include "forecast.hpp"
-#include "share.hpp"
+#include "inherited.hpp"
 
 namespace matmul {
 
 namespace {
 
+using bsp::ElementType;
+using bsp::kernels::Precision;
+
 constexpr bsp::Value<Checks> checks{"checks"};
 constexpr bsp::Value<PeerResult> results{"results"};
-
-/// Above this size, checking every entry of the example takes too long to be the default.
-constexpr std::size_t largest_fully_checked = 2048;
 
 }  // namespace
 
@@ -24,112 +25,129 @@ void Matmul::options(bsp::Options& options) {
   inputs_.add_options(options);
   options.add("output,o", output_,
               "where C goes; its extension names the format (default: C.rows in the job's folder)");
-  options
-      .add("verify", verify_,
-           fmt::format("how to check C (default: full for the example up to size {}, or else fast)",
-                       largest_fully_checked))
-      .choices({"fast", "full", "off"});
+  options.add("dtype", dtype_, "the element type of C; auto follows those of A and B (default: f64)")
+      .choices({"f64", "f32", "auto"});
+  options.add("verify", verify_, "how to check C").choices({"fast", "full", "off"});
   options.add("output-parts", output_parts_, "make C a directory, in which each peer writes its own part");
   options.add("plan", only_plan_, "print how the work would be shared, and a predicted time, without running");
   devices_.add_to(options);
   options.add("algorithm", algorithm_, "strassen is faster on large matrices, but its error is bounded only in norm")
       .choices({"classic", "strassen"});
-  options.add("precision", precision_, "of the arithmetic; files hold doubles either way").choices({"f64", "f32"});
+  options.add("precision", precision_, "of the arithmetic; the last two need cuBLAS (default: that of --dtype)")
+      .choices({"f64", "f32", "tf32", "f64-emulated"});
   options.add("kernel", kernel_, "on a CUDA card (default: cublas, or tiled if a size below is set)")
       .choices({"cublas", "tiled"});
   options.add("grid-size", grid_size_, "thread blocks for the tiled kernel").key("matrixmultiplication.bsp.gridSize");
   options.add("block-size", block_size_, "threads in each, up to 1024").key("matrixmultiplication.bsp.blockSize");
 }
 
-bsp::kernels::GemmOptions Matmul::gemm_options() const {
+Method Matmul::method(ElementType promoted) const {
   using bsp::kernels::Kernel;
-  using bsp::kernels::Precision;
-  bsp::kernels::GemmOptions options{precision_ == "f32" ? Precision::f32 : Precision::f64, {}, grid_size_, block_size_};
-  if (!kernel_.empty()) options.kernel = kernel_ == "tiled" ? Kernel::tiled : Kernel::cublas;
-  return options;
+  const std::map<std::string, Precision> precisions{{"f64", Precision::f64},
+                                                    {"f32", Precision::f32},
+                                                    {"tf32", Precision::tf32},
+                                                    {"f64-emulated", Precision::f64_emulated}};
+  const ElementType type = dtype_ == "auto" ? promoted : bsp::element_type_named(dtype_).value_or(ElementType::f64);
+  Method method{
+      {precisions.at(precision_.empty() ? std::string(name_of(type)) : precision_), {}, grid_size_, block_size_},
+      algorithm_ == "strassen" ? Algorithm::strassen : Algorithm::classic,
+      type};
+  if (!kernel_.empty()) method.options.kernel = kernel_ == "tiled" ? Kernel::tiled : Kernel::cublas;
+  return method;
+}
+
+Verify Matmul::verify_mode() const {
+  if (verify_ == "off") return Verify::off;
+  return verify_ == "fast" ? Verify::fast : Verify::full;
 }
 
 void Matmul::prepare(bsp::Job& job) {
   if (job.config().get<bool>("matrixmultiplication.bsp.gpu.debug", false)) job.config().set("bsp.debug", "true");
-  gemm_options().check();
+  method(ElementType::f64).options.check();
   job.set_default_peer_count(1);
   if (only_plan_) return print_plan(job);
 
   stopwatch_.lap();
   const bsp::Shape shape = inputs_.open(job);
   master_seconds_.read = stopwatch_.lap();
-  const bsp::kernels::Backend backend = devices_.select(job).backend;
-  if (algorithm() == Algorithm::strassen && (backend != bsp::kernels::Backend::cpu || precision_ != "f64")) {
-    throw bsp::InputError("--algorithm strassen needs --backend cpu and --precision f64");
-  }
-  if (backend != bsp::kernels::Backend::cuda && kernel_ == "cublas")
-    job.warn("--kernel cublas has no effect on the {} back end", name_of(backend));
-  if (backend == bsp::kernels::Backend::cpu && gemm_options().tiled())
-    job.warn("the tiled kernel and its sizes have no effect on the cpu back end");
-  output_ = job.add_output(output_c, shape, output_, output_parts_ ? bsp::Written::in_parts : bsp::Written::whole);
-  inputs_.generate(job);
+  const ElementType a_type = inputs_.a.matrix.element_type();
+  const ElementType b_type = inputs_.b.matrix.element_type();
+  const Method chosen = method(promoted(a_type, b_type));
+  check_backend(job, chosen, devices_.select(job));
+  master_seconds_.start = stopwatch_.lap();
+  output_ = job.add_output(output_c, {shape, chosen.output_type}, output_,
+                           output_parts_ ? bsp::Written::in_parts : bsp::Written::whole);
+  if (dtype_.empty() && a_type == ElementType::f32 && b_type == ElementType::f32)
+    job.log("bsp: note: both inputs are float32; --dtype f32 writes C as float32, and is faster");
+  inputs_.generate(job, chosen.output_type);
   stopwatch_.lap();
+  job.share(checks, {verify_mode(), std::random_device{}()});
+  job.finish_while_peers_exit();
+}
 
-  if (verify_.empty()) {
-    const bool small = std::max({shape.rows, shape.cols, inputs_.a.matrix.shape().cols}) <= largest_fully_checked;
-    verify_ = inputs_.is_example() && small ? "full" : "fast";
-  }
-  const std::map<std::string, Verify> modes{{"off", Verify::off}, {"fast", Verify::fast}, {"full", Verify::full}};
-  job.share(checks, {modes.at(verify_), std::random_device{}()});
+void Matmul::check_backend(bsp::Job& job, const Method& method, const bsp::kernels::Selection& selection) const {
+  using bsp::kernels::Backend;
+  const Backend backend = selection.backend;
+  if (method.algorithm == Algorithm::strassen && backend != Backend::cpu)
+    throw bsp::InputError("--algorithm strassen needs --backend cpu");
+  // On a cluster, "auto" is for each peer to settle.
+  if (selection.devices.empty() && backend == Backend::cpu && job.config().get("bsp.backend.chosen", "") == "auto")
+    return;
+  method.options.check(backend);
+  if (backend != Backend::cuda && kernel_ == "cublas")
+    job.warn("--kernel cublas has no effect on the {} back end", name_of(backend));
+  if (backend == Backend::cpu && method.options.tiled())
+    job.warn("the tiled kernel and its sizes have no effect on the cpu back end");
 }
 
 void Matmul::print_plan(bsp::Job& job) {
-  const auto [sizes, decoded_bytes] = inputs_.outline(job);
+  const Outline inputs = inputs_.outline(job);
   devices_.select(job);
-  const Circumstances given{
-      job.threads(), job.memory(), decoded_bytes, output_parts_, verify_.empty() || verify_ == "fast", algorithm()};
-  fmt::print("{}", forecast(Plan(sizes, job.peer_count()), given, job.config()));
+  const Circumstances given{job.threads(),
+                            job.memory(),
+                            inputs.decoded_bytes,
+                            output_parts_,
+                            verify_mode() == Verify::fast,
+                            method(promoted(inputs.a_type, inputs.b_type))};
+  const EntryBytes bytes{size_of(inputs.a_type), size_of(inputs.b_type), size_of(given.method.output_type)};
+  fmt::print("{}", forecast(Plan(inputs.sizes, job.peer_count()), bytes, given, job.config()));
   job.end_early();
 }
 
 void Matmul::bsp(bsp::Peer& peer) {
-  auto device = open_device(peer);
-  Share share(peer, gemm_options(), algorithm(), peer.shared(checks));
+  auto opening = open_device(peer);
+  Share share(peer, method(promoted(peer.matrix(input_a).element_type(), peer.matrix(input_b).element_type())),
+              peer.shared(checks), [this](const auto& partial, const auto& sum) { add_partial(partial, sum); });
   share.check_inputs();
-  peer.report(results, share.multiply(*device.get()));
+  std::unique_ptr<bsp::kernels::Device> device = opening.get();
+  devices_.compare_devices(peer, *device);
+  if (devices_.may_use_gpus(peer)) share.suit_devices(*device);
+  peer.report(results, share.multiply(*device));
+  bsp::kernels::keep_until_exit(std::move(device));
 }
 
-/// The peers that checked these blocks died with their findings.
-Findings Matmul::check_inherited(const bsp::Job& job, const std::vector<PeerResult>& peers) const {
-  Findings findings;
-  if (verify_ == "off" || std::ranges::all_of(peers, [](const PeerResult& peer) { return peer.inherited.empty(); }))
-    return findings;
-  const auto c = view_of(job.read(output_c));
-  Verifier verifier(view_of(inputs_.a.matrix), view_of(inputs_.b.matrix), {}, gemm_options(), std::random_device{}(),
-                    job.threads() * job.peer_count());
-  if (const int depth = std::ranges::max(peers, {}, &PeerResult::strassen_depth).strassen_depth)
-    verifier.allow_for_strassen(depth);
-  std::map<std::size_t, std::vector<Projection>> bx;
-  for (const PeerResult& peer : peers) {
-    for (const auto [rows, cols] : peer.inherited) {
-      const bsp::kernels::Tile tile{rows.begin, cols.begin, rows.size(), cols.size()};
-      if (verify_ == "fast" && !bx.contains(tile.col))
-        bx[tile.col] = verifier.project({0, inputs_.b.matrix.shape().rows}, cols);
-      findings += verify_ == "fast" ? verifier.check_fast(tile, c.part(tile), bx[tile.col])
-                                    : verifier.check_full(tile, c.part(tile));
-    }
-  }
-  return findings;
+void Matmul::add_partial(const bsp::ConstMatrixRef& partial, const bsp::MatrixRef& sum) const {
+  const auto add = [&]<class T>(T) {
+    const std::span terms(static_cast<const T*>(partial.data), partial.rows * partial.cols);
+    std::transform(terms.begin(), terms.end(), static_cast<T*>(sum.data), static_cast<T*>(sum.data), std::plus{});
+  };
+  sum.type == ElementType::f64 ? add(double{}) : add(float{});
 }
 
 void Matmul::finish(bsp::Job& job) {
   const std::vector<PeerResult> peers = job.reports(results).values();
-  Findings findings = check_inherited(job, peers);
+  const Method chosen = method(promoted(inputs_.a.matrix.element_type(), inputs_.b.matrix.element_type()));
+  Findings findings = check_inherited(job, inputs_, chosen, verify_mode(), peers);
   for (const PeerResult& peer : peers) findings += peer.findings;
   const bsp::Shape c{inputs_.a.matrix.shape().rows, inputs_.b.matrix.shape().cols};
   if (job.debugging()) {
     fmt::print("{}{}{}", print_if_small("A", inputs_.a.matrix), print_if_small("B", inputs_.b.matrix),
                is_small(c) ? print_if_small("C", job.read(output_c)) : "");
   }
-  if (!findings.passed()) {
+  if (!findings.first_error().empty()) {
     fmt::print("Verify FAILED!\n");
-    throw std::runtime_error(fmt::format("C is wrong, so {} was not written: {}", output_.string(),
-                                         (findings.entries.wrong != 0 ? findings.entries : findings.rows).first_error));
+    throw std::runtime_error(
+        fmt::format("C is wrong, so {} was not written: {}", output_.string(), findings.first_error()));
   }
 
   const double peers_seconds = stopwatch_.lap();
@@ -138,13 +156,15 @@ void Matmul::finish(bsp::Job& job) {
   if (!job.quiet()) {
     const bsp::Shape a = inputs_.a.matrix.shape();
     const double operations = 2 * static_cast<double>(a.rows * a.cols) * static_cast<double>(c.cols);
-    fmt::print("{}{}{}{}{}{}", describe_matrix("A", a, inputs_.a.path),
-               describe_matrix("B", inputs_.b.matrix.shape(), inputs_.b.path), describe_matrix("C", c, output_),
-               describe_peers(peers),
-               describe_speed(peers, master_seconds_, master_seconds_.read + peers_seconds + master_seconds_.write,
+    fmt::print("{}{}{}{}{}{}", describe_matrix("A", {a, inputs_.a.matrix.element_type()}, inputs_.a.path),
+               describe_matrix("B", {inputs_.b.matrix.shape(), inputs_.b.matrix.element_type()}, inputs_.b.path),
+               describe_matrix("C", {c, chosen.output_type}, output_), describe_peers(peers),
+               describe_speed(peers, master_seconds_,
+                              master_seconds_.start + master_seconds_.read + peers_seconds + master_seconds_.write,
                               operations),
-               describe_checks(findings));
+               describe_checks(findings, chosen));
   }
+  if (const std::string rounding = describe_rounding(peers, chosen); !rounding.empty()) job.warn("{}", rounding);
   const std::string unchecked = describe_unchecked(findings);
   if (!unchecked.empty()) job.warn("{}", unchecked);
   if (verify_ != "off" && (unchecked.empty() || findings.rows.checked + findings.entries.checked != 0)) {

@@ -10,9 +10,7 @@
 #include <bsp/kernels/device_choice.hpp>
 
 #include "inputs.hpp"
-#include "stopwatch.hpp"
-#include "summary.hpp"
-#include "tiling.hpp"
+#include "share.hpp"
 
 namespace matmul {
 
@@ -29,23 +27,25 @@ class Matmul : public bsp::App {
     return devices_.start_opening(peer);
   }
 
- private:
-  [[nodiscard]] bsp::kernels::GemmOptions gemm_options() const;
+  /// Adds one partial product to `sum`, where peers share out the inner dimension.
+  virtual void add_partial(const bsp::ConstMatrixRef& partial, const bsp::MatrixRef& sum) const;
 
-  [[nodiscard]] Algorithm algorithm() const {
-    return algorithm_ == "strassen" ? Algorithm::strassen : Algorithm::classic;
-  }
+ private:
+  /// `promoted` is the type that --dtype auto stands for.
+  [[nodiscard]] Method method(bsp::ElementType promoted) const;
+  [[nodiscard]] Verify verify_mode() const;
+  void check_backend(bsp::Job& job, const Method& method, const bsp::kernels::Selection& selection) const;
   void print_plan(bsp::Job& job);
-  [[nodiscard]] Findings check_inherited(const bsp::Job& job, const std::vector<PeerResult>& peers) const;
 
   Inputs inputs_;
   std::filesystem::path output_;
   bool output_parts_ = false;
   bool only_plan_ = false;
-  std::string verify_;
+  std::string verify_ = "fast";
   bsp::kernels::DeviceChoice devices_;
   std::string algorithm_ = "classic";
-  std::string precision_ = "f64";
+  std::string dtype_;
+  std::string precision_;
   std::string kernel_;
   std::optional<int> grid_size_;
   std::optional<int> block_size_;

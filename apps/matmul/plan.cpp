@@ -34,13 +34,14 @@ Part Plan::part(int peer) const {
           bsp::io::split(sizes_.k, grid_.layer, place.layer)};
 }
 
-Load Plan::load(int peer) const {
+Load Plan::load(int peer, EntryBytes bytes) const {
   const Part mine = part(peer);
   const auto rows = static_cast<double>(mine.rows.size());
   const auto cols = static_cast<double>(mine.cols.size());
   const auto inner = static_cast<double>(mine.inner.size());
-  const double block_bytes = sizeof(double) * rows * cols;
-  return {2 * rows * cols * inner, block_bytes == 0 ? 0 : sizeof(double) * (rows + cols) * inner,
+  const double block_bytes = static_cast<double>(bytes.c) * rows * cols;
+  return {2 * rows * cols * inner,
+          block_bytes == 0 ? 0 : (static_cast<double>(bytes.a) * rows + static_cast<double>(bytes.b) * cols) * inner,
           grid_.layer == 1 ? 0 : block_bytes, block_bytes / grid_.layer};
 }
 

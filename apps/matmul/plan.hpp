@@ -30,6 +30,13 @@ struct Part {
   bsp::io::Range inner;
 };
 
+/// The bytes of one entry of each matrix.
+struct EntryBytes {
+  std::size_t a = sizeof(double);
+  std::size_t b = sizeof(double);
+  std::size_t c = sizeof(double);
+};
+
 /// What a peer's part costs.
 struct Load {
   double operations = 0;
@@ -51,7 +58,7 @@ class Plan {
     return (place.row * grid_.col + place.col) * grid_.layer + place.layer;
   }
   [[nodiscard]] Part part(int peer) const;
-  [[nodiscard]] Load load(int peer) const;
+  [[nodiscard]] Load load(int peer, EntryBytes bytes = {}) const;
 
  private:
   [[nodiscard]] double cost() const;

@@ -1,64 +1,70 @@
 #pragma once
 
+#include <functional>
 #include <future>
-#include <map>
 
 #include <bsp/bsp.hpp>
 
 #include "plan.hpp"
 #include "stopwatch.hpp"
 #include "summary.hpp"
+#include "tile_buffer.hpp"
 #include "tiling.hpp"
+#include "verifier.hpp"
 
 namespace matmul {
 
 enum class Verify : std::uint8_t { off, fast, full };
 
+/// Checkpoints store these bytes, so the layout is fixed.
 struct Checks {
   Verify mode = Verify::off;
   std::uint64_t seed = 0;
 };
 
-inline bsp::kernels::MatrixView<const double> view_of(const bsp::io::Matrix& matrix) {
-  return {matrix.unchecked_values().data(), matrix.shape().rows, matrix.shape().cols};
-}
+/// Adds one partial product to a sum of the same shape and type.
+using Adder = std::function<void(const bsp::ConstMatrixRef& partial, const bsp::MatrixRef& sum)>;
 
 /// One peer's share of the product. Tiles are numbered from the corner of its part.
-class Share final : public bsp::kernels::TileSink {
+class Share final : public bsp::kernels::ResultSink {
  public:
-  Share(bsp::Peer& peer, bsp::kernels::GemmOptions options, Algorithm algorithm, Checks checks);
+  Share(bsp::Peer& peer, const Method& method, Checks checks, Adder add);
 
-  /// Checks this peer's slice of the inputs' checksums, and shares out the work of B x.
+  /// Checks this peer's slice of the inputs, and shares out the work of B x. Every peer must call it.
   void check_inputs();
+
+  /// Cuts the tiles to suit the devices of all peers. Every peer must call it, or none.
+  void suit_devices(const bsp::kernels::Device& device);
 
   /// Computes the tiles that the master does not hold yet.
   PeerResult multiply(bsp::kernels::Device& device);
 
  private:
-  bsp::kernels::MatrixView<double> place(const bsp::kernels::Tile& tile) override;
+  bsp::kernels::Destination place(const bsp::kernels::Tile& tile) override;
   void done(const bsp::kernels::Tile& tile) override;
-  void choose_depth();
+
+  void check_slice(const char* name, const bsp::io::Matrix& matrix);
+  void share_projections();
+  void settle_accuracy(const bsp::kernels::Device& device);
   std::vector<bsp::kernels::Tile> tiles_to_compute();
   [[nodiscard]] bsp::Block block_in_c(const bsp::kernels::Tile& tile) const;
-  void add_up_layers(const bsp::kernels::Tile& tile, const bsp::Array<double>& values);
+  void add_up_layers(const bsp::kernels::Tile& tile);
   void collect_findings();
 
   Stopwatch stopwatch_;
   bsp::Peer& peer_;
-  bsp::kernels::GemmOptions options_;
-  Algorithm algorithm_;
+  Method method_;
   Checks checks_;
+  Adder add_;
   bsp::io::Matrix whole_a_;
   bsp::io::Matrix whole_b_;
   Plan plan_;
   Part part_;
-  Verifier::Matrix a_;
-  Verifier::Matrix b_;
+  bsp::ConstMatrixRef a_;
+  bsp::ConstMatrixRef b_;
   Tiling tiling_;
   Verifier verifier_;
-  /// B x for each panel, by its first column.
-  std::map<std::size_t, std::vector<Projection>> bx_;
-  bsp::Buffer<double> values_;
+  TileBuffer tile_;
   std::size_t entries_done_ = 0;
   bool on_gpu_ = false;
   PeerResult result_;

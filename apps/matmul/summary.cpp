@@ -3,6 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cfloat>
+#include <cmath>
 #include <set>
 
 namespace matmul {
@@ -26,8 +28,9 @@ std::string describe_device(std::size_t index, const PeerResult& peer) {
 
 std::string labelled(std::string_view label, std::string_view text) { return fmt::format("{:<10}{}\n", label, text); }
 
-std::string describe_matrix(std::string_view name, bsp::io::Shape shape, const std::string& path) {
-  return labelled(name, fmt::format("{} x {}  {}", shape.rows, shape.cols, path));
+std::string describe_matrix(std::string_view name, bsp::io::MatrixSpec matrix, const std::string& path) {
+  const std::string type = matrix.type == bsp::ElementType::f64 ? "" : fmt::format("  ({})", name_of(matrix.type));
+  return labelled(name, fmt::format("{} x {}  {}{}", matrix.shape.rows, matrix.shape.cols, path, type));
 }
 
 std::string describe_peers(const std::vector<PeerResult>& peers) {
@@ -37,12 +40,14 @@ std::string describe_peers(const std::vector<PeerResult>& peers) {
   for (const PeerResult& peer : peers) {
     if (peer.backend != "cpu") statistics += describe_device(&peer - peers.data(), peer);
     threads += peer.threads;
-    devices.insert(peer.device);
+    // A peer with nothing to do cannot say which kernels it would have used.
+    if (peer.statistics.operations > 0 || devices.empty())
+      devices.insert(fmt::format("{}: {} ({})", peer.backend, peer.device, peer.engine));
   }
-  return labelled("Peers", fmt::format("{}, with {} thread{} in all", peers.size(), threads, threads == 1 ? "" : "s")) +
-         labelled("Back end",
-                  fmt::format("{}: {} ({})", peers.front().backend, fmt::join(devices, ", "), peers.front().engine)) +
-         statistics;
+  std::string text =
+      labelled("Peers", fmt::format("{}, with {} thread{} in all", peers.size(), threads, threads == 1 ? "" : "s"));
+  for (const std::string& device : devices) text += labelled(device == *devices.begin() ? "Back end" : "", device);
+  return text + statistics;
 }
 
 std::string describe_speed(const std::vector<PeerResult>& peers, Seconds master, double total_seconds,
@@ -53,24 +58,39 @@ std::string describe_speed(const std::vector<PeerResult>& peers, Seconds master,
     return most + master.*part;
   };
   const auto gigaflops = [&](double seconds) { return seconds > 0 ? operations / seconds / 1e9 : 0; };
-  return labelled("Time", fmt::format("{:.3f} s: read {:.3f}, compute {:.3f}, verify {:.3f}, write {:.3f}",
-                                      total_seconds, slowest(&Seconds::read), slowest(&Seconds::compute),
+  // Starting the cpu back end takes no time worth showing.
+  const bool has_gpu = std::ranges::any_of(peers, [](const PeerResult& peer) { return peer.backend != "cpu"; });
+  const std::string start = has_gpu ? fmt::format("start {:.3f}, ", slowest(&Seconds::start)) : "";
+  return labelled("Time", fmt::format("{:.3f} s: {}read {:.3f}, compute {:.3f}, verify {:.3f}, write {:.3f}",
+                                      total_seconds, start, slowest(&Seconds::read), slowest(&Seconds::compute),
                                       slowest(&Seconds::verify), slowest(&Seconds::write))) +
          labelled("Speed", fmt::format("{:.1f} GFLOP/s computing, {:.1f} GFLOP/s file to file",
                                        gigaflops(slowest(&Seconds::compute)), gigaflops(total_seconds)));
 }
 
-std::string describe_checks(const Findings& findings) {
+std::string describe_checks(const Findings& findings, const Method& method) {
   std::string text;
-  const auto add = [&](const Tally& tally, std::string_view what) {
+  const auto add = [&](const Tally& tally, std::string_view what, std::string_view outcome = "been seen") {
     if (tally.checked == 0) return;
-    text +=
-        labelled(text.empty() ? "Checked" : "", fmt::format("{} {}; an error above {:.1e} in one would have been seen",
-                                                            tally.checked, what, tally.sensitivity));
+    text += labelled(text.empty() ? "Checked" : "", fmt::format("{} {}; an error above {:.1e} in one would have {}",
+                                                                tally.checked, what, tally.sensitivity, outcome));
   };
-  add(findings.rows, "rows of C x against A (B x)");
+  add(findings.rows, "rows of C x against A (B x)",
+      method.arithmetic() == bsp::ElementType::f32 ? "had its row computed again" : "been seen");
   add(findings.entries, "entries computed again");
+  add(findings.sums, "rows against their partial products");
   return text;
+}
+
+std::string describe_rounding(const std::vector<PeerResult>& peers, const Method& method) {
+  for (const PeerResult& peer : peers) {
+    if (!peer.rounded_integer.empty()) return peer.rounded_integer;
+  }
+  const bool is_single = method.arithmetic() == bsp::ElementType::f32 || method.output_type == bsp::ElementType::f32;
+  const int digits = is_single ? FLT_MANT_DIG : DBL_MANT_DIG;
+  if (std::ranges::max(peers, {}, &PeerResult::largest_integer_sum).largest_integer_sum < std::ldexp(1, digits))
+    return "";
+  return fmt::format("A and B hold integers, but sums of their products may pass 2^{}, so C may be rounded", digits);
 }
 
 std::string describe_unchecked(const Findings& findings) {

@@ -6,12 +6,16 @@
 #include <vector>
 
 #include <bsp/io/matrix.hpp>
+#include <bsp/kernels/device.hpp>
 
-#include "verifier.hpp"
+#include "findings.hpp"
+#include "method.hpp"
 
 namespace matmul {
 
 struct Seconds {
+  /// Finding and opening the device, as far as reading the inputs did not hide it.
+  double start = 0;
   double read = 0;
   double compute = 0;
   double verify = 0;
@@ -27,6 +31,12 @@ struct PeerResult {
   std::string engine;
   int threads = 0;
   int strassen_depth = 0;
+  /// See Device::longest_sum().
+  std::size_t longest_sum = 0;
+  /// Names an integer in the inputs that the arithmetic had to round, if there is one.
+  std::string rounded_integer;
+  /// If both inputs hold integers, no sum of their products was larger than this.
+  double largest_integer_sum = 0;
   Seconds seconds;
   bsp::kernels::Statistics statistics;
   Findings findings;
@@ -34,19 +44,21 @@ struct PeerResult {
   std::vector<bsp::io::Block> inherited;
 
   auto fields() {
-    return std::tie(backend, device, device_id, engine, threads, strassen_depth, seconds, statistics, findings,
-                    inherited);
+    return std::tie(backend, device, device_id, engine, threads, strassen_depth, longest_sum, rounded_integer,
+                    largest_integer_sum, seconds, statistics, findings, inherited);
   }
 };
 
 std::string labelled(std::string_view label, std::string_view text);
 
-std::string describe_matrix(std::string_view name, bsp::io::Shape shape, const std::string& path);
+std::string describe_matrix(std::string_view name, bsp::io::MatrixSpec matrix, const std::string& path);
 std::string describe_peers(const std::vector<PeerResult>& peers);
 /// `master` has the time that it spent opening the inputs and syncing the output.
 std::string describe_speed(const std::vector<PeerResult>& peers, Seconds master, double total_seconds,
                            double operations);
-std::string describe_checks(const Findings& findings);
+std::string describe_checks(const Findings& findings, const Method& method);
+/// How integers in the inputs or in C may have lost digits, or "".
+std::string describe_rounding(const std::vector<PeerResult>& peers, const Method& method);
 /// What NaN and infinity kept from being checked, or "".
 std::string describe_unchecked(const Findings& findings);
 inline bool is_small(bsp::io::Shape shape) { return shape.rows <= 16 && shape.cols <= 16; }

@@ -4,20 +4,31 @@
 #include <vector>
 
 #include <bsp/io/shape.hpp>
-#include <bsp/kernels/matrix_view.hpp>
+
+#include "method.hpp"
 
 namespace matmul {
 
-enum class Algorithm : std::uint8_t { classic, strassen };
+/// What the peers' devices need of the tiles. Peers that share a block of C, or a panel of B, must agree on it.
+struct DeviceNeeds {
+  bool has_gpu = false;
+  /// See Device::widest_tile().
+  std::size_t widest = SIZE_MAX;
+
+  /// Returns what suits the devices of both.
+  static DeviceNeeds of_both(DeviceNeeds left, const DeviceNeeds& right) {
+    return {left.has_gpu || right.has_gpu, std::min(left.widest, right.widest)};
+  }
+};
 
 /// How a peer's block of C is cut into tiles. Each tile is one call of the kernel, and one write to the master.
 class Tiling {
  public:
   /// A tile takes an eighth of the memory at most, since several are being computed, checked and written at once.
   /// For Strassen's algorithm tiles are as large and as square as a quarter of it allows.
-  Tiling(std::size_t cols, std::uint64_t memory_bytes, Algorithm algorithm = Algorithm::classic);
+  Tiling(std::size_t cols, std::uint64_t memory_bytes, const Method& method = {}, DeviceNeeds device = {});
 
-  /// The ranges of columns that tiles have. There is one, unless C is very wide.
+  /// The ranges of columns that tiles have. There is one, unless C is very wide or B does not fit on a GPU.
   [[nodiscard]] const std::vector<bsp::io::Range>& panels() const { return panels_; }
   /// The tiles of one peer's rows, in the order to compute them.
   [[nodiscard]] std::vector<bsp::kernels::Tile> tiles(bsp::io::Range rows) const;
@@ -26,11 +37,15 @@ class Tiling {
   [[nodiscard]] std::pair<std::size_t, bsp::kernels::Tile> outline(std::size_t rows) const;
 
  private:
-  [[nodiscard]] std::size_t next_height(std::size_t rows_left) const;
+  [[nodiscard]] std::size_t next_height(std::size_t rows_done, std::size_t rows_left) const;
+
+  bool has_gpu_;
   std::vector<bsp::io::Range> panels_;
   std::size_t most_rows_ = 1;
   /// Zero for tiles of equal height.
   std::size_t least_rows_ = 0;
+  /// Every tile but the last has a multiple of this many rows, so that the kernels compute none in vain.
+  std::size_t row_unit_ = 1;
 };
 
 inline bsp::io::Block block_of(const bsp::kernels::Tile& tile) {

@@ -1,92 +1,80 @@
-// Checks of a computed tile. Every tolerance is a worst-case bound on rounding and underflow, for any order of
-// summation, so a right result never fails. docs/matmul.md derives them.
+// Checks of a computed tile. A check fails only on a worst-case bound for rounding and underflow, so a right result
+// never fails. docs/matmul.md describes them.
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
-#include <string>
-#include <tuple>
 #include <vector>
 
 #include <bsp/io/shape.hpp>
-#include <bsp/kernels/device.hpp>
+
+#include "findings.hpp"
+#include "passes.hpp"
+#include "tolerance.hpp"
 
 namespace matmul {
 
-/// The outcome of one kind of check.
-struct Tally {
-  std::uint64_t checked = 0;
-  /// NaN or infinity left these without a finite bound.
-  std::uint64_t unchecked = 0;
-  std::uint64_t wrong = 0;
-  /// Any one entry that is off by more than this would have been seen.
-  double sensitivity = 0;
-  std::string first_error;
-
-  Tally& operator+=(const Tally& other);
-  auto fields() { return std::tie(checked, unchecked, wrong, sensitivity, first_error); }
-};
-
-struct Findings {
-  /// Of C x against A (B x), one for each row of each tile.
-  Tally rows;
-  /// Of entries that were computed again.
-  Tally entries;
-
-  Findings& operator+=(const Findings& other);
-  [[nodiscard]] bool passed() const { return rows.wrong == 0 && entries.wrong == 0; }
-  auto fields() { return std::tie(rows, entries); }
-};
-
-/// One entry of B x, with that of |B| |x|.
-struct Projection {
-  double value = 0;
-  double magnitude = 0;
-};
-
+/// Its const members may be called from several threads at once.
 class Verifier {
  public:
-  using Matrix = bsp::kernels::MatrixView<const double>;
+  using Matrix = bsp::ConstMatrixRef;
+  using Tile = bsp::kernels::Tile;
 
-  /// `place` is where their product lies in C. Peers that give one seed draw one x.
-  Verifier(Matrix a, Matrix b, bsp::io::Block place, const bsp::kernels::GemmOptions& options, std::uint64_t seed,
+  /// `place` is where the product of `a` and `b` lies in C. Peers that give one seed draw one x.
+  Verifier(const Matrix& a, const Matrix& b, bsp::io::Block place, const Tolerance& tolerance, std::uint64_t seed,
            int threads);
 
-  /// Widens the tolerances to the bound for that many levels of Strassen's recursion. Returns false, and changes
-  /// nothing, if an entry is so large or so odd that the recursion would spread infinity or NaN.
-  bool allow_for_strassen(int depth);
+  /// Replaces the bounds by others of the same precision, once it is known how the product will be computed.
+  void set_tolerance(const Tolerance& tolerance) { tolerance_ = tolerance; }
 
-  /// Some rows of B x, over the columns of one panel. The peers each take some, and share them.
+  /// Returns some rows of B x, over the columns of one panel. The peers each take some, and share them.
   [[nodiscard]] std::vector<Projection> project(bsp::io::Range rows, bsp::io::Range panel) const;
+  /// Keeps all rows of B x for a panel. check_fast() needs them for every tile in it.
+  void set_projection(bsp::io::Range panel, std::span<const Projection> bx);
 
-  /// Compares each row of C x with A (B x), and recomputes a sample of the entries. `bx` has all rows, for the tile's
-  /// panel.
-  [[nodiscard]] Findings check_fast(const bsp::kernels::Tile& tile, Matrix c, std::span<const Projection> bx) const;
+  /// Compares each row of C x with A (B x), and recomputes a sample of the entries.
+  [[nodiscard]] Findings check_fast(const Tile& tile, const Matrix& c) const;
   /// Recomputes every entry with plain loops.
-  [[nodiscard]] Findings check_full(const bsp::kernels::Tile& tile, Matrix c) const;
+  [[nodiscard]] Findings check_full(const Tile& tile, const Matrix& c) const;
+
+  /// Returns each row of `partial` times x. `partial` has the columns of `tile`.
+  [[nodiscard]] std::vector<Projection> project_partial(const Tile& tile, const Matrix& partial) const;
+  /// Checks that `sum` is the sum of `count` partial products, whose project_partial() add up to `expected`.
+  [[nodiscard]] Findings check_sum(const Tile& tile, const Matrix& sum, std::span<const Projection> expected,
+                                   int count) const;
 
  private:
-  [[nodiscard]] Tally check_rows(const bsp::kernels::Tile& tile, bsp::io::Range rows, Matrix c,
-                                 std::span<const Projection> bx) const;
-  [[nodiscard]] Tally check_sample(const bsp::kernels::Tile& tile, Matrix c) const;
-  [[nodiscard]] Tally recompute(const bsp::kernels::Tile& tile, bsp::io::Range rows, Matrix c) const;
-  [[nodiscard]] std::vector<double> column_of_b(std::size_t col) const;
-  void check_entry(std::size_t row, std::size_t col, std::span<const double> column, double found, Tally& tally) const;
+  /// The vectors of one panel, in doubles and for single precision also in floats.
+  struct Panel {
+    Weights<double> x, bx;
+    Weights<float> single_x, single_bx;
+  };
+
+  /// A row that strays from A (B x) by more than rounding usually makes it, in single precision.
+  struct Suspect {
+    /// The difference, as a multiple of its bound.
+    double excess;
+    std::size_t row;
+  };
+
+  [[nodiscard]] Weights<double> x_over(bsp::io::Range panel) const;
+  [[nodiscard]] Tally check_rows(const Tile& tile, bsp::io::Range rows, const Matrix& c,
+                                 std::vector<Suspect>& suspects) const;
+  [[nodiscard]] Tally check_sample(const Tile& tile, const Matrix& c) const;
+  [[nodiscard]] Tally check_entries(const Tile& tile, const Matrix& c, const Tile& part) const;
+  void check_entry(std::size_t row, std::size_t col, double found, Projection expected, Tally& tally) const;
 
   Matrix a_;
   Matrix b_;
   bsp::io::Block place_;
+  Tolerance tolerance_;
   std::uint64_t seed_;
   int threads_;
   /// Random in sign, and from 1/2 to 1 in size, so that no entry's error is scaled away.
   std::vector<double> x_;
-  /// The product's error in one entry, as a fraction of its sum of magnitudes, and what underflow may add to it.
-  double product_error_;
-  double underflow_;
-  /// The error in any entry that does not follow from its own terms.
-  double norm_error_ = 0;
-  /// Added to the magnitude of each input, since one that underflows as a float has no bound on its relative error.
-  double floor_;
+  /// By the first column.
+  std::map<std::size_t, Panel> panels_;
 };
 
 }  // namespace matmul

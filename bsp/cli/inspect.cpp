@@ -58,7 +58,8 @@ class Info final : public Command {
     io::Loader loader(options);
     const auto source = loader.open_matrix(path_);
     const auto storage = source->in_place();
-    if (!quick_ && storage) static_cast<void>(io::Matrix(storage).values());
+    if (!quick_ && storage)
+      static_cast<void>(io::Matrix(storage).entries({{0, source->shape().rows}, {0, source->shape().cols}}));
     io::Facts facts = source->facts();
     const bool is_too_sparse = facts.front().second == "Matrix Market, coordinate" &&
                                source->shape().rows * source->shape().cols > options.memory / sizeof(double);
@@ -66,6 +67,7 @@ class Info final : public Command {
       console::warn("the entries were not read, since the matrix would not fit in memory if it were dense");
     if (!quick_ && !storage && !is_too_sparse) loader.decode(*source, path_);
     facts.emplace_back("shape", fmt::format("{} x {}", source->shape().rows, source->shape().cols));
+    facts.emplace_back("type", name_of(source->element_type()));
     facts.emplace_back("read", storage ? "mapped in place" : "decoded first");
     return facts;
   }
@@ -104,8 +106,15 @@ class Cat final : public Command {
 
  private:
   void print(const io::Matrix& matrix) {
+    if (matrix.element_type() == ElementType::u64) return print_as<std::uint64_t>(matrix);
+    is_integer(matrix.element_type()) ? print_as<std::int64_t>(matrix) : print_as<double>(matrix);
+  }
+
+  template <class Number>
+  void print_as(const io::Matrix& matrix) {
     for (std::size_t row = 0; row < matrix.shape().rows && lines_ != limit_; ++row) {
-      TextCodec<std::vector<double>>::format(text_, matrix.row(row));
+      const auto block = matrix.read<Number>({{row, row + 1}, {0, matrix.shape().cols}});
+      TextCodec<std::vector<Number>>::format(text_, block.row(0));
       end_line();
     }
   }

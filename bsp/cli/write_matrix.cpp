@@ -1,4 +1,7 @@
 // bsp convert and bsp generate.
+#include <fmt/ranges.h>
+
+#include <bsp/core/convert.hpp>
 #include <bsp/io/generate.hpp>
 #include <bsp/io/matrix.hpp>
 
@@ -10,22 +13,43 @@ namespace {
 
 constexpr const char* output_help = "the file to write; its extension names the format";
 
+void add_dtype(Options& options, std::string& dtype, const std::string& meaning_of_auto) {
+  std::vector<std::string> names = element_type_names();
+  const std::string help =
+      fmt::format("the element type to write: {}, or auto, which {}", fmt::join(names, ", "), meaning_of_auto);
+  names.emplace_back("auto");
+  options.add("dtype", dtype, help).choices(std::move(names)).value_name("TYPE");
+}
+
 class Convert final : public Command {
  public:
   void options(Options& options) override {
     options.add("in", input_, "a matrix, or a directory of its parts").value_name("IN").positional().required();
     options.add("transpose", transpose_, "swap its rows and columns");
+    add_dtype(options, dtype_, "keeps that of IN");
     options.add("out", output_, output_help).value_name("OUT").positional().required();
   }
 
   void run(const Config& config) override {
     io::format_for(output_);  // A bad name is refused before the work of reading.
-    const io::Matrix matrix = io::Loader(reading(config)).load_matrix(input_, transpose_).matrix();
-    io::write_matrix(output_, matrix.shape(), matrix.values(), writing(config));
+    io::ReadOptions options = reading(config);
+    const std::optional<ElementType> wanted = element_type_named(dtype_);
+    options.refuse_rounded_integers = wanted && is_integer(*wanted);
+    io::Loader loader(options);
+    const io::Matrix matrix = loader.matrix_of(loader.load_matrix(input_, transpose_));
+    const ConstMatrixRef entries = matrix.entries({{0, matrix.shape().rows}, {0, matrix.shape().cols}});
+    const ElementType type = wanted.value_or(entries.type);
+    // Other losses are the writer's to find, block by block. Only integers need this pass of their own.
+    if (const auto loss = is_integer(entries.type) ? find_loss(entries, type) : std::nullopt) {
+      if (loss->kind == Loss::Kind::does_not_fit) throw InputError(input_, loss->describe());
+      io::report_rounded_integer(options, input_, loss->describe() + "; --dtype auto keeps it exact");
+    }
+    io::write_matrix(output_, entries, type, writing(config));
   }
 
  private:
   bool transpose_ = false;
+  std::string dtype_ = "f64";
   std::filesystem::path input_;
   std::filesystem::path output_;
 };
@@ -41,6 +65,7 @@ class Generate final : public Command {
     options.add("rows", rows_, "rows, in place of --size");
     options.add("cols", cols_, "columns, in place of --size");
     options.add("values", values_, "reals from -1 to 1, or whole numbers from 1 to 9").choices({"uniform", "digits"});
+    add_dtype(options, dtype_, "is f64");
     options.add("graph", graph_, "write an edge list in place of a matrix").choices({"kronecker"});
     options.add("scale", scale_, "for a graph of 2^N vertices");
     options.add("edge-factor", edge_factor_, "its edges for each vertex");
@@ -50,12 +75,13 @@ class Generate final : public Command {
   void run(const Config& config) override {
     if (graph_ || scale_) {
       if (!scale_ || size_ || rows_ || cols_) throw InputError("the size of a graph is given by --scale");
+      if (dtype_ != "f64") throw InputError("--dtype applies to a matrix, and a graph is text");
       return io::generate_graph(output_, *scale_, edge_factor_, seed_, writing(config).threads);
     }
     const auto rows = rows_ ? rows_ : size_;
     const auto cols = cols_ ? cols_ : size_;
     if (!rows || !cols) throw InputError("give --size, or --rows and --cols");
-    io::generate_matrix(output_, {*rows, *cols},
+    io::generate_matrix(output_, io::MatrixSpec({*rows, *cols}, element_type_named(dtype_).value_or(ElementType::f64)),
                         values_ == "digits" ? io::Distribution::digits : io::Distribution::uniform, seed_,
                         writing(config));
   }
@@ -64,6 +90,7 @@ class Generate final : public Command {
   std::filesystem::path output_;
   std::optional<std::size_t> size_, rows_, cols_;
   std::string values_ = "uniform";
+  std::string dtype_ = "f64";
   std::optional<std::string> graph_;
   std::optional<int> scale_;
   std::size_t edge_factor_ = 16;

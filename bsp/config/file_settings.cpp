@@ -52,10 +52,11 @@ io::ReadOptions read_options(const Config& config) {
 
 io::WriteOptions write_options(const Config& config) {
   return {.scratch_dir = scratch_dir(config),
-          .sequence_file = {
-              static_cast<io::SequenceFileOptions::VectorClass>(choice(config, "bsp.output.seq.class", vector_classes)),
-              codecs[choice(config, "bsp.output.seq.codec", codecs)],
-              choice(config, "bsp.output.seq.unit", compression_units) == 1}};
+          .sequence_file = {static_cast<io::SequenceFileOptions::VectorClass>(
+                                choice(config, "bsp.output.seq.class", vector_classes)),
+                            codecs[choice(config, "bsp.output.seq.codec", codecs)],
+                            choice(config, "bsp.output.seq.unit", compression_units) == 1},
+          .direct = config.get<bool>("bsp.output.direct")};
 }
 
 Option KeyFlags::add(const char* name, const char* value_name, const char* key, const char* help) {

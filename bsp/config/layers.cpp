@@ -1,6 +1,5 @@
 #include "bsp/config/layers.hpp"
 
-#include <dlfcn.h>
 #include <fmt/ranges.h>
 #include <pugixml.hpp>
 
@@ -9,6 +8,7 @@
 
 #include "bsp/config/spelling.hpp"
 #include "bsp/console.hpp"
+#include "core/library.hpp"
 #include "io/mapping.hpp"
 
 namespace bsp::config {
@@ -80,12 +80,7 @@ std::string key_of(const std::string& definition) {
 
 }  // namespace
 
-std::filesystem::path install_root() {
-  static const char anchor = 0;
-  Dl_info library{};
-  ::dladdr(&anchor, &library);
-  return std::filesystem::canonical(library.dli_fname).parent_path().parent_path();
-}
+std::filesystem::path install_root() { return core::library_directory().parent_path(); }
 
 Config load(const std::vector<std::string>& files, const std::vector<std::string>& definitions) {
   Config config = defaults();

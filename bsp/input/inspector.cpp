@@ -28,7 +28,9 @@ wire::InputFile Inspector::describe(const std::filesystem::path& path, const io:
                        .stamp = stamp(path),
                        .format = format,
                        .size = loaded.file->bytes().size(),
-                       .decoded = loaded.decoded};
+                       .mapped_size = loaded.file->bytes().size(),
+                       .transposed = loaded.transposed};
+  if (loaded.decoded) std::tie(file.decoded, file.decoded_type) = std::tie(loaded.decoded->shape, loaded.decoded->type);
   if (loaded.file->copy) file.copy = io::descriptor_path(::getpid(), loaded.file->copy->fd());
   if (loaded.file->copy || loader_.options().lock_memory) kept_.push_back(loaded.file);
   return file;
@@ -37,8 +39,14 @@ wire::InputFile Inspector::describe(const std::filesystem::path& path, const io:
 std::pair<wire::InputFile, io::Matrix> Inspector::matrix(const std::filesystem::path& path, bool transposed) {
   const io::Loaded loaded = loader_.load_matrix(path, transposed);
   wire::InputFile file = describe(path, loaded, Format::matrix);
-  file.transposed = transposed;
-  return {std::move(file), loaded.matrix()};
+  const ConstMatrixRef entries = loaded.storage()->entries();
+  if (!entries.has_rows_of(ElementType::f64)) {
+    const io::File& widened = widened_.emplace_back(loader_.file_for_widening({entries.rows, entries.cols}));
+    file.widened = io::descriptor_path(::getpid(), widened.fd());
+    file.is_widened_in_memory = widened.is_in_memory();
+    file.size = entries.rows * entries.cols * sizeof(double);
+  }
+  return {file, loaded.matrix(loader_.options(), [place = file.widened] { return io::File::open_to_update(place); })};
 }
 
 std::vector<wire::InputFile> Inspector::records(const std::filesystem::path& path, const detail::RecordType* type) {

@@ -28,6 +28,7 @@ class Inspector {
 
   io::Loader loader_;
   std::vector<io::SharedFile> kept_;
+  std::vector<io::File> widened_;
 };
 
 }  // namespace bsp::input

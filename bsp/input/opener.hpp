@@ -19,13 +19,18 @@ class Opener {
   static void require_same(const wire::InputFile& file, const std::string& host);
 
   io::Loaded open(const wire::InputFile& file);
+  io::Matrix open_matrix(const wire::InputFile& file);
 
  private:
   std::filesystem::path copy_on_this_host(const wire::InputFile& file);
+  /// Returns a link to this host's counterpart of one of the master's files. The first peer to ask calls `make`.
+  std::filesystem::path link_on_this_host(const std::filesystem::path& masters_file,
+                                          const std::function<const io::File&()>& make) const;
 
   io::Loader loader_;
   std::optional<std::filesystem::path> host_directory_;
   std::vector<io::SharedFile> copies_;
+  std::vector<io::File> widened_;
 };
 
 }  // namespace bsp::input

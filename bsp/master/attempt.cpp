@@ -54,10 +54,14 @@ std::string Attempt::endpoint(const std::string& name) const {
   return job_.launcher ? "tcp://0.0.0.0:*" : invitation_.endpoint(name);
 }
 
-void Attempt::run() {
+void Attempt::run(std::function<void()> on_delivery) {
   try {
     crew_->start();
     while (!step()) {
+      if (!dismissed_ || !on_delivery) continue;
+      crew_->serve({});  // What the peers have printed comes before what the master prints next.
+      terminal_.end_progress();
+      std::exchange(on_delivery, nullptr)();
     }
   } catch (...) {
     crew_->end();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 
 #include "bsp/master/collector.hpp"
 #include "bsp/master/crew.hpp"
@@ -19,7 +20,8 @@ class Attempt {
 
   /// Returns once all peers have ended well and all that they sent is in the job. Otherwise it throws, naming the
   /// cause and not its victims. Either way no peer outlives the call.
-  void run();
+  /// `on_delivery`, if set, is called once all that the peers sent is in the job, while they are still exiting.
+  void run(std::function<void()> on_delivery);
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -41,6 +41,13 @@ input::Inspector& inspector(const Job& job, JobState& state) {
   return state.inputs.emplace(std::move(options));
 }
 
+std::unique_ptr<io::MatrixSource> look_at(const JobState& state, const std::filesystem::path& path) {
+  io::ReadOptions options = state.settings().reading;
+  options.mode = io::ReadMode::mmap;
+  options.note = nullptr;  // The notes come when the matrix is read.
+  return io::Loader(options).open_matrix(path);
+}
+
 io::WriteOptions writing(const JobState& state) {
   const config::Settings settings = state.settings();
   io::WriteOptions options = settings.writing;
@@ -122,14 +129,20 @@ void Job::end_early() {
   state_->step = Step::ended_early;
 }
 
+void Job::finish_while_peers_exit() {
+  require_prepare(*state_, "finish_while_peers_exit");
+  state_->finishes_while_peers_exit = true;
+}
+
 MatrixOutline Job::outline(const std::filesystem::path& path, Stored stored) const {
-  io::ReadOptions options = state_->settings().reading;
-  options.mode = io::ReadMode::mmap;
-  const auto source = io::Loader(options).open_matrix(path);
+  const auto source = look_at(*state_, path);
   const Shape shape = source->shape();
-  const bool turned = stored == Stored::transposed;
-  return {turned ? Shape{shape.cols, shape.rows} : shape, turned || !source->in_place(),
+  return {stored == Stored::transposed ? Shape{shape.cols, shape.rows} : shape, !source->in_place(),
           source->facts().front().second};
+}
+
+ElementType Job::element_type(const std::filesystem::path& path) const {
+  return look_at(*state_, path)->element_type();
 }
 
 void Job::share_bytes(const detail::Tag& tag, std::span<const std::byte> bytes) {
@@ -167,9 +180,16 @@ std::filesystem::path Job::add_sorted_output(const detail::Tag& tag, const detai
 
 std::filesystem::path Job::add_output(const MatrixOutput& output, Shape shape, const std::filesystem::path& path,
                                       Written written) {
+  return add_output(output, MatrixSpec(shape, ElementType::f64), path, written);
+}
+
+std::filesystem::path Job::add_output(const MatrixOutput& output, MatrixSpec spec, const std::filesystem::path& path,
+                                      Written written) {
   auto place = place_output(*this, *state_, output.tag(), path, written == Written::whole ? ".rows" : "");
-  auto file = master::make_matrix_output(place, shape, written, writing(*state_));
-  wire::declare(state_->spec.outputs, output.tag(), "output").shape = shape;
+  auto file = master::make_matrix_output(place, spec, written, writing(*state_));
+  wire::OutputSpec& declared = wire::declare(state_->spec.outputs, output.tag(), "output");
+  declared.shape = spec.shape;
+  declared.type = spec.type;
   state_->outputs.push_back({place, std::move(file)});
   return place;
 }

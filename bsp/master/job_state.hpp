@@ -52,6 +52,7 @@ struct JobState {
   JobLog log{record};
   int default_peers = resources.cores;
   bool wants_gpus = false;
+  bool finishes_while_peers_exit = false;
   int attempts = 0;
   int checkpoints = 0;
   Step step = Step::prepare;

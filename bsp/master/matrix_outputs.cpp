@@ -19,15 +19,24 @@ namespace fs = std::filesystem;
 
 class IndexedOutput final : public OutputFile {
  public:
-  IndexedOutput(const fs::path& path, io::Shape shape, const io::WriteOptions& options)
-      : writer_(path, shape, options) {}
+  IndexedOutput(const fs::path& path, MatrixSpec spec, const io::WriteOptions& options)
+      : writer_(path, spec, options), type_(spec.type) {}
 
-  void start_attempt(wire::OutputSpec& spec) override { spec.missing = writer_.missing(); }
+  void start_attempt(wire::OutputSpec& spec) override {
+    spec.missing = writer_.missing();
+    spec.data_offset = writer_.data_offset();
+  }
 
   void accept(int from, int /*round*/, const detail::Packet& packet) override {
-    const auto write = detail::unpack<wire::BlockWrite>(packet);
     try {
-      writer_.write(write.block, write.values);
+      if (type_ == ElementType::f64) {
+        const auto [block, values] = detail::unpack<wire::BlockWrite>(packet);
+        writer_.write(block, values);
+      } else {
+        const auto [block, entries] = detail::unpack<wire::TypedBlockWrite>(packet);
+        if (entries.size() != block.size() * size_of(type_)) Reader::fail();
+        writer_.write(block, ConstMatrixRef(entries.data(), type_, block.rows.size(), block.cols.size()));
+      }
     } catch (const std::logic_error& error) {
       throw MisuseError(fmt::format("{}, the second time by peer {}", error.what(), from));
     }
@@ -43,6 +52,7 @@ class IndexedOutput final : public OutputFile {
 
  private:
   io::MatrixWriter writer_;
+  ElementType type_;
   bool holds_blocks_ = false;
 };
 
@@ -126,10 +136,10 @@ class PartsOutput final : public OutputFile {
 
 }  // namespace
 
-std::unique_ptr<OutputFile> make_matrix_output(const fs::path& path, io::Shape shape, Written written,
+std::unique_ptr<OutputFile> make_matrix_output(const fs::path& path, MatrixSpec spec, Written written,
                                                const io::WriteOptions& options) {
-  if (written == Written::in_parts) return std::make_unique<PartsOutput>(path, shape);
-  return std::make_unique<IndexedOutput>(path, shape, options);
+  if (written == Written::in_parts) return std::make_unique<PartsOutput>(path, spec.shape);
+  return std::make_unique<IndexedOutput>(path, spec, options);
 }
 
 }  // namespace bsp::master

@@ -34,7 +34,7 @@ class OutputFile {
 };
 
 /// Throws InputError if `path` will not do.
-std::unique_ptr<OutputFile> make_matrix_output(const std::filesystem::path& path, io::Shape shape, Written written,
+std::unique_ptr<OutputFile> make_matrix_output(const std::filesystem::path& path, MatrixSpec spec, Written written,
                                                const io::WriteOptions& options);
 
 /// The memory in which a job's sorted outputs keep their runs. What does not fit goes to scratch files.

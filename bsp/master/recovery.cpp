@@ -37,8 +37,10 @@ Facts facts_of(const JobState& job) {
   }
   for (std::size_t number = 0; number < job.spec.outputs.size(); ++number) {
     const wire::OutputSpec& output = job.spec.outputs[number];
-    facts[fmt::format("output {}", number)] =
-        fmt::format("{} {} x {}", output.declared.name, output.shape.rows, output.shape.cols);
+    std::string& fact = facts[fmt::format("output {}", number)];
+    fact = fmt::format("{} {} x {}", output.declared.name, output.shape.rows, output.shape.cols);
+    // Checkpoints from before there were element types name none, and must still match.
+    if (output.type != ElementType::f64) fact += fmt::format(" of {}", name_of(output.type));
   }
   return facts;
 }

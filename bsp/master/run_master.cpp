@@ -44,17 +44,7 @@ void complete_spec(Job& job, JobState& state) {
   }
 }
 
-void run_job(App& app, JobState& state, const std::vector<std::string>& peer_command) {
-  Job job(state);
-  state.launcher = launch::make_launcher(state.config);
-  prepare(app, job);
-  if (state.step == Step::ended_early) return console::out("");
-  complete_spec(job, state);
-  std::optional<launch::JobDirectory> directory(std::in_place, state.settings().scratch_dir, io::random_number());
-  Recovery recovery(state, directory->path());
-  state.step = Step::peers;
-  supervise(state, recovery, peer_command, directory->path());
-  directory.reset();
+void finish(App& app, Job& job, JobState& state, const Recovery& recovery) {
   if (state.record) state.record->set_state("finishing");
   for (const JobState::Output& output : state.outputs) output.file->finish();
   state.step = Step::finish;
@@ -66,6 +56,21 @@ void run_job(App& app, JobState& state, const std::vector<std::string>& peer_com
   }
   console::out("");  // What `finish` printed is part of the result, and must not be lost either.
   job.publish();
+}
+
+void run_job(App& app, JobState& state, const std::vector<std::string>& peer_command) {
+  Job job(state);
+  state.launcher = launch::make_launcher(state.config);
+  prepare(app, job);
+  if (state.step == Step::ended_early) return console::out("");
+  complete_spec(job, state);
+  std::optional<launch::JobDirectory> directory(std::in_place, state.settings().scratch_dir, io::random_number());
+  Recovery recovery(state, directory->path());
+  state.step = Step::peers;
+  supervise(state, recovery, peer_command, directory->path(), [&] {
+    directory.reset();  // A signal during `finish` would otherwise leave it behind.
+    finish(app, job, state, recovery);
+  });
   recovery.discard();
 }
 

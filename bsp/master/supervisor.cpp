@@ -12,15 +12,15 @@ JobFailure with_ending(const JobFailure& failure, const std::string& ending) {
 }
 
 void attempt_until_done(JobState& job, Recovery& recovery, const std::vector<std::string>& command,
-                        const std::filesystem::path& directory) {
+                        const std::filesystem::path& directory, const std::function<void()>& on_delivery) {
   const config::Settings settings = job.settings();
   Terminal terminal(settings.quiet, job.spec.log_dir);
   while (true) {
     ++job.attempts;
     try {
-      return Attempt(job, recovery, terminal, command, directory).run();
+      return Attempt(job, recovery, terminal, command, directory).run(on_delivery);
     } catch (const JobFailure& failure) {
-      if (!failure.is_accident) throw;
+      if (!failure.is_accident || job.step != JobState::Step::peers) throw;
       const bool restarts = !job.launcher || job.launcher->can_restart();
       if (!restarts || job.attempts == settings.max_attempts) {
         throw with_ending(
@@ -53,13 +53,19 @@ void gather_results(JobState& job) {
 }  // namespace
 
 void supervise(JobState& job, Recovery& recovery, const std::vector<std::string>& command,
-               const std::filesystem::path& directory) {
+               const std::filesystem::path& directory, const std::function<void()>& finish) {
+  const auto complete = [&] {
+    DeferredSignals::throw_if_interrupted();
+    if (job.step != JobState::Step::peers) return;
+    gather_results(job);
+    finish();
+  };
   {
     const DeferredSignals deferred;
-    attempt_until_done(job, recovery, command, directory);
+    attempt_until_done(job, recovery, command, directory,
+                       job.finishes_while_peers_exit ? std::function<void()>(complete) : nullptr);
   }
-  DeferredSignals::throw_if_interrupted();
-  gather_results(job);
+  complete();
 }
 
 }  // namespace bsp::master

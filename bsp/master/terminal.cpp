@@ -42,6 +42,11 @@ void Terminal::show_progress(double fraction) {
   bar_ = std::move(bar);
 }
 
+void Terminal::end_progress() {
+  erase_bar();
+  draws_bar_ = false;
+}
+
 void Terminal::erase_bar() {
   if (!bar_.empty()) console::err("\r\033[K");
   bar_.clear();

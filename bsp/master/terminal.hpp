@@ -22,6 +22,8 @@ class Terminal {
   void print_tagged(std::string_view tag, bool to_stdout, std::string_view lines);
   void print_peer(int peer, bool to_stdout, std::string_view lines);
   void show_progress(double fraction);
+  /// Erases the bar for good, so that the master can print without going through this object.
+  void end_progress();
 
  private:
   void erase_bar();

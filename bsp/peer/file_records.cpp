@@ -73,7 +73,8 @@ class MatrixRecords final : public RecordSource {
 
   bool next(detail::RawRecord& record) override {
     if (rows_.empty()) return false;
-    const auto values = matrix_.row(rows_.begin);
+    const auto block = matrix_.read<double>({{rows_.begin, rows_.begin + 1}, {0, matrix_.shape().cols}});
+    const auto values = block.row(0);
     encoded_.clear();
     encoded_.write(static_cast<std::int64_t>(rows_.begin++));
     encoded_.write_size(values.size());
@@ -97,9 +98,9 @@ class MatrixRecords final : public RecordSource {
 std::unique_ptr<RecordSource> open_records(input::Opener& opener, const wire::InputFile& file, io::Range bytes,
                                            bool whole_lines) {
   using Format = wire::InputFile::Format;
+  if (file.format == Format::matrix) return std::make_unique<MatrixRecords>(file, opener.open_matrix(file), bytes);
   const io::Loaded loaded = opener.open(file);
   if (file.format == Format::records) return std::make_unique<StoredRecords>(file, loaded.file, bytes, whole_lines);
-  if (file.format == Format::matrix) return std::make_unique<MatrixRecords>(file, loaded.matrix(), bytes);
   return std::make_unique<TextRecords>(loaded.file, bytes, opener.options().text, whole_lines);
 }
 

@@ -1,11 +1,13 @@
 // bsp::Peer: inputs and outputs.
 #include <algorithm>
 
+#include <bsp/core/convert.hpp>
 #include <bsp/peer.hpp>
 
 #include "bsp/peer/peer_state.hpp"
 #include "bsp/wire/declared.hpp"
 #include "io/coverage.hpp"
+#include "io/dense_file.hpp"
 
 namespace bsp {
 namespace {
@@ -20,6 +22,12 @@ std::size_t find_output(const detail::PeerState& state, const detail::Tag& tag) 
 
 peer::InputSplit& split_of(detail::PeerState& state, const detail::Tag& tag) {
   return state.split(find_input(state, tag));
+}
+
+detail::Packet pack_block(Block block, ElementType type, const detail::Bytes& entries) {
+  if (type != ElementType::f64) return detail::pack(wire::TypedBlockWrite{block, entries});
+  const std::span doubles(reinterpret_cast<const double*>(entries.data()), entries.size() / sizeof(double));
+  return detail::pack(wire::BlockWrite{block, {entries.storage(), doubles}});
 }
 
 }  // namespace
@@ -72,7 +80,7 @@ void Peer::partition_input(const detail::Tag& tag, const std::function<std::opti
 io::Matrix Peer::matrix(const MatrixInput& input) {
   const std::size_t number = find_input(*state_, input.tag());
   auto& matrix = state_->matrices[number];
-  if (!matrix) matrix = state_->opener.open(state_->spec.inputs[number].files.front()).matrix();
+  if (!matrix) matrix = state_->opener.open_matrix(state_->spec.inputs[number].files.front());
   return *matrix;
 }
 
@@ -88,18 +96,46 @@ void Peer::write_record(const detail::Tag& tag, detail::KeyLess less, std::size_
 }
 
 void Peer::write(const MatrixOutput& output, Block block, const Array<double>& values) {
+  write_entries(output, block, ElementType::f64, detail::as_bytes(values));
+}
+
+void Peer::write_entries(const MatrixOutput& output, Block block, ElementType type, detail::Bytes entries) {
   const std::size_t number = find_output(*state_, output.tag());
-  if (const auto problem = io::misfit(block, values.size(), state_->spec.outputs[number].shape)) {
-    throw MisuseError(fmt::format("output \"{}\": {}", output.name(), *problem));
-  }
+  const wire::OutputSpec& declared = state_->spec.outputs[number];
+  const auto refuse = [&](const std::string& problem) {
+    throw MisuseError(fmt::format("output \"{}\": {}", output.name(), problem));
+  };
+  if (const auto problem = io::misfit(block, entries.size() / size_of(type), declared.shape)) refuse(*problem);
   if (state_->is_repeating()) return;
-  state_->tallies.bytes_written += static_cast<std::int64_t>(values.size() * sizeof(double));
+  if (type != declared.type) {
+    const ConstMatrixRef given(entries.data(), type, block.rows.size(), block.cols.size());
+    if (const auto problem = io::find_misfit_value(block, given, declared.type)) refuse(*problem);
+    if (const auto loss = find_loss(given, declared.type))
+      refuse(fmt::format("the integer {} would be rounded in {}", loss->value, name_of(declared.type)));
+    Buffer<std::byte> converted = allocate_block(output, block, declared.type);
+    convert(given, {converted.data(), declared.type, given.rows, given.cols});
+    entries = converted.freeze();
+  }
+  state_->tallies.bytes_written += static_cast<std::int64_t>(entries.size());
   if (block.cols.begin == 0) state_->tallies.records_written += static_cast<std::int64_t>(block.rows.size());
   debug("writing {} of {}", io::describe(block), output.name());
-  const bool in_parts = !state_->spec.outputs[number].parts_directory.empty();
-  if (in_parts) state_->part(number).write(block, values);
-  state_->send_to_master(wire::Kind::output, number,
-                         detail::pack(wire::BlockWrite{block, in_parts ? Array<double>() : values}));
+  if (declared.parts_directory.empty())
+    return state_->send_to_master(wire::Kind::output, number, pack_block(block, declared.type, entries));
+  state_->part(number).write(block, entries);
+  state_->send_to_master(wire::Kind::output, number, detail::pack(wire::BlockWrite{block, {}}));
+}
+
+Buffer<std::byte> Peer::allocate_block(const MatrixOutput& output, Block block, ElementType type) {
+  constexpr std::size_t page = io::DenseFile::direct_alignment;
+  const wire::OutputSpec& declared = state_->spec.outputs[find_output(*state_, output.tag())];
+  const std::size_t size = size_of(type);
+  const bool may_go_direct = type == declared.type && block.cols.size() == declared.shape.cols;
+  // Shared memory starts on a page, so this lead puts the block where the master can write it without a copy.
+  const std::size_t lead =
+      may_go_direct ? (declared.data_offset + block.rows.begin * block.cols.size() * size) % page : 0;
+  Buffer<std::byte> memory = allocate_bytes(lead / size + block.size(), size);
+  const auto bytes = std::span(memory).subspan(lead);
+  return {memory.freeze().storage(), bytes};
 }
 
 const std::vector<Block>& Peer::missing(const MatrixOutput& output) const {

@@ -78,8 +78,9 @@ void PeerState::send_run(std::size_t output) {
 io::rows::BlockWriter& PeerState::part(std::size_t output) {
   if (!parts[output]) {
     const wire::OutputSpec& declared = spec.outputs[output];
-    parts[output] = std::make_unique<io::rows::BlockWriter>(
-        fmt::format("{}/part-{:05}.rows", declared.parts_directory, index), declared.shape);
+    parts[output] =
+        std::make_unique<io::rows::BlockWriter>(fmt::format("{}/part-{:05}.rows", declared.parts_directory, index),
+                                                io::MatrixSpec(declared.shape, declared.type));
   }
   return *parts[output];
 }
@@ -142,8 +143,7 @@ void PeerState::finish() {
   counters["bsp.records.written"] = tallies.records_written;
   for (const auto& matrix : matrices) {
     if (!matrix || !recorder) continue;
-    counters["bsp.bytes.mapped"] +=
-        static_cast<std::int64_t>(launch::resident_bytes(matrix->unchecked_values().data()));
+    counters["bsp.bytes.mapped"] += static_cast<std::int64_t>(launch::resident_bytes(matrix->unchecked_entries().data));
   }
   counters["bsp.sync.microseconds"] = std::chrono::ceil<std::chrono::microseconds>(time_communicating).count();
   const auto& keys = config.keys_read();

@@ -63,6 +63,7 @@ struct Lease final : detail::Storage {
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
   ~Lease() override { --segment->header().users; }
+  [[nodiscard]] std::shared_ptr<const void> pool() const override { return segment; }
 
   std::shared_ptr<Segment> segment;
 };

@@ -42,18 +42,28 @@ struct InputFile {
   std::string path;
   std::uint64_t stamp = 0;
   Format format = Format::text;
-  /// The bytes that a peer maps.
+  /// The measure by which peers split it: its bytes, or for a matrix that is not stored as doubles, those of its
+  /// doubles. Checkpoints rely on the same split in every release.
   std::uint64_t size = 0;
+  /// The bytes that a peer maps.
+  std::uint64_t mapped_size = 0;
   /// If those are not the bytes at `path`, this is where the master keeps them, for its own host.
   std::string copy;
-  /// Set if the copy holds bare doubles.
+  /// Set if the copy holds bare entries of `decoded_type`.
   std::optional<io::Shape> decoded;
+  ElementType decoded_type = ElementType::f64;
   bool transposed = false;
+  /// For a matrix that is not stored as rows of doubles: the master's file for those rows that are wanted as doubles.
+  std::string widened;
+  bool is_widened_in_memory = false;
   /// What to read records as.
   std::string key_type;
   std::string value_type;
 
-  auto fields() { return std::tie(name, path, stamp, format, size, copy, decoded, transposed, key_type, value_type); }
+  auto fields() {
+    return std::tie(name, path, stamp, format, size, mapped_size, copy, decoded, decoded_type, transposed, widened,
+                    is_widened_in_memory, key_type, value_type);
+  }
 };
 
 struct InputSpec {
@@ -67,12 +77,15 @@ struct OutputSpec {
   Declared declared;
   /// Of a matrix output.
   io::Shape shape;
+  ElementType type = ElementType::f64;
+  /// Where the first entry lies in the master's file.
+  std::uint64_t data_offset = 0;
   /// What the master did not hold when the attempt started.
   std::vector<io::Block> missing;
   /// Set if the peers write it themselves.
   std::string parts_directory;
 
-  auto fields() { return std::tie(declared, shape, missing, parts_directory); }
+  auto fields() { return std::tie(declared, shape, type, data_offset, missing, parts_directory); }
 };
 
 struct SharedValue {
@@ -152,11 +165,20 @@ struct Failure {
   auto fields() { return std::tie(cause, superstep, peer, text); }
 };
 
+/// A block of an f64 output. Journals store it, so its layout is fixed.
 struct BlockWrite {
   io::Block block;
   Array<double> values;
 
   auto fields() { return std::tie(block, values); }
+};
+
+/// A block of an output of any other type. Journals store it too.
+struct TypedBlockWrite {
+  io::Block block;
+  Array<std::byte> entries;
+
+  auto fields() { return std::tie(block, entries); }
 };
 
 /// A peer's last words to the collector.

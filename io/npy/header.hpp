@@ -25,7 +25,7 @@ struct Header {
 /// Throws InputError.
 Header read_header(const MappedFile& file);
 
-/// The header of a float64 matrix in C order, padded as NumPy pads it.
-std::vector<std::byte> encode_header(Shape shape);
+/// The header of a matrix in C order, padded as NumPy pads it.
+std::vector<std::byte> encode_header(Shape shape, std::string_view dtype);
 
 }  // namespace bsp::io::npy

@@ -1,148 +1,127 @@
-// NumPy's .npy: read in any real type, byte order and memory order; written as float64 in C order.
+// NumPy's .npy: read in any real type, byte order and memory order; written little-endian in C order.
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstring>
-#include <limits>
 
+#include <bsp/core/convert.hpp>
 #include <bsp/io/parallel.hpp>
 
-#include "io/derived.hpp"
+#include "io/format.hpp"
 #include "io/npy/header.hpp"
 
 namespace bsp::io::npy {
 namespace {
 
-/// IEEE 754 binary16.
-struct Half {
-  std::uint16_t bits;
+/// NumPy's codes, in the order of ElementType. NumPy has no bfloat16 of its own, and saves that of the ml_dtypes
+/// package as two raw bytes.
+constexpr std::array<std::string_view, 12> codes{"f8", "f4", "f2", "V2", "i1", "i2",
+                                                 "i4", "i8", "u1", "u2", "u4", "u8"};
+constexpr std::string_view boolean_code = "b1";
+constexpr std::string_view long_double_code = "f16";
 
-  explicit operator double() const {
-    const int exponent = (bits >> 10) & 0x1f;
-    const int fraction = bits & 0x3ff;
-    double magnitude = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 0x400, exponent - 25);
-    if (exponent == 0x1f) magnitude = fraction == 0 ? HUGE_VAL : std::numeric_limits<double>::quiet_NaN();
-    return (bits >> 15) != 0 ? -magnitude : magnitude;
-  }
-};
-
-/// Converts `out.size()` stored numbers, `step` numbers apart.
-template <class Stored>
-void convert(const std::byte* in, std::size_t step, bool swap_bytes, std::span<double> out) {
-  for (std::size_t index = 0; index < out.size(); ++index) {
-    std::array<std::byte, sizeof(Stored)> bytes{};
-    std::memcpy(bytes.data(), in + index * step * sizeof(Stored), sizeof(Stored));
-    if (swap_bytes) std::ranges::reverse(bytes);
-    Stored value;
-    std::memcpy(&value, bytes.data(), sizeof value);
-    out[index] = static_cast<double>(value);
-  }
+std::string_view code_of(std::string_view dtype) {
+  return dtype.substr(std::min(dtype.find_first_not_of("<>|="), dtype.size()));
 }
 
-struct ElementType {
-  std::string_view code;
-  std::size_t size;
-  void (*convert)(const std::byte*, std::size_t, bool, std::span<double>);
-};
-
-template <class Stored>
-constexpr ElementType element(std::string_view code) {
-  return {code, sizeof(Stored), convert<Stored>};
-}
-
-constexpr std::array element_types{
-    element<double>("f8"),        element<float>("f4"),         element<Half>("f2"),
-    element<long double>("f16"),  element<std::int64_t>("i8"),  element<std::int32_t>("i4"),
-    element<std::int16_t>("i2"),  element<std::int8_t>("i1"),   element<std::uint64_t>("u8"),
-    element<std::uint32_t>("u4"), element<std::uint16_t>("u2"), element<std::uint8_t>("u1"),
-    element<std::uint8_t>("b1")};
-
-const ElementType& element_type(std::string_view dtype, const std::filesystem::path& file) {
-  const std::string_view code = dtype.substr(std::min(dtype.find_first_not_of("<>|="), dtype.size()));
-  const auto* known = std::ranges::find(element_types, code, &ElementType::code);
-  if (known != element_types.end()) return *known;
+ElementType element_type(std::string_view dtype, const std::filesystem::path& file) {
+  const std::string_view code = code_of(dtype);
+  if (code == boolean_code) return ElementType::u8;
+  const auto* known = std::ranges::find(codes, code);
+  if (known != codes.end()) return static_cast<ElementType>(known - codes.begin());
   const char* held = "values";
   if (code.starts_with('c')) held = "complex numbers";
   if (code.starts_with('O')) held = "pickled Python objects";
   throw InputError(file, fmt::format("holds {} of dtype {:?}, not real numbers", held, dtype));
 }
 
-Shape matrix_shape(const Header& header, const std::filesystem::path& file) {
-  const auto& dimensions = header.dimensions;
-  if (dimensions.empty() || dimensions.size() > 2) {
-    throw InputError(file, fmt::format("holds an array of {} dimensions, not a matrix", dimensions.size()));
-  }
-  return {dimensions[0], dimensions.size() == 2 ? dimensions[1] : 1};
-}
-
-class NpySource final : public MatrixSource {
+/// What both kinds of .npy matrix know from the header.
+class Array {
  public:
-  explicit NpySource(std::shared_ptr<const MappedFile> file)
-      : file_(std::move(file)),
-        header_(read_header(*file_)),
-        type_(&element_type(header_.dtype, file_->path)),
-        shape_(matrix_shape(header_, file_->path)) {
-    const std::uint64_t needed = header_.data_offset + dense_bytes(shape_, file_->path) / sizeof(double) * type_->size;
-    const std::size_t size = file_->bytes().size();
+  Array(SharedFile mapped, Header read, std::size_t entry_bytes) : file(std::move(mapped)), header(std::move(read)) {
+    const auto& dimensions = header.dimensions;
+    if (dimensions.empty() || dimensions.size() > 2) {
+      throw InputError(file->path, fmt::format("holds an array of {} dimensions, not a matrix", dimensions.size()));
+    }
+    shape = {dimensions[0], dimensions.size() == 2 ? dimensions[1] : 1};
+    const std::uint64_t needed = header.data_offset + dense_bytes(shape, file->path, ElementType::u8) * entry_bytes;
+    const std::size_t size = file->bytes().size();
     if (size != needed) {
-      throw InputError(file_->path, fmt::format("{}: {} x {} values of {} need {} bytes, and it has {}",
-                                                size < needed ? "is cut short" : "holds more than one array",
-                                                shape_.rows, shape_.cols, header_.dtype, needed, size));
+      throw InputError(file->path, fmt::format("{}: {} x {} values of {} need {} bytes, and it has {}",
+                                               size < needed ? "is cut short" : "holds more than one array", shape.rows,
+                                               shape.cols, header.dtype, needed, size));
     }
   }
 
-  [[nodiscard]] Shape shape() const override { return shape_; }
-
-  [[nodiscard]] Facts facts() const override {
-    return {{"format", fmt::format(".npy, version {}", header_.major_version)},
-            {"dtype", header_.dtype},
-            {"order", header_.fortran_order ? "Fortran" : "C"}};
+  [[nodiscard]] Facts facts() const {
+    return {{"format", fmt::format(".npy, version {}", header.major_version)},
+            {"dtype", header.dtype},
+            {"order", header.fortran_order ? "Fortran" : "C"}};
   }
 
-  [[nodiscard]] std::shared_ptr<const MatrixStorage> in_place() const override {
-    if (type_->code != "f8" || big_endian() || by_columns() || header_.data_offset % sizeof(double) != 0)
-      return nullptr;
-    return plain_storage(file_, header_.data_offset, shape_);
-  }
+  [[nodiscard]] const std::byte* data() const { return file->bytes().data() + header.data_offset; }
+  [[nodiscard]] bool big_endian() const { return header.dtype.starts_with('>'); }
+  [[nodiscard]] bool by_columns() const { return header.fortran_order && shape.rows > 1 && shape.cols > 1; }
+
+  SharedFile file;
+  Header header;
+  Shape shape;
+};
+
+/// Long doubles are no ElementType, so they are rounded to doubles first.
+class LongDoubleSource final : public MatrixSource {
+ public:
+  explicit LongDoubleSource(Array array) : array_(std::move(array)) {}
+
+  [[nodiscard]] Shape shape() const override { return array_.shape; }
+  [[nodiscard]] Facts facts() const override { return array_.facts(); }
 
   void decode(std::span<double> values, const ReadOptions& options) const override {
-    if (values.empty()) return;
-    const std::byte* stored = file_->bytes().data() + header_.data_offset;
-    parallel_for(options.threads, {0, shape_.rows}, [&](Range rows) {
-      const Range entries{rows.begin * shape_.cols, rows.end * shape_.cols};
-      PageClaimer(values).claim(entries);
-      if (!by_columns()) {
-        type_->convert(stored + entries.begin * type_->size, 1, big_endian(),
-                       values.subspan(entries.begin, entries.size()));
-        return;
+    const Shape whole = array_.shape;
+    parallel_for(options.threads, {0, values.size()}, [&](Range entries) {
+      for (std::size_t entry = entries.begin; entry < entries.end; ++entry) {
+        const std::size_t stored = array_.by_columns() ? entry % whole.cols * whole.rows + entry / whole.cols : entry;
+        std::array<std::byte, sizeof(long double)> bytes{};
+        std::memcpy(bytes.data(), array_.data() + stored * bytes.size(), bytes.size());
+        if (array_.big_endian()) std::ranges::reverse(bytes);
+        values[entry] = static_cast<double>(std::bit_cast<long double>(bytes));
       }
-      for_each_tile_row(rows, shape_.cols, [&](std::size_t row, Range cols) {
-        type_->convert(stored + (cols.begin * shape_.rows + row) * type_->size, shape_.rows, big_endian(),
-                       values.subspan(row * shape_.cols + cols.begin, cols.size()));
-      });
     });
   }
 
  private:
-  [[nodiscard]] bool big_endian() const { return header_.dtype.starts_with('>'); }
-  [[nodiscard]] bool by_columns() const { return header_.fortran_order && shape_.rows > 1 && shape_.cols > 1; }
-
-  std::shared_ptr<const MappedFile> file_;
-  Header header_;
-  const ElementType* type_;
-  Shape shape_;
+  Array array_;
 };
+
+std::unique_ptr<MatrixSource> open(SharedFile file, const ReadOptions& options) {
+  Header header = read_header(*file);
+  if (code_of(header.dtype) == long_double_code)
+    return std::make_unique<LongDoubleSource>(Array(std::move(file), std::move(header), sizeof(long double)));
+  const ElementType type = element_type(header.dtype, file->path);
+  const Array array(file, std::move(header), size_of(type));
+  const auto [rows, cols] = array.shape;
+  ConstMatrixRef entries = array.by_columns() ? ConstMatrixRef(array.data(), type, cols, rows).transposed()
+                                              : ConstMatrixRef(array.data(), type, rows, cols);
+  entries.big_endian = array.big_endian();
+  if (type == ElementType::bf16 && options.note)
+    options.note(
+        fmt::format("{}: read the raw bytes of dtype {} as bfloat16", file->path.string(), array.header.dtype));
+  return source_in_place(plain_storage(std::move(file), entries), array.facts());
+}
 
 class NpyLayout final : public DenseLayout {
  public:
-  explicit NpyLayout(Shape shape) : shape_(shape) {}
-  [[nodiscard]] std::vector<std::byte> header() const override { return encode_header(shape_); }
+  explicit NpyLayout(MatrixSpec spec) : spec_(spec) {}
+
+  [[nodiscard]] std::vector<std::byte> header() const override {
+    const char order = size_of(spec_.type) == 1 ? '|' : '<';
+    return encode_header(spec_.shape, order + std::string(codes.at(static_cast<std::size_t>(spec_.type))));
+  }
 
  private:
-  Shape shape_;
+  MatrixSpec spec_;
 };
 
 }  // namespace
@@ -154,9 +133,7 @@ namespace bsp::io {
 extern const Format npy_format{
     .extension = ".npy",
     .recognises = [](std::string_view text) { return text.starts_with(npy::magic); },
-    .open_matrix = [](SharedFile file, const ReadOptions&) -> std::unique_ptr<MatrixSource> {
-      return std::make_unique<npy::NpySource>(std::move(file));
-    },
-    .lay_out = [](Shape shape) -> std::unique_ptr<DenseLayout> { return std::make_unique<npy::NpyLayout>(shape); }};
+    .open_matrix = npy::open,
+    .lay_out = [](MatrixSpec spec) -> std::unique_ptr<DenseLayout> { return std::make_unique<npy::NpyLayout>(spec); }};
 
 }  // namespace bsp::io

@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include <bsp/core/convert.hpp>
 #include <bsp/io/parallel.hpp>
 
 #include "io/coverage.hpp"
@@ -27,22 +28,35 @@ Shape whole_shape(const Container& container) {
   return shape;
 }
 
-class BlockSource final : public MatrixSource {
+Header header_for(MatrixSpec whole) {
+  Header header{.layout = Layout::records,
+                .key_type = key_type,
+                .metadata = {{shape_name, fmt::format("{} {}", whole.shape.rows, whole.shape.cols)}}};
+  header.set_element_type(whole.type);
+  return header;
+}
+
+class BlockSource final : public TypedSource {
  public:
   BlockSource(std::filesystem::path name, const std::vector<SharedFile>& parts) : name_(std::move(name)) {
     for (const SharedFile& part : parts) {
       const Container& container = parts_.emplace_back(part);
       if (whole_shape(container) != shape()) container.refuse("is a part of another matrix than the files before it");
+      if (!container.header().element_type()) container.refuse("is corrupt: its values are not entries of a matrix");
+      if (container.header().element_type() != element_type())
+        container.refuse("has another element type than the files before it");
     }
   }
 
+  [[nodiscard]] ElementType element_type() const override { return *parts_.front().header().element_type(); }
   [[nodiscard]] Shape shape() const override { return whole_shape(parts_.front()); }
 
   [[nodiscard]] Facts facts() const override {
     return {parts_.front().facts().front(), {"parts", fmt::to_string(parts_.size())}};
   }
 
-  void decode(std::span<double> values, const ReadOptions& options) const override {
+  void decode_into(const MatrixRef& to, const ReadOptions& options) const override {
+    const ElementType type = element_type();
     const Shape whole = shape();
     std::mutex mutex;
     Coverage coverage(whole);
@@ -50,16 +64,13 @@ class BlockSource final : public MatrixSource {
       Block block;
       if (record.key.size() != sizeof block) part.refuse("is corrupt: a key is not a block");
       std::memcpy(&block, record.key.data(), sizeof block);
-      if (const auto problem = misfit(block, std::min(block.size(), record.value.size() / sizeof(double)), whole)) {
+      if (const auto problem = misfit(block, std::min(block.size(), record.value.size() / size_of(type)), whole)) {
         part.refuse("is corrupt: " + *problem);
       }
       if (const std::lock_guard lock(mutex); const auto twice = coverage.add(block))
         part.refuse("repeats " + describe(*twice));
-      auto stored = record.value.last(block.size() * sizeof(double));
-      for (std::size_t row = block.rows.begin; !stored.empty(); ++row) {
-        const auto run = std::as_writable_bytes(values.subspan(row * whole.cols + block.cols.begin, block.cols.size()));
-        std::memcpy(run.data(), std::exchange(stored, stored.subspan(run.size())).data(), run.size());
-      }
+      const auto stored = record.value.last(block.size() * size_of(type));
+      convert({stored.data(), type, block.rows.size(), block.cols.size()}, part_of(to, block));
     };
     parallel_for(options.threads, {0, parts_.size()}, [&](Range mine) {
       for (const Container& part : std::span(parts_).subspan(mine.begin, mine.size())) {
@@ -78,24 +89,19 @@ class BlockSource final : public MatrixSource {
 
 }  // namespace
 
-BlockWriter::BlockWriter(const std::filesystem::path& path, Shape whole)
-    : output_(path),
-      records_(output_, {Layout::records,
-                         {},
-                         key_type,
-                         "vector<f64>",
-                         {{shape_name, fmt::format("{} {}", whole.rows, whole.cols)}}}) {}
+BlockWriter::BlockWriter(const std::filesystem::path& path, MatrixSpec whole)
+    : output_(path), entry_bytes_(size_of(whole.type)), records_(output_, header_for(whole)) {}
 
-void BlockWriter::write(Block block, std::span<const double> values) {
+void BlockWriter::write(Block block, std::span<const std::byte> entries) {
   constexpr std::size_t record_entries = std::size_t{1} << 16;
-  while (!values.empty()) {
+  while (!entries.empty()) {
     const std::size_t rows = std::clamp<std::size_t>(record_entries / block.cols.size(), 1, block.rows.size());
     const Block strip{{block.rows.begin, block.rows.begin + rows}, block.cols};
     value_.clear();
     seq::put_varint(value_, strip.size());
-    seq::put_bytes(value_, std::as_bytes(values.first(strip.size())));
+    seq::put_bytes(value_, entries.first(strip.size() * entry_bytes_));
     records_.append({std::as_bytes(std::span(&strip, 1)), value_});
-    values = values.subspan(strip.size());
+    entries = entries.subspan(strip.size() * entry_bytes_);
     block.rows.begin += rows;
   }
 }

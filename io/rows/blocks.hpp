@@ -8,13 +8,15 @@ namespace bsp::io::rows {
 /// Writes one part.
 class BlockWriter {
  public:
-  BlockWriter(const std::filesystem::path& path, Shape whole);
+  BlockWriter(const std::filesystem::path& path, MatrixSpec whole);
 
-  void write(Block block, std::span<const double> values);
+  /// `entries` are row-major, and have the type of the whole matrix.
+  void write(Block block, std::span<const std::byte> entries);
   void publish();
 
  private:
   AtomicFile output_;
+  std::size_t entry_bytes_;
   RecordWriter records_;
   std::vector<std::byte> value_;
 };

@@ -59,6 +59,18 @@ T load(std::span<const std::byte> bytes) {
 
 }  // namespace
 
+void Header::set_element_type(ElementType type) {
+  value_type = fmt::format("vector<{}>", name_of(type));
+  version = type == ElementType::f64 ? 1 : 2;
+}
+
+std::optional<ElementType> Header::element_type() const {
+  constexpr std::string_view prefix = "vector<";
+  if (!value_type.starts_with(prefix) || !value_type.ends_with('>')) return std::nullopt;
+  const auto type = element_type_named(value_type.substr(prefix.size(), value_type.size() - prefix.size() - 1));
+  return version == 1 && type != ElementType::f64 ? std::nullopt : type;
+}
+
 std::vector<std::byte> encode_header(const Header& header) {
   std::vector<std::byte> out(sizeof(FixedHeader));
   const auto append_text = [&](const std::string& text) {
@@ -75,7 +87,7 @@ std::vector<std::byte> encode_header(const Header& header) {
   if (out.size() > most_header_bytes) throw InputError("the metadata of a .rows file is limited to 16 MiB");
 
   FixedHeader fixed{.magic = {},
-                    .version = format_version,
+                    .version = header.version,
                     .layout = header.layout,
                     .rows = header.shape.rows,
                     .cols = header.shape.cols,
@@ -104,8 +116,8 @@ Container::Container(std::shared_ptr<const MappedFile> file) : file_(std::move(f
   if (!file_->text().starts_with(magic)) refuse("is not a .rows file");
   if (bytes.size() < page_bytes + sizeof(Trailer)) refuse(fmt::format("is cut short at byte {}", bytes.size()));
   const auto fixed = load<FixedHeader>(bytes);
-  if (fixed.version != format_version) {
-    refuse(fmt::format("has .rows version {}, and this release reads version {}", fixed.version, format_version));
+  if (fixed.version < 1 || fixed.version > latest_version) {
+    refuse(fmt::format("has .rows version {}, and this release reads versions 1 to {}", fixed.version, latest_version));
   }
   if (!file_->text().ends_with(end_magic)) refuse("is cut short or damaged: it does not end in a .rows trailer");
 
@@ -140,6 +152,7 @@ void Container::read_header(std::span<const std::byte> bytes) {
     return std::exchange(rest, rest.subspan(size)).first(size);
   };
   const auto take_text = [&] { return std::string(text_of(take(load<std::uint32_t>(take(sizeof(std::uint32_t)))))); };
+  header_.version = fixed.version;
   header_.layout = fixed.layout;
   header_.shape = {fixed.rows, fixed.cols};
   header_.key_type = take_text();
@@ -162,9 +175,11 @@ void Container::validate_index(std::uint64_t data_offset) const {
     covered += entry.size;
     record = entry.first_record;
   }
-  const bool shape_agrees = header_.layout == Layout::dense ? dense_bytes(header_.shape, file_->path) == covered &&
-                                                                  header_.shape.rows == record_count_
-                                                            : record_count_ <= covered / 8;
+  const auto fills_its_shape = [&] {
+    const ElementType type = header_.element_type().value_or(ElementType::f64);
+    return padded_size(dense_bytes(header_.shape, file_->path, type)) == covered && header_.shape.rows == record_count_;
+  };
+  const bool shape_agrees = header_.layout == Layout::dense ? fills_its_shape() : record_count_ <= covered / 8;
   if (covered != data_.size() || !shape_agrees) refuse("is corrupt: its blocks do not add up to its contents");
 }
 
@@ -182,7 +197,7 @@ std::span<const std::byte> Container::block(std::size_t number) const {
 }
 
 Facts Container::facts() const {
-  Facts facts{{"format", fmt::format(".rows, version {}", format_version)},
+  Facts facts{{"format", fmt::format(".rows, version {}", header_.version)},
               {"layout", header_.layout == Layout::dense ? "dense" : "records"},
               {"key type", header_.key_type},
               {"value type", header_.value_type},

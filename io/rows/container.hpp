@@ -16,7 +16,8 @@
 namespace bsp::io::rows {
 
 inline constexpr std::string_view magic{"\x89ROWS\r\n\x1a"};
-inline constexpr std::uint32_t format_version = 1;
+/// Version 2 adds matrices of other types than f64. All other files are still written as version 1.
+inline constexpr std::uint32_t latest_version = 2;
 
 enum class Layout : std::uint32_t { dense = 1, records = 2 };  // NOLINT(performance-enum-size): a field of the file
 
@@ -27,7 +28,16 @@ struct Header {
   std::string key_type;
   std::string value_type;
   std::map<std::string, std::string> metadata;
+  std::uint32_t version = 1;
+
+  /// Sets the value type and the version for a matrix, or for a part of one, of that type.
+  void set_element_type(ElementType type);
+  /// Returns the type that set_element_type() was given, or nothing if the values are not such entries.
+  [[nodiscard]] std::optional<ElementType> element_type() const;
 };
+
+/// Rounds `bytes` up to the multiple of 8 that every block's size is.
+constexpr std::uint64_t padded_size(std::uint64_t bytes) { return (bytes + 7) / 8 * 8; }
 
 struct IndexEntry {
   std::uint64_t offset;
@@ -54,6 +64,7 @@ class Container {
   [[nodiscard]] std::span<const IndexEntry> index() const { return index_; }
   /// All blocks, unchecked.
   [[nodiscard]] std::span<const std::byte> data() const { return data_; }
+  [[nodiscard]] const std::filesystem::path& name() const { return file_->path; }
   [[nodiscard]] Facts facts() const;
 
   /// Throws InputError if the block's checksum is wrong. Threads may call it at once.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "io/copy_bytes.hpp"
 #include "io/rows/container.hpp"
 
 namespace bsp::io::rows {
@@ -13,73 +14,79 @@ class DenseStorage final : public MatrixStorage {
  public:
   explicit DenseStorage(std::shared_ptr<const MappedFile> file) : container_(std::move(file)) {
     const Header& header = container_.header();
-    if (header.layout != Layout::dense || header.value_type != "vector<f64>") {
+    if (header.layout != Layout::dense || !header.element_type()) {
       container_.refuse(fmt::format("holds records of {} and {}, not a matrix", header.key_type, header.value_type));
     }
+    entries_ = {container_.data().data(), *header.element_type(), header.shape.rows, header.shape.cols};
   }
 
   [[nodiscard]] const Container& container() const { return container_; }
-  [[nodiscard]] Shape shape() const override { return container_.header().shape; }
-  [[nodiscard]] const double* data() const override {
-    return reinterpret_cast<const double*>(container_.data().data());
-  }
+  [[nodiscard]] ConstMatrixRef entries() const override { return entries_; }
+  [[nodiscard]] const std::filesystem::path& name() const override { return container_.name(); }
 
-  void check(Range rows) const override {
+  void check(Block block) const override {
     const auto index = container_.index();
-    if (index.empty()) return;
-    const auto offset_of = [&](std::size_t row) { return index.front().offset + row * shape().cols * sizeof(double); };
-    auto entry = std::ranges::upper_bound(index, offset_of(rows.begin), {}, &IndexEntry::offset) - 1;
-    for (; entry != index.end() && entry->offset < offset_of(rows.end); ++entry) {
+    const std::size_t row_bytes = entries_.cols * size_of(entries_.type);
+    const auto offset_of = [&](std::size_t row) { return index.front().offset + row * row_bytes; };
+    auto entry = std::ranges::upper_bound(index, offset_of(block.rows.begin), {}, &IndexEntry::offset) - 1;
+    for (; entry != index.end() && entry->offset < offset_of(block.rows.end); ++entry) {
       container_.block(static_cast<std::size_t>(entry - index.begin()));
     }
   }
 
  private:
   Container container_;
+  ConstMatrixRef entries_;
 };
 
-class DenseSource final : public MatrixSource {
- public:
-  explicit DenseSource(std::shared_ptr<const MappedFile> file)
-      : storage_(std::make_shared<DenseStorage>(std::move(file))) {}
+std::vector<std::byte> header_for(MatrixSpec spec) {
+  Header header{Layout::dense, spec.shape, "i64"};
+  header.set_element_type(spec.type);
+  return encode_header(header);
+}
 
-  [[nodiscard]] Shape shape() const override { return storage_->shape(); }
-  [[nodiscard]] Facts facts() const override { return storage_->container().facts(); }
-  [[nodiscard]] std::shared_ptr<const MatrixStorage> in_place() const override { return storage_; }
-  void decode(std::span<double> values, const ReadOptions& /*options*/) const override {
-    std::copy_n(Matrix(storage_).values().data(), values.size(), values.data());
-  }
-
- private:
-  std::shared_ptr<const DenseStorage> storage_;
-};
-
-/// Each piece of the values is one block.
+/// Each piece of the values is one block. Zeros pad the last.
 class RowsLayout final : public DenseLayout {
  public:
-  explicit RowsLayout(Shape shape)
-      : shape_(shape),
-        header_(encode_header({Layout::dense, shape, "i64", "vector<f64>", {}})),
-        index_((shape.rows * shape.cols * sizeof(double) + piece_bytes - 1) / piece_bytes) {}
+  explicit RowsLayout(MatrixSpec spec)
+      : rows_(spec.shape.rows),
+        row_bytes_(spec.shape.cols * size_of(spec.type)),
+        header_(header_for(spec)),
+        index_((rows_ * row_bytes_ + piece_bytes - 1) / piece_bytes) {}
 
   [[nodiscard]] std::vector<std::byte> header() const override { return header_; }
   [[nodiscard]] bool wants_pieces() const override { return true; }
+
   void note_piece(std::size_t index, std::span<const std::byte> bytes) override {
+    if (bytes.size() != padded_size(bytes.size())) {
+      std::vector<std::byte> padded(padded_size(bytes.size()));
+      copy_bytes(bytes, padded.data());
+      return note_piece(index, padded);
+    }
     const std::uint64_t start = index * piece_bytes;
-    index_[index] = {header_.size() + start, bytes.size(), start / (shape_.cols * sizeof(double)), checksum(bytes)};
+    index_[index] = {header_.size() + start, bytes.size(), start / row_bytes_, checksum(bytes)};
   }
-  [[nodiscard]] std::vector<std::byte> footer() const override { return encode_footer(header_, index_, shape_.rows); }
+
+  [[nodiscard]] std::vector<std::byte> footer() const override {
+    std::vector<std::byte> footer = encode_footer(header_, index_, rows_);
+    footer.insert(footer.begin(), padded_size(rows_ * row_bytes_) - rows_ * row_bytes_, std::byte{});
+    return footer;
+  }
 
  private:
-  Shape shape_;
+  std::size_t rows_;
+  std::size_t row_bytes_;
   std::vector<std::byte> header_;
   std::vector<IndexEntry> index_;
 };
 
 }  // namespace
 
-std::unique_ptr<MatrixSource> open_dense(SharedFile file) { return std::make_unique<DenseSource>(std::move(file)); }
+std::unique_ptr<MatrixSource> open_dense(SharedFile file) {
+  const auto storage = std::make_shared<DenseStorage>(std::move(file));
+  return source_in_place(storage, storage->container().facts());
+}
 
-std::unique_ptr<DenseLayout> lay_out_dense(Shape shape) { return std::make_unique<RowsLayout>(shape); }
+std::unique_ptr<DenseLayout> lay_out_dense(MatrixSpec spec) { return std::make_unique<RowsLayout>(spec); }
 
 }  // namespace bsp::io::rows

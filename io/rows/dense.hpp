@@ -7,6 +7,6 @@ namespace bsp::io::rows {
 
 std::unique_ptr<MatrixSource> open_dense(SharedFile file);
 
-std::unique_ptr<DenseLayout> lay_out_dense(Shape shape);
+std::unique_ptr<DenseLayout> lay_out_dense(MatrixSpec spec);
 
 }  // namespace bsp::io::rows

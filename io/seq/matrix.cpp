@@ -5,6 +5,7 @@
 #include <atomic>
 #include <deque>
 
+#include <bsp/core/convert.hpp>
 #include <bsp/io/parallel.hpp>
 
 #include "io/ordered_encoding.hpp"
@@ -133,13 +134,18 @@ std::unique_ptr<MatrixSource> open_parts(const std::filesystem::path& name, cons
   return std::make_unique<SequenceSource>(name, parts);
 }
 
-void encode_matrix(Shape shape, std::span<const double> values, Appender& out, const WriteOptions& options) {
+void encode_matrix(const ConstMatrixRef& values, Appender& out, const WriteOptions& options) {
+  if (const auto loss = find_loss(values, ElementType::f64))
+    throw InputError("a .seq matrix stores doubles, and " + loss->describe());
+  const Shape shape{values.rows, values.cols};
   const VectorClass& vector = vector_class(options.sequence_file.vector_class);
   const bool long_keys = shape.rows > INT32_MAX;
   const Encoder encoder(writable_to_write(long_keys ? "i64" : "i32")->java_class(), vector.name, options.sequence_file,
-                        values.size());
+                        shape.rows * shape.cols);
   out.append(encoder.header());
   encode_in_order(out, shape, options.threads, [&](Range rows, std::vector<std::byte>& encoded) {
+    std::vector<double> doubles(rows.size() * shape.cols);
+    convert(part_of(values, {rows, {0, shape.cols}}), {doubles.data(), rows.size(), shape.cols});
     Run run(encoder);
     std::vector<std::byte> key;
     std::vector<std::byte> value;
@@ -147,7 +153,7 @@ void encode_matrix(Shape shape, std::span<const double> values, Appender& out, c
       key.clear();
       value.clear();
       long_keys ? put(key, row) : put(key, static_cast<std::int32_t>(row));
-      vector.encode(values.subspan(row * shape.cols, shape.cols), value);
+      vector.encode(std::span(doubles).subspan((row - rows.begin) * shape.cols, shape.cols), value);
       run.add({key, value});
       if (run.full()) run.close(encoded);
     }

@@ -7,6 +7,7 @@ namespace bsp::io::seq {
 
 std::unique_ptr<MatrixSource> open_parts(const std::filesystem::path& name, const std::vector<SharedFile>& parts);
 
-void encode_matrix(Shape shape, std::span<const double> values, Appender& out, const WriteOptions& options);
+/// The vectors hold doubles. Throws InputError for an integer that a double cannot hold exactly.
+void encode_matrix(const ConstMatrixRef& values, Appender& out, const WriteOptions& options);
 
 }  // namespace bsp::io::seq

@@ -22,6 +22,8 @@ using Mark = Field::Mark;
 struct Findings {
   /// The first number that has each mark.
   std::array<std::string_view, 4> marked{};
+  /// The first integer that a double could not hold exactly.
+  std::string_view rounded_integer;
   std::size_t empty_cells = 0;
   std::size_t empty_rows = 0;
   /// Comments that have the fields of a row, in a table whose labels might start with #.
@@ -35,6 +37,7 @@ struct Findings {
     for (std::size_t mark = 0; mark < marked.size(); ++mark) {
       if (marked[mark].empty()) marked[mark] = later.marked[mark];
     }
+    if (rounded_integer.empty()) rounded_integer = later.rounded_integer;
     empty_cells += later.empty_cells;
     empty_rows += later.empty_rows;
     row_like_comments += later.row_like_comments;
@@ -73,6 +76,8 @@ class DelimitedSource final : public MatrixSource {
     Findings all;
     for (const Findings& findings : found) all.add(findings);
     if (!decimal_) require_one_decimal(all);
+    if (const std::string_view word = all.rounded_integer; !word.empty())
+      report_rounded_integer(options, file_->path, describe_rounded_integer(word, line_number(file_->text(), word)));
     if (!options.note) return;
     std::vector<std::string> notes = table_.notes;
     if (all.empty_cells != 0) notes.push_back(fmt::format("read {} empty cells as NaN", all.empty_cells));
@@ -111,7 +116,8 @@ class DelimitedSource final : public MatrixSource {
     for (std::size_t index = 0; index + 1 < table_.fields; ++index) {
       if (!take_number_before(table_.separator, line, row[index])) return false;
     }
-    return take_number(line, row[table_.fields - 1]) && line.empty();
+    return take_number(line, row[table_.fields - 1]) && line.empty() &&
+           (!findings.rounded_integer.empty() || std::none_of(row, row + table_.fields, is_past_exact_integers));
   }
 
   void read_row(std::string_view line, double* row, Findings& findings) const {
@@ -130,6 +136,8 @@ class DelimitedSource final : public MatrixSource {
       if (auto& first = findings.marked[static_cast<std::size_t>(field.mark)]; first.empty()) first = field.text;
       if (table_.separator == ';' && field.mark == Mark::point && !findings.has_decimal_point)
         findings.has_decimal_point = !is_grouped(field.text, '.');
+      if (findings.rounded_integer.empty() && is_rounded_integer(field.text, field.value))
+        findings.rounded_integer = field.text;
       row[index - numbers.begin] = field.value;
     }
     if (index < numbers.end || (stray && index != table_.fields)) {
@@ -185,13 +193,10 @@ std::unique_ptr<MatrixSource> open(SharedFile file, const ReadOptions& options) 
 }
 
 template <char separator>
-void encode(Shape shape, std::span<const double> values, Appender& out, const WriteOptions& options) {
-  if (values.empty()) return;
-  encode_in_order(out, shape, options.threads, [&](Range rows, std::vector<std::byte>& text) {
-    for (std::size_t row = rows.begin; row < rows.end; ++row) {
-      for (const double value : values.subspan(row * shape.cols, shape.cols)) put_number(text, value, separator);
-      text.back() = std::byte{'\n'};
-    }
+void encode(const ConstMatrixRef& values, Appender& out, const WriteOptions& options) {
+  if (values.cols == 0) return;
+  encode_in_order(out, {values.rows, values.cols}, options.threads, [&](Range rows, std::vector<std::byte>& text) {
+    put_rows(text, part_of(values, {rows, {0, values.cols}}), separator);
   });
 }
 

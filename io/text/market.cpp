@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <future>
+#include <mutex>
 
 #include <bsp/io/market_header.hpp>
 
@@ -35,6 +36,11 @@ inline bool take_index_before(char after, std::string_view& text, std::size_t& i
   return is_ended;
 }
 
+/// Takes a value and its line end. It leaves a value that may be a rounded integer to the slower, careful path.
+inline bool take_plain_value(std::string_view& text, double& value) {
+  return take_number_before('\n', text, value) && !is_past_exact_integers(value);
+}
+
 class MarketSource final : public MatrixSource {
  public:
   MarketSource(SharedFile file, const ReadOptions& options)
@@ -58,8 +64,13 @@ class MarketSource final : public MatrixSource {
     if (header_.entries >= values.size() / 64) {
       parallel_for(options.threads, {0, values.size()}, [&](Range part) { PageClaimer(values).claim(part); });
     }
-    if (header_.coordinate) return decode_coordinates(values, options.threads);
-    chunks_.for_each(options.threads, [&](std::size_t chunk) { decode_array(chunk, values); });
+    if (header_.coordinate) {
+      decode_coordinates(values, options.threads);
+    } else {
+      chunks_.for_each(options.threads, [&](std::size_t chunk) { decode_array(chunk, values); });
+    }
+    if (const std::string_view word = rounded_integer_; !word.empty())
+      report_rounded_integer(options, file_->path, describe_rounded_integer(word, line_number(file_->text(), word)));
   }
 
  private:
@@ -76,8 +87,13 @@ class MarketSource final : public MatrixSource {
   [[nodiscard]] double last_value(std::string_view rest) const {
     double value = 0;
     const std::string_view word = rest = trim(rest);
-    if ((take_number(rest, value) && rest.empty()) || parse_number(word, value)) return value;
-    refuse(word, word.empty() ? "the value is missing" : not_a_number(word));
+    if (!(take_number(rest, value) && rest.empty()) && !parse_number(word, value))
+      refuse(word, word.empty() ? "the value is missing" : not_a_number(word));
+    if (is_rounded_integer(word, value)) {
+      const std::lock_guard lock(mutex_);
+      if (rounded_integer_.empty() || word.data() < rounded_integer_.data()) rounded_integer_ = word;
+    }
+    return value;
   }
 
   std::size_t take_index(std::string_view& rest, std::size_t size, std::string_view role) const {
@@ -130,7 +146,7 @@ class MarketSource final : public MatrixSource {
       Entry entry;
       const bool is_plain =
           take_index_before(' ', rest, entry.row) && take_index_before(header_.pattern ? '\n' : ' ', rest, entry.col) &&
-          (header_.pattern || take_number_before('\n', rest, entry.value)) && entry.row - 1 < header_.shape.rows &&
+          (header_.pattern || take_plain_value(rest, entry.value)) && entry.row - 1 < header_.shape.rows &&
           entry.col - 1 < header_.shape.cols && (header_.symmetry != Symmetry::skew || entry.row != entry.col);
       if (is_plain) add(entry.row - 1, entry.col - 1, entry.value);
       return is_plain;
@@ -159,7 +175,7 @@ class MarketSource final : public MatrixSource {
     parsed.reserve(chunks_.items(chunk).size());
     const auto take_plain = [&](std::string_view& rest) {
       double value = 0;
-      const bool is_plain = take_number_before('\n', rest, value);
+      const bool is_plain = take_plain_value(rest, value);
       if (is_plain) parsed.push_back(value);
       return is_plain;
     };
@@ -189,15 +205,23 @@ class MarketSource final : public MatrixSource {
   SharedFile file_;
   MarketHeader header_;
   Chunks chunks_;
+  mutable std::mutex mutex_;
+  /// The first integer that a double could not hold exactly.
+  mutable std::string_view rounded_integer_;
 };
 
-void encode(Shape shape, std::span<const double> values, Appender& out, const WriteOptions& options) {
-  out.append(bytes_of(fmt::format("%%MatrixMarket matrix array real general\n{} {}\n", shape.rows, shape.cols)));
-  encode_in_order(out, {values.size(), 1}, options.threads, [&](Range entries, std::vector<std::byte>& text) {
-    for (std::size_t entry = entries.begin; entry < entries.end; ++entry) {
-      put_number(text, values[entry % shape.rows * shape.cols + entry / shape.rows], '\n');
+void encode(const ConstMatrixRef& values, Appender& out, const WriteOptions& options) {
+  out.append(bytes_of(fmt::format("%%MatrixMarket matrix array {} general\n{} {}\n",
+                                  is_integer(values.type) ? "integer" : "real", values.rows, values.cols)));
+  const auto put_columns = [&](Range entries, std::vector<std::byte>& text) {
+    while (!entries.empty()) {
+      const std::size_t row = entries.begin % values.rows;
+      const std::size_t count = std::min(entries.size(), values.rows - row);
+      put_rows(text, values.part(row, entries.begin / values.rows, count, 1), '\n');
+      entries.begin += count;
     }
-  });
+  };
+  encode_in_order(out, {values.rows * values.cols, 1}, options.threads, put_columns);
 }
 
 }  // namespace

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include <bsp/core/matrix_ref.hpp>
+
 namespace bsp::io {
 
 constexpr bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
@@ -63,8 +65,18 @@ std::string excerpt(std::string_view text);
 /// `text` itself, or an excerpt if it holds control characters.
 std::string printable(const std::string& text);
 
-/// Appends the shortest form that reads back bit for bit. It always has a point or an exponent, so that no row of a
-/// table can be taken for a header.
-void put_number(std::vector<std::byte>& out, double value, char after);
+/// Returns true if `value` is so large that a double may have rounded the integer that it was read from.
+constexpr bool is_past_exact_integers(double value) { return value >= 0x1p53 || value <= -0x1p53; }
+
+/// Returns true if `word`, which was read as `value`, spells out digits before its point that `value` does not have.
+/// A number with an exponent makes no claim to be exact, so it never counts.
+bool is_rounded_integer(std::string_view word, double value);
+
+/// Returns the sentence that tells the user of such a word.
+std::string describe_rounded_integer(std::string_view word, std::size_t line);
+
+/// Appends each row as a line. Integers have all their digits. Other entries have the shortest form that reads back
+/// as the same double, always with a point or an exponent, so that no such row can be taken for a header.
+void put_rows(std::vector<std::byte>& out, const ConstMatrixRef& rows, char separator);
 
 }  // namespace bsp::io

@@ -1,97 +1,102 @@
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <bit>
 #include <chrono>
 #include <optional>
-#include <vector>
 
-#include "kernels/cpu/blas_module.hpp"
+#include <bsp/kernels/strassen_depth.hpp>
+
+#include "kernels/builtin_device.hpp"
+#include "kernels/cpu/blas_gemm.hpp"
 #include "kernels/cpu/packed_gemm.hpp"
-#include "kernels/cpu/strassen.hpp"
 #include "kernels/module.hpp"
 
 namespace bsp::kernels::cpu {
 namespace {
 
-template <class From, class To>
-void convert(MatrixView<const From> from, MatrixView<To> to) {
-  for (std::size_t row = 0; row < from.rows; ++row) std::copy_n(from.row(row), from.cols, to.row(row));
+/// Returns null where OpenBLAS is to multiply.
+const InstructionSet* kernels_for([[maybe_unused]] CpuKernel wanted) {
+#ifdef __x86_64__
+  const auto takes = [&](CpuKernel kernel) {
+    return wanted == kernel || (wanted == CpuKernel::automatic && runs_here(kernel));
+  };
+  if (takes(CpuKernel::avx512)) return &avx512_kernels;
+  if (takes(CpuKernel::avx2)) return &avx2_kernels;
+#endif
+  return nullptr;
 }
 
-MatrixView<float> sized(std::vector<float>& values, std::size_t rows, std::size_t cols) {
-  values.resize(rows * cols);
-  return {values.data(), rows, cols};
-}
-
-class CpuDevice final : public Device {
+class CpuDevice final : public BuiltinDevice {
  public:
-  CpuDevice(DeviceInfo info, Share share)
-      : info_(std::move(info)),
-        threads_(share.threads),
-        strassen_([this](auto... arguments) { classic(arguments...); }, share.threads) {
-    if (share.threads == 1 && PackedGemm::suits_processor()) packed_.emplace();
-    if (!packed_) static_cast<void>(blas());  // Now, while the peer still checks its inputs.
+  CpuDevice(DeviceInfo info, Share share) : info_(std::move(info)), share_(share) {
+    if (const InstructionSet* kernels = kernels_for(share.cpu_kernel)) {
+      packed_.emplace(*kernels, share.threads);
+    } else {
+      blas_.emplace(share.threads);  // Now, while the peer still checks its inputs.
+    }
   }
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
-  [[nodiscard]] std::string engine(const GemmOptions& options) const override {
-    if (!packed_ || options.precision != Precision::f64) return blas().describe();
-    return blas_ == nullptr ? "an AVX2 kernel" : "an AVX2 kernel, or for small products " + blas_->describe();
-  }
   [[nodiscard]] Statistics statistics() const override { return statistics_; }
 
- private:
-  [[nodiscard]] const BlasModule& blas() const {
-    if (blas_ == nullptr) {
-      blas_ = Library(module_path("blas")).symbol<const BlasModule>("bsp_blas_module");
-      blas_->start(threads_);
-    }
-    return *blas_;
+  [[nodiscard]] std::string engine(const GemmOptions& /*options*/) const override {
+    if (blas_ && !has_packed_) return blas_->describe();
+    const std::string own = fmt::format("{} kernels", packed_->name());
+    return blas_ ? own + ", or for few rows " + blas_->describe() : own;
   }
 
-  void multiply_tiles(const Product& product, TileSink& sink) override {
+  [[nodiscard]] std::size_t longest_sum(GemmShape shape, ElementType type, const GemmOptions& options) const override {
+    if (takes_blas(shape)) return Device::longest_sum(shape, type, options);
+    const std::size_t depth = packed_->most_depth(options.arithmetic(type));
+    const int levels = std::min(options.strassen_depth, deepest_strassen);
+    const std::size_t slabs = parts_of(parts_of(shape.k, std::size_t{1} << levels), depth);
+    return std::min(shape.k, depth) + (slabs << 2 * levels);
+  }
+
+ private:
+  /// With so few rows, packing B costs more than the arithmetic.
+  [[nodiscard]] bool takes_blas(GemmShape shape) const {
+    constexpr std::size_t most_rows = 8;
+    return !packed_ || (share_.cpu_kernel == CpuKernel::automatic && shape.m <= most_rows);
+  }
+
+  void compute_tiles(const TiledGemm& product, ResultSink& sink) override {
     const std::size_t k = product.a.cols;
+    // The whole product decides, so that all its tiles have the rounding that longest_sum() promises.
+    const bool with_blas = takes_blas({product.a.rows, k, product.b.cols});
+    if (with_blas && !blas_) blas_.emplace(share_.threads);
+    has_packed_ = has_packed_ || !with_blas;
+    const auto multiply = [&](const Gemm& part) { with_blas ? (*blas_)(part) : (*packed_)(part); };
     for (const Tile& tile : product.tiles) {
-      const auto a = product.a.part({tile.row, 0, tile.rows, k});
-      const auto b = product.b.part({0, tile.col, k, tile.cols});
-      const MatrixView<double> c = sink.place(tile);
+      const Gemm part{product.a.part(tile.row, 0, tile.rows, k),
+                      product.b.part(0, tile.col, k, tile.cols),
+                      place_tile(sink, product, tile).values,
+                      product.alpha,
+                      product.beta,
+                      product.options};
       const auto start = std::chrono::steady_clock::now();
-      const int deepest = static_cast<int>(std::bit_width(std::min({c.rows, k, c.cols}))) - 1;
-      product.options.precision == Precision::f32
-          ? multiply_as_floats(a, b, c)
-          : strassen_(a, b, c, std::min(product.options.strassen_depth, deepest));
+      if (product.options.arithmetic(product.type) == product.type) {
+        multiply(part);
+      } else {
+        const MatrixRef sums(floats_.reserve<float>(tile.size()), tile.rows, tile.cols);
+        multiply({.a = part.a, .b = part.b, .c = sums, .options = part.options});
+        store_scaled(sums, part.c, part.alpha, part.beta);
+      }
       statistics_.kernel_seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
       statistics_.operations += 2 * static_cast<double>(tile.size()) * static_cast<double>(k);
       sink.done(tile);
     }
   }
 
-  void classic(MatrixView<const double> a, MatrixView<const double> b, MatrixView<double> c, bool accumulate) {
-    if (packed_ && PackedGemm::suits(a.rows, a.cols, b.cols)) return (*packed_)(a, b, c, accumulate);
-    blas().multiply_doubles(a, b, c, accumulate);
-  }
-
-  /// Rounds a slab of A and of B at a time, so that neither is ever held whole.
-  void multiply_as_floats(MatrixView<const double> a, MatrixView<const double> b, MatrixView<double> c) {
-    constexpr std::size_t most_depth = 256;
-    const MatrixView<float> sums = sized(c_, c.rows, c.cols);
-    for (std::size_t inner = 0; inner < a.cols; inner += most_depth) {
-      const std::size_t depth = std::min(most_depth, a.cols - inner);
-      const MatrixView<float> left = sized(a_, a.rows, depth);
-      const MatrixView<float> right = sized(b_, depth, b.cols);
-      convert(a.part({0, inner, a.rows, depth}), left);
-      convert(b.part({inner, 0, depth, b.cols}), right);
-      blas().multiply_floats(left.readable(), right.readable(), sums, inner != 0);
-    }
-    convert(sums.readable(), c);
-  }
-
   DeviceInfo info_;
-  int threads_;
-  mutable const BlasModule* blas_ = nullptr;
+  Share share_;
   std::optional<PackedGemm> packed_;
-  Strassen strassen_;
+  std::optional<BlasGemm> blas_;
+  /// Whether bsp's own kernels have computed anything yet.
+  bool has_packed_ = false;
+  /// The sums of a tile of doubles that is computed in floats.
+  Workspace floats_;
   Statistics statistics_;
-  std::vector<float> a_, b_, c_;
 };
 
 std::unique_ptr<Device> open_device(const DeviceInfo& device, Share share) {

@@ -1,186 +1,248 @@
+// The loops around the micro-kernels, and how threads share them.
+//
+// A product is a sequence of steps. Each step multiplies a slab of A, some hundred columns deep, by a slab of B that is
+// packed once for all threads. A step has tasks that pack rows of B, and tasks that each pack a chunk of A's rows and
+// multiply it. Threads take the tasks of all steps from one list, in order, and wait only for the tasks whose results
+// they need. There is no barrier, so a thread that the system holds up does not stop the others at once.
 #include "kernels/cpu/packed_gemm.hpp"
 
-#include <sys/mman.h>
+#include <atomic>
+#include <thread>
 
-#include <algorithm>
-#include <array>
-#include <cstdlib>
-#include <cstring>
-#include <new>
+#include <bsp/core/thread_pool.hpp>
 
-#ifdef __x86_64__
-#define FOR_AVX2 [[gnu::target("avx2,fma")]]
-#else
-#define FOR_AVX2
-#endif
+#include "kernels/cpu/packer.hpp"
 
 namespace bsp::kernels::cpu {
-
 namespace {
 
-using Vector [[gnu::vector_size(32), gnu::aligned(8), gnu::may_alias]] = double;
+std::size_t tune(const char* name, std::size_t usual) {
+  const char* v = std::getenv(name);
+  return v ? std::atoi(v) : usual;
+}
 
-/// Twelve of the sixteen registers hold a 6 x 8 patch of C.
-constexpr std::size_t patch_rows = 6;
-constexpr std::size_t patch_cols = 8;
-/// A strip of A, 6 rows deep, stays in the first cache; a block of B in the second; and a slab of A in the third.
-constexpr std::size_t most_depth = 256;
-constexpr std::size_t block_cols = 128;
-constexpr std::size_t slab_rows = 1032;
+/// A packed slab of B should stay in the third-level cache.
+constexpr std::size_t most_slab_bytes = std::size_t{6} << 20;
+/// Less work than this, in multiplications, does not pay for waking another thread.
+constexpr std::size_t least_work_for_a_thread = std::size_t{1} << 21;
 
-/// Walks the cache lines of a matrix, to fetch a few at a time.
-class Prefetcher {
+/// How one block product is cut up. Only `depth` affects the rounding, and only k decides it.
+struct Cuts {
+  template <class T>
+  Cuts(GemmShape shape, const MicroKernels<T>& kernels, std::size_t threads)
+      : depth(even_step(shape.k, tune("KC", kernels.most_depth))),
+        slab_cols(even_step(shape.n, tune("NC", most_slab_bytes / sizeof(T) / kernels.most_depth), kernels.panel_cols)),
+        chunk_rows(round_up(
+            parts_of(shape.m, round_up(parts_of(shape.m, tune("MC", kernels.most_chunk_rows)), threads)), strip_rows)) {
+    // Thin chunks would each read all of B for little work, so few rows are shared out by columns instead.
+    chunk_rows = std::max(chunk_rows, even_step(shape.m, kernels.most_chunk_rows / 2, strip_rows));
+    chunks = parts_of(shape.m, chunk_rows);
+    const std::size_t wanted_bands = threads == 1 ? 1 : parts_of(2 * threads, chunks);
+    band_cols = round_up(parts_of(slab_cols, wanted_bands), kernels.panel_cols);
+    bands = parts_of(slab_cols, band_cols);
+  }
+
+  std::size_t depth;
+  std::size_t slab_cols;
+  std::size_t chunk_rows;
+  std::size_t chunks = 0;
+  /// A task multiplies one chunk of A by one band of the slab of B.
+  std::size_t band_cols = 0;
+  std::size_t bands = 0;
+};
+
+void wait_until(const std::atomic<std::size_t>& counter, std::size_t least) {
+  while (counter.load(std::memory_order_acquire) < least) std::this_thread::yield();
+}
+
+template <class T>
+class Run {
  public:
-  explicit Prefetcher(MatrixView<const double> matrix) : rest_(matrix) {}
+  Run(const Gemm& product, const MicroKernels<T>& kernels, int threads, Workspace& workspace)
+      : product_(product),
+        kernels_(kernels),
+        blocks_({product.a.rows, product.a.cols, product.b.cols}, product.options.strassen_depth, strip_rows,
+                kernels.panel_cols),
+        threads_(std::clamp<std::size_t>(
+            blocks_.shape.m * blocks_.shape.n / (least_work_for_a_thread / blocks_.shape.k + 1), 1, threads)),
+        cuts_(blocks_.shape, kernels, threads_),
+        depth_steps_(parts_of(blocks_.shape.k, cuts_.depth)),
+        col_steps_(parts_of(blocks_.shape.n, cuts_.slab_cols)),
+        steps_(blocks_.products.size() * col_steps_ * depth_steps_),
+        packings_(parts_of(cuts_.depth, Packer<T>::piece_rows)),
+        multiplications_(cuts_.chunks * cuts_.bands),
+        slab_count_(threads_ > 1 && steps_ > 1 ? 2 : 1),
+        // The extra cache line keeps the rows of a strip out of each other's sets in the cache.
+        a_stride_(round_up(cuts_.depth, kernels.panel_cols) + 64 / sizeof(T)),
+        thread_entries_(cuts_.chunk_rows * a_stride_ + blocks_.products.front().a.size() * Packer<T>::piece_entries),
+        memory_(workspace.reserve<T>(slab_count_ * slab_entries() + threads_ * thread_entries_)),
+        steps_done_(multiplications_) {}
 
-  void fetch(std::size_t lines) {
-    for (; lines > 0 && rest_.rows > 0; --lines) {
-      __builtin_prefetch(rest_.data + col_, 0, 1);
-      col_ += 8;
-      if (col_ < rest_.cols) continue;
-      col_ = 0;
-      if (--rest_.rows > 0) rest_.data += rest_.stride;
-    }
+  void run() {
+    run_on_threads(static_cast<int>(threads_), [&](int thread) {
+      T* const chunk = memory_ + slab_count_ * slab_entries() + thread * thread_entries_;
+      const Packer<T> packer(kernels_, chunk + cuts_.chunk_rows * a_stride_);
+      for (Task task = take_task(); task.step < steps_;)
+        task = task.packs ? pack_b(task, packer) : multiply(task, packer, chunk);
+    });
   }
 
  private:
-  MatrixView<const double> rest_;
-  std::size_t col_ = 0;
+  struct Task {
+    /// Past the last step if no task is left.
+    std::size_t step;
+    bool packs;
+    std::size_t index;
+  };
+
+  struct Step {
+    const BlockProduct& blocks;
+    /// The slab, within the block of B.
+    Tile b;
+    T* packed_b;
+  };
+
+  [[nodiscard]] std::size_t slab_entries() const { return cuts_.depth * cuts_.slab_cols; }
+
+  /// With two slabs, the next one is packed in the middle of a step. By then the step before has let go of its
+  /// memory, and the packing is done before anyone needs it.
+  Task take_task() {
+    while (true) {
+      const std::size_t number = next_task_++;
+      if (number < packings_) return {0, true, number};
+      const std::size_t step = (number - packings_) / (multiplications_ + packings_);
+      const std::size_t place = (number - packings_) % (multiplications_ + packings_);
+      const std::size_t before = slab_count_ == 2 ? (multiplications_ + 1) / 2 : multiplications_;
+      if (place < before) return {step, false, place};
+      if (place >= before + packings_) return {step, false, place - packings_};
+      if (step + 1 != steps_) return {step + 1, true, place - before};
+    }
+  }
+
+  [[nodiscard]] Step step_at(std::size_t number) const {
+    const std::size_t inner = number % depth_steps_ * cuts_.depth;
+    const std::size_t col = number / depth_steps_ % col_steps_ * cuts_.slab_cols;
+    return {
+        blocks_.products[number / depth_steps_ / col_steps_],
+        {inner, col, std::min(cuts_.depth, blocks_.shape.k - inner), std::min(cuts_.slab_cols, blocks_.shape.n - col)},
+        memory_ + number % slab_count_ * slab_entries()};
+  }
+
+  /// Returns the part of the block of A that a multiplying task takes.
+  [[nodiscard]] Tile chunk_of(const Task& task, const Step& step) const {
+    const std::size_t row = task.index / cuts_.bands * cuts_.chunk_rows;
+    return {row, step.b.row, std::min(cuts_.chunk_rows, blocks_.shape.m - row), step.b.rows};
+  }
+
+  /// This and multiply() return the thread's next task.
+  Task pack_b(const Task& task, const Packer<T>& packer) {
+    const Step step = step_at(task.step);
+    const std::size_t slab = task.step % slab_count_;
+    wait_until(multiplied_[slab], task.step / slab_count_ * multiplications_);
+    const std::size_t row = std::min(step.b.rows, task.index * Packer<T>::piece_rows);
+    const Tile rows{step.b.row + row, step.b.col, std::min(Packer<T>::piece_rows, step.b.rows - row), step.b.cols};
+    packer.pack(product_.b, step.blocks.b, rows,
+                {step.packed_b + row * kernels_.panel_cols, kernels_.panel_cols, step.b.rows * kernels_.panel_cols});
+    packed_[slab].fetch_add(1, std::memory_order_release);
+    return take_task();
+  }
+
+  Task multiply(const Task& task, const Packer<T>& packer, T* packed_a) {
+    const Step step = step_at(task.step);
+    const std::size_t slab = task.step % slab_count_;
+    const Tile chunk = chunk_of(task, step);
+    const std::size_t first = std::min(step.b.cols, task.index % cuts_.bands * cuts_.band_cols);
+    const std::size_t cols = std::min(cuts_.band_cols, step.b.cols - first);
+    const std::size_t panels = parts_of(cols, kernels_.panel_cols);
+    std::array<Target<T>, most_terms> targets{};
+    PanelProduct<T> call{.rows = chunk.rows,
+                         .depth = chunk.cols,
+                         .targets = targets.data(),
+                         .target_count = step.blocks.c.size(),
+                         .c_stride = product_.c.stride};
+    std::tie(call.a, call.a_stride) = prepare_a(step, chunk, panels, packer, packed_a);
+    wait_until(packed_[slab], (task.step / slab_count_ + 1) * packings_);
+    wait_until(steps_done_[task.index], task.step);
+
+    // The last panels fetch the terms of the next task's chunk, one each. Taking that task no earlier than this keeps
+    // the threads level at the end of the product.
+    const std::size_t fetching = std::min(panels, blocks_.products.front().a.size());
+    std::optional<Task> next;
+    for (std::size_t panel = 0; panel < panels; ++panel) {
+      if (panel + fetching == panels) next = take_task();
+      const std::size_t col = first + panel * kernels_.panel_cols;
+      call.cols = std::min(kernels_.panel_cols, step.b.cols - col);
+      call.b = step.packed_b + col * call.depth;
+      call.next_b = step.packed_b + (panel + 1 < panels ? col + kernels_.panel_cols : first) * call.depth;
+      call.next_a = next ? lookahead(*next, panels - 1 - panel) : Lookahead{};
+      for (std::size_t term = 0; term < call.target_count; ++term)
+        targets[term] = target_of(step, step.blocks.c[term], {chunk.row, step.b.col + col, chunk.rows, call.cols});
+      kernels_.multiply(call);
+    }
+    steps_done_[task.index].store(task.step + 1, std::memory_order_release);
+    multiplied_[slab].fetch_add(1, std::memory_order_release);
+    return next ? *next : take_task();
+  }
+
+  /// Returns the chunk's rows as T, and their stride.
+  std::pair<const T*, std::size_t> prepare_a(const Step& step, const Tile& chunk, std::size_t panels,
+                                             const Packer<T>& packer, T* packed) const {
+    if (blocks_.products.size() > 1) {
+      packer.pack(product_.a, step.blocks.a, chunk, {packed, a_stride_, kernels_.panel_cols});
+    } else {
+      const ConstMatrixRef rows = part_of(product_.a, chunk);
+      // Rows that only a few panels will use are not worth a copy.
+      if (panels <= 4 && rows.has_rows_of(element_type_of<T>) && chunk.rows % strip_rows == 0)
+        return {static_cast<const T*>(rows.data), rows.stride};
+      convert(rows, {packed, chunk.rows, chunk.cols, a_stride_});
+    }
+    std::fill(packed + chunk.rows * a_stride_, packed + round_up(chunk.rows, strip_rows) * a_stride_, T{});
+    return {packed, a_stride_};
+  }
+
+  [[nodiscard]] Lookahead lookahead(const Task& task, std::size_t term) const {
+    if (task.step >= steps_ || task.packs || product_.a.by_columns) return {};
+    const Step step = step_at(task.step);
+    if (term >= step.blocks.a.size()) return {};
+    const ConstMatrixRef rows = existing_part(product_.a, step.blocks.a[term], chunk_of(task, step));
+    return {static_cast<const char*>(rows.data), rows.rows, rows.stride * size_of(rows.type), size_of(rows.type)};
+  }
+
+  [[nodiscard]] Target<T> target_of(const Step& step, const Term& block, const Tile& tile) const {
+    const MatrixRef c = existing_part(product_.c, block, tile);
+    return {static_cast<T*>(c.data), c.cols == 0 ? 0 : c.rows, c.cols, static_cast<T>(product_.alpha * block.sign),
+            static_cast<T>(block.is_first && step.b.row == 0 ? product_.beta : 1)};
+  }
+
+  const Gemm& product_;
+  const MicroKernels<T>& kernels_;
+  BlockProducts blocks_;
+  std::size_t threads_;
+  Cuts cuts_;
+  std::size_t depth_steps_;
+  std::size_t col_steps_;
+  std::size_t steps_;
+  /// The tasks of each kind in one step.
+  std::size_t packings_;
+  std::size_t multiplications_;
+  std::size_t slab_count_;
+  std::size_t a_stride_;
+  std::size_t thread_entries_;
+  T* memory_;
+
+  std::atomic<std::size_t> next_task_ = 0;
+  /// For each slab, the tasks that have finished with it, over all steps.
+  std::array<std::atomic<std::size_t>, 2> packed_{};
+  std::array<std::atomic<std::size_t>, 2> multiplied_{};
+  /// For each multiplying task's part of C, the steps that have been added to it.
+  std::vector<std::atomic<std::size_t>> steps_done_;
 };
-
-/// Each strip of 6 rows, column by column. Missing rows repeat the last.
-FOR_AVX2 void pack_a(MatrixView<const double> a, double* out) {
-  for (std::size_t top = 0; top < a.rows; top += patch_rows) {
-    std::array<const double*, patch_rows> rows{};
-    for (std::size_t row = 0; row < patch_rows; ++row) rows[row] = a.row(std::min(top + row, a.rows - 1));
-    const double* const next = a.row(std::min(top + patch_rows, a.rows - std::min(a.rows, patch_rows)));
-    for (std::size_t col = 0; col < a.cols; ++col) {
-      if (col % 8 < std::min(a.rows, patch_rows)) __builtin_prefetch(next + col % 8 * a.stride + col, 0, 2);
-#pragma GCC unroll 6
-      for (const double* row : rows) *out++ = row[col];
-    }
-  }
-}
-
-/// Each strip of 8 columns, row by row. Missing columns are zeros.
-FOR_AVX2 void pack_b(MatrixView<const double> b, double* out) {
-  const std::size_t whole = b.cols / patch_cols * patch_cols;
-  for (std::size_t row = 0; row < b.rows; ++row) {
-    double* const line = out + row * patch_cols;
-    for (std::size_t col = 0; col < whole; col += patch_cols) {
-      std::memcpy(line + col * b.rows, b.row(row) + col, patch_cols * sizeof(double));
-    }
-    if (whole == b.cols) continue;
-    std::fill_n(line + whole * b.rows, patch_cols, 0.0);
-    std::copy(b.row(row) + whole, b.row(row) + b.cols, line + whole * b.rows);
-  }
-}
-
-FOR_AVX2 [[gnu::noinline]] void multiply_patch(const double* a, const double* b, std::size_t depth, double* c,
-                                               std::size_t stride, bool accumulate) {
-  Vector sums[patch_rows][2] = {};
-#pragma GCC unroll 6
-  for (std::size_t row = 0; row < patch_rows; ++row) __builtin_prefetch(c + row * stride + patch_cols - 1, 1, 3);
-#pragma GCC unroll 4
-  for (const double* const end = b + depth * patch_cols; b != end; a += patch_rows, b += patch_cols) {
-    const Vector left = *reinterpret_cast<const Vector*>(b);
-    const Vector right = *reinterpret_cast<const Vector*>(b + 4);
-    __builtin_prefetch(b + 8 * patch_cols);
-#pragma GCC unroll 6
-    for (std::size_t row = 0; row < patch_rows; ++row) {
-      sums[row][0] += a[row] * left;
-      sums[row][1] += a[row] * right;
-    }
-  }
-#pragma GCC unroll 12
-  for (std::size_t half = 0; half < 2 * patch_rows; ++half) {
-    Vector& place = *reinterpret_cast<Vector*>(c + half / 2 * stride + half % 2 * 4);
-    place = accumulate ? place + sums[half / 2][half % 2] : sums[half / 2][half % 2];
-  }
-}
-
-/// For a patch that hangs over the edge of C.
-FOR_AVX2 [[gnu::noinline]] void multiply_edge(const double* a, const double* b, std::size_t depth, MatrixView<double> c,
-                                              bool accumulate) {
-  std::array<double, patch_rows * patch_cols> patch{};
-  multiply_patch(a, b, depth, patch.data(), patch_cols, false);
-  for (std::size_t row = 0; row < c.rows; ++row) {
-    for (std::size_t col = 0; col < c.cols; ++col)
-      c.row(row)[col] = patch[row * patch_cols + col] + (accumulate ? c.row(row)[col] : 0);
-  }
-}
-
-FOR_AVX2 void multiply_block(const double* a, const double* b, std::size_t depth, MatrixView<double> c, bool accumulate,
-                             MatrixView<const double> next_b) {
-  const std::size_t patches = (c.rows / patch_rows + 1) * (c.cols / patch_cols + 1);
-  const std::size_t lines_of_b = next_b.rows * (next_b.cols / 8 + 1) / patches + 1;
-  const std::size_t lines_of_a = depth * patch_rows / 8 / (c.cols / patch_cols + 1) + 1;
-  Prefetcher ahead_in_b(next_b);
-  for (std::size_t top = 0; top < c.rows; top += patch_rows, a += patch_rows * depth) {
-    Prefetcher ahead_in_a({a + patch_rows * depth, 1, patch_rows * depth});
-    for (std::size_t left = 0; left < c.cols; left += patch_cols) {
-      ahead_in_b.fetch(lines_of_b);
-      ahead_in_a.fetch(lines_of_a);
-      if (top + patch_rows <= c.rows && left + patch_cols <= c.cols) {
-        multiply_patch(a, b + left * depth, depth, c.row(top) + left, c.stride, accumulate);
-      } else {
-        multiply_edge(a, b + left * depth, depth,
-                      c.part({top, left, std::min(patch_rows, c.rows - top), std::min(patch_cols, c.cols - left)}),
-                      accumulate);
-      }
-    }
-  }
-}
-
-/// The size of equal parts of `total` that are at most `most`, rounded up to a multiple of `unit`.
-std::size_t even_step(std::size_t total, std::size_t most, std::size_t unit) {
-  const std::size_t parts = (total + most - 1) / most;
-  return ((total + parts - 1) / parts + unit - 1) / unit * unit;
-}
 
 }  // namespace
 
-std::shared_ptr<double> allocate_doubles(std::size_t count) {
-  constexpr std::size_t huge_page = std::size_t{2} << 20;
-  const std::size_t bytes = (count * sizeof(double) / huge_page + 1) * huge_page;
-  void* memory = std::aligned_alloc(huge_page, bytes);
-  if (memory == nullptr) throw std::bad_alloc();
-  ::madvise(memory, bytes, MADV_HUGEPAGE);
-  return {static_cast<double*>(memory), std::free};
-}
-
-bool PackedGemm::suits_processor() {
-#ifdef __x86_64__
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && !__builtin_cpu_supports("avx512f");
-#else
-  return false;
-#endif
-}
-
-PackedGemm::PackedGemm() : packed_(allocate_doubles(most_depth * (block_cols + slab_rows + patch_rows))) {}
-
-void PackedGemm::operator()(MatrixView<const double> a, MatrixView<const double> b, MatrixView<double> c,
-                            bool accumulate) {
-  double* const packed_b = packed_.get();
-  double* const packed_a = packed_b + most_depth * block_cols;
-  const std::size_t slab = even_step(c.rows, slab_rows, patch_rows);
-  const std::size_t step = even_step(a.cols, most_depth, 1);
-  const auto block_of_b = [&](std::size_t inner, std::size_t left) -> MatrixView<const double> {
-    if (inner >= b.rows) return {};
-    return b.part({inner, left, std::min(step, b.rows - inner), std::min(block_cols, b.cols - left)});
-  };
-  for (std::size_t top = 0; top < c.rows; top += slab) {
-    const std::size_t rows = std::min(slab, c.rows - top);
-    for (std::size_t inner = 0; inner < a.cols; inner += step) {
-      pack_a(a.part({top, inner, rows, std::min(step, a.cols - inner)}), packed_a);
-      for (std::size_t left = 0; left < c.cols; left += block_cols) {
-        const auto block = block_of_b(inner, left);
-        pack_b(block, packed_b);
-        multiply_block(packed_a, packed_b, block.rows, c.part({top, left, rows, block.cols}), accumulate || inner != 0,
-                       left + block_cols < c.cols ? block_of_b(inner, left + block_cols) : block_of_b(inner + step, 0));
-      }
-    }
-  }
+void PackedGemm::operator()(const Gemm& product) {
+  if (product.c.type == ElementType::f64) return Run<double>(product, kernels_->doubles, threads_, workspace_).run();
+  Run<float>(product, kernels_->floats, threads_, workspace_).run();
 }
 
 }  // namespace bsp::kernels::cpu

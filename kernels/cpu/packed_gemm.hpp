@@ -1,30 +1,31 @@
 #pragma once
 
-#include <memory>
+#include <bsp/kernels/gemm.hpp>
 
-#include <bsp/kernels/matrix_view.hpp>
+#include "kernels/cpu/micro_kernels.hpp"
+#include "kernels/cpu/workspace.hpp"
 
 namespace bsp::kernels::cpu {
 
-/// A single-threaded product of doubles for AVX2. It differs from OpenBLAS's in fetching the next block of B while it
-/// computes, so that packing B again for each tile of C costs little.
+/// bsp's own product for the CPU. Its result does not depend on the number of threads, and without Strassen's
+/// recursion an entry does not depend on how C was cut into tiles either.
 class PackedGemm {
  public:
-  /// Whether this processor has AVX2 and FMA, and nothing wider that OpenBLAS would use.
-  static bool suits_processor();
-  /// Whether the product is large enough to pay for packing.
-  static bool suits(std::size_t m, std::size_t k, std::size_t n) { return m >= 48 && k >= 32 && n >= 32; }
+  PackedGemm(const InstructionSet& kernels, int threads) : kernels_(&kernels), threads_(threads) {}
 
-  PackedGemm();
+  [[nodiscard]] const char* name() const { return kernels_->name; }
+  /// Returns how many terms of an entry are summed in registers before they are added to C.
+  [[nodiscard]] std::size_t most_depth(ElementType type) const {
+    return type == ElementType::f64 ? kernels_->doubles.most_depth : kernels_->floats.most_depth;
+  }
 
-  /// c = a b, or c += a b.
-  void operator()(MatrixView<const double> a, MatrixView<const double> b, MatrixView<double> c, bool accumulate);
+  /// Computes in the type of C, which has rows. No dimension may be zero.
+  void operator()(const Gemm& product);
 
  private:
-  std::shared_ptr<double> packed_;
+  const InstructionSet* kernels_;
+  int threads_;
+  Workspace workspace_;
 };
-
-/// Uninitialised memory on huge pages where the system has them, which spares the TLB and most page faults.
-std::shared_ptr<double> allocate_doubles(std::size_t count);
 
 }  // namespace bsp::kernels::cpu

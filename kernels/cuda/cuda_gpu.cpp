@@ -5,6 +5,7 @@
 
 #include "kernels/cuda/check.hpp"
 #include "kernels/cuda/tiled.hpp"
+#include "kernels/cuda/transfer.hpp"
 #include "kernels/streaming/streamed_device.hpp"
 
 namespace bsp::kernels::cuda {
@@ -19,6 +20,16 @@ using streaming::Event;
 using streaming::Launch;
 using streaming::Operands;
 using streaming::Stream;
+
+cublasComputeType_t compute_type_for_doubles(Precision precision) {
+  if (precision != Precision::f64_emulated) return CUBLAS_COMPUTE_64F;
+#if CUBLAS_VER_MAJOR * 100 + CUBLAS_VER_MINOR >= 1301
+  // By default cuBLAS picks the number of bits from the data, and multiplies natively where that is faster.
+  return CUBLAS_COMPUTE_64F_EMULATED_FIXEDPOINT;
+#else
+  throw std::invalid_argument("emulated f64 needs a bsp that was built with cuBLAS 13.1 (CUDA 13.0 update 2) or later");
+#endif
+}
 
 class CudaGpu final : public streaming::Gpu {
  public:
@@ -37,7 +48,7 @@ class CudaGpu final : public streaming::Gpu {
   }
 
   [[nodiscard]] std::string engine(const GemmOptions& options) const override {
-    if (!options.tiled()) return "cuBLAS";
+    if (!options.tiled()) return options.precision == Precision::f64_emulated ? "cuBLAS, emulating f64" : "cuBLAS";
     const bool tensor = options.precision == Precision::f64 && request(options).takes_tensor_cores();
     return tensor ? "tiled, on tensor cores" : "tiled, with FMA";
   }
@@ -66,6 +77,13 @@ class CudaGpu final : public streaming::Gpu {
     return {memory, cudaFreeHost};
   }
 
+  std::shared_ptr<void> lock_pages(void* host, std::size_t bytes) override {
+    use();
+    if (cudaHostRegister(host, bytes, cudaHostRegisterDefault) == cudaSuccess) return {host, cudaHostUnregister};
+    cudaGetLastError();  // The caller has another way, so the next launch must not be blamed for this.
+    return nullptr;
+  }
+
   void upload(Stream stream, void* device, const void* host, std::size_t bytes) override {
     BSP_CHECKED(cudaMemcpyAsync(device, host, bytes, cudaMemcpyHostToDevice, on(stream)));
   }
@@ -74,11 +92,19 @@ class CudaGpu final : public streaming::Gpu {
     BSP_CHECKED(cudaMemcpyAsync(host, device, bytes, cudaMemcpyDeviceToHost, on(stream)));
   }
 
+  void download_rows(const streaming::RowCopy& copy) override {
+    BSP_CHECKED(cudaMemcpy2DAsync(copy.to, copy.to_pitch, copy.from, copy.from_pitch, copy.row_bytes, copy.rows,
+                                  cudaMemcpyDeviceToHost, on(Stream::download)));
+  }
+
+  void transfer(const streaming::Transfer& transfer) override { launch_transfer(transfer, on(Stream::compute)); }
+
   Launch gemm(const Operands<double>& operands, const GemmOptions& options) override {
-    return multiply(operands, options, cublasDgemm_64);
+    return multiply(operands, options, CUDA_R_64F, compute_type_for_doubles(options.precision));
   }
   Launch gemm(const Operands<float>& operands, const GemmOptions& options) override {
-    return multiply(operands, options, cublasSgemm_64);
+    return multiply(operands, options, CUDA_R_32F,
+                    options.precision == Precision::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F);
   }
 
   Event record(Stream stream) override {
@@ -119,8 +145,9 @@ class CudaGpu final : public streaming::Gpu {
     return {options.grid_size.value_or(0), options.block_size.value_or(0), has_tensor_cores_};
   }
 
-  template <class T, class CublasGemm>
-  Launch multiply(const Operands<T>& product, const GemmOptions& options, CublasGemm cublas_gemm) {
+  template <class T>
+  Launch multiply(const Operands<T>& product, const GemmOptions& options, cudaDataType type,
+                  cublasComputeType_t compute_type) {
     cudaStream_t stream = on(Stream::compute);
     if (options.tiled()) {
       const Geometry geometry = launch_tiled(product, request(options), stream);
@@ -129,8 +156,9 @@ class CudaGpu final : public streaming::Gpu {
     // cuBLAS is column-major, so it sees the transposes, and C' = B' A'.
     const T alpha = 1;
     const T beta = product.accumulate ? 1 : 0;
-    BSP_CHECKED(cublas_gemm(blas_.get(), CUBLAS_OP_N, CUBLAS_OP_N, product.n, product.m, product.k, &alpha, product.b,
-                            product.b_stride, product.a, product.a_stride, &beta, product.c, product.c_stride));
+    BSP_CHECKED(cublasGemmEx_64(blas_.get(), CUBLAS_OP_N, CUBLAS_OP_N, product.n, product.m, product.k, &alpha,
+                                product.b, type, product.b_stride, product.a, type, product.a_stride, &beta, product.c,
+                                type, product.c_stride, compute_type, CUBLAS_GEMM_DEFAULT));
     return {};
   }
 

@@ -1,6 +1,6 @@
 #include "kernels/cuda/driver.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <filesystem>
@@ -39,8 +39,19 @@ class Driver {
   }
 
  private:
-  Library library_{"libcuda.so.1"};
+  core::Library library_{"libcuda.so.1"};
 };
+
+/// The second version of the call tells the instances of a partitioned card apart.
+std::string uuid_of(const Driver& driver, int device) {
+  std::array<unsigned char, 16> bytes{};
+  try {
+    driver.call("cuDeviceGetUuid_v2", bytes.data(), device);
+  } catch (const std::runtime_error&) {
+    return "";  // The card is still usable. Peers then assume that they share it.
+  }
+  return fmt::format("{:02x}", fmt::join(bytes, ""));
+}
 
 DeviceInfo describe(const Driver& driver, int id) {
   int device = 0;
@@ -54,8 +65,12 @@ DeviceInfo describe(const Driver& driver, int id) {
     driver.call("cuDeviceGetAttribute", &value, which, device);
     return value;
   };
-  return {Backend::cuda, id, name.data(), memory,
-          fmt::format("{}.{}", attribute(capability_major), attribute(capability_minor))};
+  return {Backend::cuda,
+          id,
+          name.data(),
+          memory,
+          fmt::format("{}.{}", attribute(capability_major), attribute(capability_minor)),
+          uuid_of(driver, device)};
 }
 
 }  // namespace

@@ -5,12 +5,7 @@
 #include <cstdint>
 
 #include "kernels/streaming/operands.hpp"
-
-#ifdef __CUDACC__
-#define BSP_ON_BOTH_SIDES __host__ __device__
-#else
-#define BSP_ON_BOTH_SIDES
-#endif
+#include "kernels/streaming/transfer.hpp"
 
 namespace bsp::kernels::cuda {
 

@@ -44,6 +44,8 @@ class OpenMpGpu final : public streaming::Gpu {
     copy(host, omp_get_initial_device(), device, device_, bytes);
   }
 
+  void transfer(const streaming::Transfer& transfer) override { run_transfer(transfer, device_); }
+
   Launch gemm(const Operands<double>& operands, const GemmOptions& options) override {
     return tiled_gemm(operands, device_, wanted(options));
   }
@@ -96,7 +98,7 @@ int count_devices() {
 std::unique_ptr<Device> open_device(const DeviceInfo& device, Share share) {
   // libgomp takes a stack for every warp that the card can hold, and ends the process if it cannot.
   constexpr std::uint64_t for_stacks = std::uint64_t{2} << 30;
-  if (device.id != DeviceInfo::host) share.memory_bytes -= std::min(for_stacks, share.memory_bytes / 2);
+  if (device.id != DeviceInfo::host) share.memory_bytes -= std::min(share.sharers * for_stacks, share.memory_bytes / 2);
   return streaming::make_device(device, std::make_unique<OpenMpGpu>(device.id, share.threads), share);
 }
 

@@ -11,6 +11,12 @@ bool runs_on_host(int device) {
   return on_host != 0;
 }
 
+void run_transfer(streaming::Transfer transfer, int device) {
+  const std::int64_t entries = transfer.rows * transfer.cols;
+#pragma omp target teams distribute parallel for device(device) map(to : transfer)
+  for (std::int64_t entry = 0; entry < entries; ++entry) streaming::transfer_entry(transfer, entry);
+}
+
 // Teams share out the tiles of C, and a team's threads the strips of a tile. GCC makes a thread a warp and its SIMD
 // lanes the warp's lanes, so lanes take neighbouring columns: B is then read in whole lines, and each value serves the
 // four rows of a strip from a register.

@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <stdexcept>
 #include <string>
 
 #include <bsp/kernels/device.hpp>
 
 #include "kernels/streaming/operands.hpp"
+#include "kernels/streaming/transfer.hpp"
 
 namespace bsp::kernels::streaming {
 
@@ -18,6 +20,16 @@ using Event = std::shared_ptr<void>;
 struct Launch {
   int blocks = 0;
   int threads = 0;
+};
+
+/// A copy of rows that are not the same distance apart at its two ends. All sizes but `rows` are in bytes.
+struct RowCopy {
+  void* to;
+  std::size_t to_pitch;
+  const void* from;
+  std::size_t from_pitch;
+  std::size_t row_bytes;
+  std::size_t rows;
 };
 
 /// What the pipeline needs from a device that has its own memory. The work of one stream runs in order, some time after
@@ -33,10 +45,20 @@ class Gpu {
   /// Both are aligned to 16 bytes at least.
   virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;
   virtual std::shared_ptr<void> allocate_pinned(std::size_t bytes) = 0;
+  /// Page-locks host memory for as long as the result lives. Returns null if the device cannot.
+  virtual std::shared_ptr<void> lock_pages(void* /*host*/, std::size_t /*bytes*/) { return nullptr; }
 
   virtual void upload(Stream stream, void* device, const void* host, std::size_t bytes) = 0;
   virtual void download(Stream stream, void* host, const void* device, std::size_t bytes) = 0;
-  /// On the compute stream.
+  /// On the download stream.
+  virtual void download_rows(const RowCopy& copy) {
+    for (std::size_t row = 0; row < copy.rows; ++row) {
+      download(Stream::download, static_cast<std::byte*>(copy.to) + row * copy.to_pitch,
+               static_cast<const std::byte*>(copy.from) + row * copy.from_pitch, copy.row_bytes);
+    }
+  }
+  /// These three run on the compute stream.
+  virtual void transfer(const Transfer& /*transfer*/) { throw std::runtime_error("this device keeps no operands"); }
   virtual Launch gemm(const Operands<double>& operands, const GemmOptions& options) = 0;
   virtual Launch gemm(const Operands<float>& operands, const GemmOptions& options) = 0;
 

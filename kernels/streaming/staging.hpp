@@ -1,12 +1,11 @@
 #pragma once
 
-#include <algorithm>
 #include <deque>
+#include <functional>
+#include <list>
 #include <memory>
 #include <vector>
 
-#include "kernels/streaming/blocking.hpp"
-#include "kernels/streaming/crew.hpp"
 #include "kernels/streaming/gpu.hpp"
 
 namespace bsp::kernels::streaming {
@@ -20,112 +19,81 @@ struct Timing {
 
 using Timings = std::vector<Timing>;
 
-/// Moves blocks between pageable doubles and the device through two small rings of pinned buffers, since pinning the
-/// matrices themselves would cost a second for each GiB. On the device, rows are Blocking::stride values apart.
+/// Moves blocks between the host and the device. Pageable memory passes through two small rings of pinned buffers,
+/// because pinning whole matrices would take far longer than copying them.
 class Staging {
  public:
   static constexpr std::size_t ring_size = 3;
 
-  Staging(Gpu& gpu, std::size_t buffer_bytes, int threads, Statistics& statistics)
-      : gpu_(&gpu),
-        buffer_bytes_(buffer_bytes),
-        pinned_(gpu.allocate_pinned(2 * ring_size * buffer_bytes)),
-        crew_(threads),
-        statistics_(&statistics) {}
+  Staging(Gpu& gpu, std::size_t buffer_bytes, int threads, Statistics& statistics);
 
-  /// The most columns that a block may have.
+  /// Returns the most columns that a block may have.
   [[nodiscard]] std::size_t widest() const { return buffer_bytes_ / sizeof(double) / 16 * 16; }
 
-  /// Returns once `block` has been read, with the event after which it is all on the device.
-  template <class T>
-  Event upload(MatrixView<const double> block, T* device, Timings& timings) {
-    const std::size_t stride = Blocking::stride(block.cols);
-    for (std::size_t row = 0; row < block.rows; row += rows_per_buffer<T>(stride)) {
-      const std::size_t rows = std::min(rows_per_buffer<T>(stride), block.rows - row);
-      const std::size_t slot = uploads_++ % ring_size;
-      if (emptied_[slot]) gpu_->wait_on_host(emptied_[slot]);
-      convert(block.part({row, 0, rows, block.cols}), MatrixView<T>{buffer<T>(slot), rows, block.cols, stride});
-      const Event start = gpu_->record(Stream::upload);
-      gpu_->upload(Stream::upload, device + row * stride, buffer<T>(slot), rows * stride * sizeof(T));
-      emptied_[slot] = gpu_->record(Stream::upload);
-      timings.push_back({start, emptied_[slot], &Statistics::upload_seconds});
-      statistics_->bytes_uploaded += rows * stride * sizeof(T);
-    }
-    return timings.back().end;
-  }
+  /// Converts `block` to the type and stride of `device` and sends it there. Returns once `block` has been read, with
+  /// the event after which it is all on the device.
+  Event upload(const ConstMatrixRef& block, const MatrixRef& device, Timings& timings);
 
-  /// One block on its way to the host. Only one may exist at a time.
-  template <class T>
+  /// Returns true if the host memory of `destination` is page-locked, and locks it if it belongs to a pool.
+  /// No download may be under way.
+  bool lock(const Destination& destination);
+
+  /// One block on its way to the host, where c becomes alpha sums + beta c. Only one may exist at a time.
   class Download {
    public:
-    /// Starts the first copies, behind whatever the download stream waits for.
-    Download(Staging& staging, const T* device, std::size_t rows, std::size_t cols, Timings& timings)
-        : staging_(&staging), source_{device, rows, cols, Blocking::stride(cols)}, timings_(&timings) {
-      while (pieces_.size() < ring_size && next_row_ < rows) request();
-    }
+    /// Starts the first copies, behind whatever the download stream waits for. If `c` is page-locked and needs no
+    /// conversion or scaling, the device writes straight into it.
+    Download(Staging& staging, const ConstMatrixRef& sums, const MatrixRef& c, bool is_locked, const TiledGemm& product,
+             Timings& timings);
 
-    void finish_into(MatrixView<double> block) {
-      for (; !pieces_.empty(); pieces_.pop_front()) {
-        const Piece& piece = pieces_.front();
-        staging_->gpu_->wait_on_host(piece.arrived);
-        staging_->convert(piece.values, block.part({piece.row, 0, piece.values.rows, block.cols}));
-        if (next_row_ < source_.rows) request();
-      }
-    }
+    /// Returns once all of `c` is there.
+    void finish();
 
    private:
     struct Piece {
       std::size_t row;
-      MatrixView<const T> values;
+      ConstMatrixRef values;
       Event arrived;
     };
 
-    void request() {
-      Gpu& gpu = *staging_->gpu_;
-      const std::size_t rows = std::min(staging_->rows_per_buffer<T>(source_.stride), source_.rows - next_row_);
-      T* pinned = staging_->buffer<T>(ring_size + requests_++ % ring_size);
-      const Event start = gpu.record(Stream::download);
-      gpu.download(Stream::download, pinned, source_.row(next_row_), rows * source_.stride * sizeof(T));
-      pieces_.push_back({next_row_, {pinned, rows, source_.cols, source_.stride}, gpu.record(Stream::download)});
-      timings_->push_back({start, pieces_.back().arrived, &Statistics::download_seconds});
-      staging_->statistics_->bytes_downloaded += rows * source_.stride * sizeof(T);
-      next_row_ += rows;
-    }
+    /// Starts to copy the next rows into `host`.
+    void request(const MatrixRef& host);
+    void request_through_ring();
 
     Staging* staging_;
-    MatrixView<const T> source_;
+    ConstMatrixRef sums_;
+    MatrixRef c_;
+    const TiledGemm* product_;
     Timings* timings_;
+    bool is_direct_;
     std::deque<Piece> pieces_;
     std::size_t next_row_ = 0;
     std::size_t requests_ = 0;
   };
 
  private:
-  template <class T>
-  [[nodiscard]] std::size_t rows_per_buffer(std::size_t stride) const {
-    return buffer_bytes_ / sizeof(T) / stride;
-  }
+  /// Host memory that stays page-locked between tiles. It is unlocked before its pool may unmap it.
+  struct Locked {
+    std::shared_ptr<const void> pool;
+    std::byte* begin;
+    std::byte* end;
+    std::shared_ptr<void> lock;
+  };
 
-  template <class T>
-  [[nodiscard]] T* buffer(std::size_t slot) const {
-    return static_cast<T*>(pinned_.get()) + slot * (buffer_bytes_ / sizeof(T));
-  }
-
-  template <class From, class To>
-  void convert(MatrixView<const From> from, MatrixView<To> to) {
-    crew_.run(from.rows, [&](std::size_t begin, std::size_t end) {
-      for (std::size_t row = begin; row < end; ++row) std::copy_n(from.row(row), from.cols, to.row(row));
-    });
-  }
+  [[nodiscard]] std::byte* buffer(std::size_t slot) const;
+  /// Calls `work` on parts of `rows`, on all threads. One core moves only a fraction of what PCIe can.
+  void share_rows(std::size_t rows, const std::function<void(std::size_t first, std::size_t count)>& work) const;
 
   Gpu* gpu_;
   std::size_t buffer_bytes_;
+  int threads_;
   /// The upload ring, then the download ring.
   std::shared_ptr<void> pinned_;
-  Crew crew_;
   Statistics* statistics_;
   std::size_t uploads_ = 0;
   std::vector<Event> emptied_ = std::vector<Event>(ring_size);
+  std::list<Locked> locked_;
+  bool can_lock_ = true;
 };
 
 }  // namespace bsp::kernels::streaming

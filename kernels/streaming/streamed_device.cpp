@@ -1,5 +1,8 @@
 #include "kernels/streaming/streamed_device.hpp"
 
+#include <algorithm>
+
+#include "kernels/builtin_device.hpp"
 #include "kernels/streaming/pipeline.hpp"
 
 namespace bsp::kernels::streaming {
@@ -8,12 +11,12 @@ namespace {
 /// More threads than this gain nothing against the memory bus.
 constexpr int most_copying_threads = 8;
 
-class StreamedDevice final : public Device {
+class StreamedDevice final : public BuiltinDevice {
  public:
   StreamedDevice(DeviceInfo info, std::unique_ptr<Gpu> gpu, Share share, std::size_t staging_bytes)
       : info_(std::move(info)),
         gpu_(std::move(gpu)),
-        budget_(share.memory_bytes),
+        share_(share),
         staging_(*gpu_, staging_bytes, std::clamp(share.threads, 1, most_copying_threads), statistics_) {}
   ~StreamedDevice() override { gpu_->settle(); }
 
@@ -22,28 +25,34 @@ class StreamedDevice final : public Device {
   [[nodiscard]] Statistics statistics() const override { return statistics_; }
   [[nodiscard]] void* stream() override { return gpu_->native_stream(); }
 
+  [[nodiscard]] std::size_t widest_tile(GemmShape shape, ElementType type) const override {
+    return Blocking::widest_tile(shape, budget() / size_of(type));
+  }
+
+  void set_sharers(int count) override { share_.sharers = std::max(count, 1); }
+
  private:
-  void multiply_tiles(const Product& product, TileSink& sink) override {
+  [[nodiscard]] std::uint64_t budget() const {
+    return share_.memory_bytes / static_cast<std::uint64_t>(share_.sharers);
+  }
+
+  void compute_tiles(const TiledGemm& product, ResultSink& sink) override {
+    const std::size_t size = size_of(product.options.arithmetic(product.type));
+    Blocking blocking(product, budget() / size, staging_.widest());
+    if (blocking.total_values() * size > workspace_bytes_) {
+      workspace_.reset();
+      workspace_bytes_ = 0;
+      // Other programs, and this app's own buffers, may have taken some of the budget.
+      blocking = Blocking(product, std::min(budget(), gpu_->free_bytes() / 10 * 9) / size, staging_.widest());
+      workspace_ = gpu_->allocate(blocking.total_values() * size);
+      workspace_bytes_ = blocking.total_values() * size;
+    }
     try {
-      product.options.precision == Precision::f32 ? stream_as<float>(product, sink) : stream_as<double>(product, sink);
+      Pipeline(*gpu_, staging_, statistics_, product, blocking, workspace_.get(), sink).run();
     } catch (...) {
       gpu_->settle();  // Copies in flight must not outlast their buffers, or meet the next product.
       throw;
     }
-  }
-
-  template <class T>
-  void stream_as(const Product& product, TileSink& sink) {
-    Blocking blocking(product, budget_ / sizeof(T), staging_.widest());
-    if (blocking.total_values() * sizeof(T) > workspace_bytes_) {
-      workspace_.reset();
-      workspace_bytes_ = 0;
-      // Other programs, and this app's own buffers, may have taken some of the budget.
-      blocking = Blocking(product, std::min(budget_, gpu_->free_bytes() / 10 * 9) / sizeof(T), staging_.widest());
-      workspace_ = gpu_->allocate(blocking.total_values() * sizeof(T));
-      workspace_bytes_ = blocking.total_values() * sizeof(T);
-    }
-    Pipeline<T>(*gpu_, staging_, statistics_, product, blocking, static_cast<T*>(workspace_.get())).run(sink);
   }
 
   std::shared_ptr<void> allocate_bytes(std::size_t bytes) override { return gpu_->allocate(bytes); }
@@ -59,7 +68,7 @@ class StreamedDevice final : public Device {
 
   DeviceInfo info_;
   std::unique_ptr<Gpu> gpu_;
-  std::uint64_t budget_;
+  Share share_;
   Statistics statistics_;
   Staging staging_;
   /// Kept from one product to the next.

@@ -1,84 +1,39 @@
-// The real app, on a device that makes chosen mistakes. tests/programs checks its results against NumPy.
-#include "apps/matmul/matmul.hpp"
-
-#include <cmath>
-
+// The checks of the real app, on a device that makes chosen mistakes. tests/programs compares its results with NumPy's.
 #include <bsp/io/generate.hpp>
 
 #include "apps/matmul/plan.hpp"
 #include "apps/matmul/tiling.hpp"
 #include "io/coverage.hpp"
+#include "tests/apps/faulty_matmul.hpp"
 #include "tests/support/jobs.hpp"
 
 namespace matmul {
 namespace {
 
 using namespace support;
-namespace kernels = bsp::kernels;
+using namespace std::string_literals;
 
-/// Spoils its last tile in the way that `fault` names.
-class FaultyDevice final : public kernels::Device, kernels::TileSink {
- public:
-  FaultyDevice(std::unique_ptr<Device> real, std::string fault) : real_(std::move(real)), fault_(std::move(fault)) {}
+void generate(kernels::GemmShape shape, bsp::ElementType type) {
+  constexpr auto values = bsp::io::Distribution::uniform;
+  bsp::io::generate_matrix(directory() / "a.rows", {{shape.m, shape.k}, type}, values, 1);
+  bsp::io::generate_matrix(directory() / "b.rows", {{shape.k, shape.n}, type}, values, 2);
+}
 
-  [[nodiscard]] const kernels::DeviceInfo& info() const override { return real_->info(); }
-  [[nodiscard]] std::string engine(const kernels::GemmOptions& options) const override {
-    return real_->engine(options);
-  }
-  [[nodiscard]] kernels::Statistics statistics() const override { return real_->statistics(); }
+bsp::testing::Result multiply(int peers, const std::string& fault, std::vector<std::string> args = {}) {
+  args.insert(args.end(), {"-a", "a.rows", "-b", "b.rows", "-o", "c.rows", "--backend", "cpu"});
+  return run<FaultyMatmul>({.peers = peers, .args = args, .config = {{"fault", fault}}});
+}
 
- private:
-  void multiply_tiles(const kernels::Product& product, TileSink& sink) override {
-    kernels::Product altered = product;
-    last_ = product.tiles.back();
-    if (fault_ == "lost tile") altered.tiles.pop_back();
-    if (fault_ == "repeated tile") altered.tiles.push_back(last_);
-    sink_ = &sink;
-    real_->multiply(altered, *this);
-  }
-
-  kernels::MatrixView<double> place(const kernels::Tile& tile) override { return c_ = sink_->place(tile); }
-
-  void done(const kernels::Tile& tile) override {
-    if (tile == last_) spoil();
-    sink_->done(tile);
-  }
-
-  void spoil() {
-    if (fault_.starts_with("add ")) c_.row(3)[5] += std::stod(fault_.substr(4));
-    if (fault_ == "swapped rows") std::swap_ranges(c_.row(1), c_.row(2), c_.row(2));
-    for (double& value : std::span(c_.data, c_.rows * c_.cols)) {
-      if (fault_ == "zeroed tile") value = 0;
-      if (fault_ == "single precision") value = static_cast<float>(value);
-    }
-  }
-
-  std::unique_ptr<Device> real_;
-  std::string fault_;
-  TileSink* sink_ = nullptr;
-  kernels::Tile last_;
-  kernels::MatrixView<double> c_;
-};
-
-class FaultyMatmul final : public Matmul {
-  std::future<std::unique_ptr<kernels::Device>> open_device(const bsp::Peer& peer) override {
-    std::promise<std::unique_ptr<kernels::Device>> device;
-    device.set_value(std::make_unique<FaultyDevice>(Matmul::open_device(peer).get(),
-                                                    peer.index() == 1 ? peer.config().get("fault") : ""));
-    return device.get_future();
-  }
-};
+double claimed_sensitivity(const bsp::testing::Result& result) {
+  return std::stod(result.out.substr(result.out.find("an error above ") + 15));
+}
 
 class PlantedFault : public ::testing::Test {
  protected:
-  void SetUp() override {
-    bsp::io::generate_matrix(directory() / "a.rows", {150, 130}, bsp::io::Distribution::uniform, 1);
-    bsp::io::generate_matrix(directory() / "b.rows", {130, 170}, bsp::io::Distribution::uniform, 2);
-  }
+  void SetUp() override { generate({150, 130, 170}, bsp::ElementType::f64); }
 
   static bsp::testing::Result multiply(const std::string& fault, std::vector<std::string> args = {}) {
-    args.insert(args.end(), {"-a", "a.rows", "-b", "b.rows", "-o", "c.rows"});
-    return run<FaultyMatmul>({.peers = 3, .args = args, .config = {{"fault", fault}}});
+    return matmul::multiply(3, fault, std::move(args));
   }
 };
 
@@ -98,28 +53,67 @@ TEST_F(PlantedFault, AsSmallAsTheSummaryClaimsIsSeen) {
   const auto clean = multiply("none");
   ASSERT_TRUE(clean.succeeded());
   EXPECT_THAT(clean.out, ::testing::EndsWith("Verify PASSED!\n"));
-  const double claimed = std::stod(clean.out.substr(clean.out.find("an error above ") + 15));
+  const double claimed = claimed_sensitivity(clean);
   EXPECT_LT(claimed, 1e-8);
   EXPECT_TRUE(multiply(fmt::format("add {}", 1.1 * claimed)).failed_with("C is wrong"));
 }
 
 TEST_F(PlantedFault, ARowThatDoesNotArriveExactlyOnceIsRefusedEvenUnverified) {
-  EXPECT_TRUE(multiply("lost tile", {"--verify", "off"}).failed_with("never written: rows 50 to 99"));
-  EXPECT_TRUE(multiply("repeated tile", {"--verify", "off"}).failed_with("written twice: rows 50 to 99"));
+  EXPECT_TRUE(multiply("lost tile", {"--verify", "off"}).failed_with("never written: rows 100 to 149"));
+  EXPECT_TRUE(multiply("repeated tile", {"--verify", "off"}).failed_with("written twice: rows 100 to 149"));
   EXPECT_THAT(names_in(directory()), ElementsAre("a.rows", "b.rows"));
 }
 
-TEST(SinglePrecision, AZeroedTileIsCaughtWhereTheRowBoundWouldPassIt) {
-  bsp::io::generate_matrix(directory() / "a.rows", {64, 4096}, bsp::io::Distribution::uniform, 1);
-  bsp::io::generate_matrix(directory() / "b.rows", {4096, 4096}, bsp::io::Distribution::uniform, 2);
-  const auto multiply = [](const char* fault) {
-    return run<FaultyMatmul>(
-        {.args = {"-a", "a.rows", "-b", "b.rows", "--precision", "f32"}, .config = {{"fault", fault}}});
-  };
-  const auto clean = multiply("none");
+TEST(SinglePrecision, EveryFaultIsCaughtAtSize4096) {
+  generate({24, 4096, 4096}, bsp::ElementType::f32);
+  const auto clean = multiply(1, "none", {"--dtype", "f32"});
+  EXPECT_THAT(clean.out, HasSubstr(" 32 entries computed again")) << "a right product raises no suspicion";
   EXPECT_THAT(clean.out, ::testing::EndsWith("Verify PASSED!\n"));
-  EXPECT_GT(std::stod(clean.out.substr(clean.out.find("an error above ") + 15)), 1000) << "entries are about 20";
-  EXPECT_TRUE(multiply("zeroed tile").failed_with("is 0, and should be"));
+  const double claimed = claimed_sensitivity(clean);
+  EXPECT_LT(claimed, 4) << "entries are about 20";
+  for (const std::string& fault : {"zeroed tile"s, "zeroed patch"s, "swapped rows"s, "swapped columns"s, "lost terms"s,
+                                   "bfloat16"s, "add nan"s, "add inf"s, fmt::format("add {}", 1.1 * claimed)}) {
+    EXPECT_TRUE(multiply(1, fault, {"--dtype", "f32"}).failed_with("C is wrong")) << fault;
+  }
+  EXPECT_TRUE(multiply(1, "zeroed patch", {"--precision", "f32"}).failed_with("is 0, and should be"));
+}
+
+TEST(SinglePrecision, AWrongPatchIsCaughtInLongSums) {
+  generate({24, 300'000, 32}, bsp::ElementType::f32);
+  EXPECT_TRUE(multiply(1, "none", {"--dtype", "f32"}).succeeded());
+  if (!kernels::runs_here(kernels::CpuKernel::avx2)) GTEST_SKIP() << "OpenBLAS does not say how long its sums are";
+  EXPECT_TRUE(multiply(1, "zeroed patch", {"--dtype", "f32"}).failed_with("is 0, and should be"));
+}
+
+TEST(Strassen, AWrongPatchIsCaughtInBothPrecisions) {
+  generate({1024, 1024, 1024}, bsp::ElementType::f32);
+  for (const char* type : {"f32", "f64"}) {
+    const std::vector<std::string> flags{"--dtype", type, "--algorithm", "strassen"};
+    EXPECT_THAT(multiply(1, "none", flags).out, ::testing::ContainsRegex("under 1 levels.*Verify PASSED"));
+    EXPECT_TRUE(multiply(1, "zeroed patch", flags).failed_with("C is wrong")) << type;
+  }
+}
+
+TEST(PartialProducts, AWrongSumIsCaughtThoughEachPartIsRight) {
+  generate({24, 9000, 32}, bsp::ElementType::f32);
+  for (const char* type : {"f32", "f64"}) {
+    for (const char* mode : {"fast", "full"}) {
+      const std::vector<std::string> flags{"--dtype", type, "--verify", mode};
+      EXPECT_THAT(multiply(3, "none", flags).out, HasSubstr("24 rows against their partial products"));
+      for (const char* fault : {"short sum", "double sum"})
+        EXPECT_TRUE(multiply(3, fault, flags).failed_with("its partial products add up to")) << type << mode << fault;
+    }
+  }
+}
+
+TEST(Plan, TilesForAGpuStartSmallHaveWholeKernelRowsAndStackUp) {
+  const auto tiles = Tiling(100'000, std::uint64_t{8} << 30, {}, {true, 20'000}).tiles({0, 5000});
+  EXPECT_EQ(tiles.front(), (kernels::Tile{0, 0, 256, 20'000}));
+  for (std::size_t index = 0; index + 1 < tiles.size(); ++index) {
+    if (tiles[index].row + tiles[index].rows == 5000) continue;
+    EXPECT_EQ(tiles[index].rows % 128, 0);
+    EXPECT_EQ(tiles[index + 1].row, tiles[index].row + tiles[index].rows);
+  }
 }
 
 TEST(Plan, TilesCoverTheRowsOnceWithinTheBudget) {

@@ -7,6 +7,9 @@ target_link_libraries(bench_empty PRIVATE bsp::bsp)
 add_executable(bench_gemm gemm.cpp)
 target_link_libraries(bench_gemm PRIVATE bsp::kernels)
 
+add_executable(bench_cpu_gemm cpu_gemm.cpp)
+target_link_libraries(bench_cpu_gemm PRIVATE bsp::kernels)
+
 add_executable(bench_scan scan.cpp)
 target_include_directories(bench_scan PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(bench_scan PRIVATE -O3)

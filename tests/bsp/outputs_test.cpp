@@ -1,4 +1,6 @@
 #include <cmath>
+#include <csignal>
+#include <thread>
 
 #include "tests/support/jobs.hpp"
 
@@ -52,6 +54,31 @@ TEST(Output, IsPublishedOnlyIfCoveredOnceAndNotVetoed) {
   EXPECT_TRUE(run<Outside>().failed_with("output \"grid\": row 300, column 0 lie outside its 300 x 1000 entries"));
   EXPECT_EQ(read_file(directory() / "grid.rows"), "an earlier result");
   EXPECT_THAT(names_in(directory()), ElementsAre("grid.rows"));
+}
+
+TEST(Output, MayBePublishedWhileThePeersExit) {
+  /// Its peers cannot exit until the output is there, as if they had a slow device to shut down.
+  struct Lingering : Columns {
+    void prepare(Job& job) override {
+      Columns::prepare(job);
+      job.finish_while_peers_exit();
+    }
+    void cleanup(Peer& peer) override {
+      static const bool crashes = peer.config().get<bool>("crash", false);
+      std::atexit([] {
+        while (!std::filesystem::exists("grid.rows")) std::this_thread::yield();
+        if (crashes) std::raise(SIGKILL);
+      });
+    }
+  };
+  EXPECT_TRUE(run<Lingering>().succeeded());
+  std::filesystem::remove(directory() / "grid.rows");
+  EXPECT_TRUE(run<Lingering>({.config = {{"veto", "true"}}}).failed_with("not good enough"));
+  EXPECT_THAT(names_in(directory()), IsEmpty());
+  const auto crashed = run<Lingering>({.config = {{"crash", "true"}, {"bsp.tasks.max.attempts", "3"}}});
+  EXPECT_TRUE(crashed.failed_with("after its work was done"));
+  EXPECT_THAT(crashed.err, HasSubstr("was published before the failure"));
+  EXPECT_THAT(crashed.err, ::testing::Not(HasSubstr("restarting")));
 }
 
 TEST(Output, SeveralArePublishedTogetherOrNotAtAll) {

@@ -13,7 +13,8 @@ void read_packets(EntryReader& file) {
   wire::Mailbox inbox;
   while (auto entry = read_packet(file)) {
     if (entry->first.kind == Label::Kind::output) {
-      detail::unpack<wire::BlockWrite>(entry->second);
+      entry->first.output == 0 ? static_cast<void>(detail::unpack<wire::BlockWrite>(entry->second))
+                               : static_cast<void>(detail::unpack<wire::TypedBlockWrite>(entry->second));
     } else {
       inbox.add(entry->first.from, std::move(entry->second));
     }

@@ -12,6 +12,8 @@ const std::string extension = "." FUZZED;
 
 void write_seeds(const std::filesystem::path& stem, const WriteOptions& options) {
   write_matrix(stem.string() + "-matrix" + extension, {2, 3}, std::vector{1.5, -2.0, 0.0, 1e300, 5.0, 6.25}, options);
+  const std::vector<std::int16_t> integers{1, -2, 3};
+  write_matrix(stem.string() + "-integers" + extension, {integers.data(), 3, 1}, bsp::ElementType::i16, options);
   const auto path = stem.string() + "-records" + extension;
   if (format_for(path).write_records == nullptr) return;
   AtomicFile output(path);

@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include <numeric>
 #include <random>
 
@@ -5,6 +7,7 @@
 #include <bsp/io/parallel.hpp>
 
 #include "io/coverage.hpp"
+#include "io/dense_file.hpp"
 #include "io/leftover.hpp"
 #include "tests/support/jobs.hpp"
 
@@ -55,6 +58,15 @@ TEST(MatrixWriter, SeveralThreadsShareALargeBlockOnDiskAndOnTmpfs) {
     writer.publish();
     EXPECT_TRUE(read_file(path) == read_file(directory() / "alone.rows")) << path;
   }
+}
+
+TEST(DenseFile, AFileInMemoryGetsItsPagesBeforeTheFirstWrite) {
+  constexpr std::size_t size = std::size_t{16} << 20;
+  const File file = File::memory(0);
+  const DenseFile waiting(file, size, 4, true);
+  for (struct stat status{}; static_cast<std::size_t>(status.st_blocks) * 512 < size; std::this_thread::yield())
+    ASSERT_EQ(::fstat(file.fd(), &status), 0);
+  EXPECT_EQ(file.size(), size);
 }
 
 TEST(MatrixWriter, EmptyShapesSurvive) {

@@ -4,6 +4,7 @@
 #include <bsp/kernels/select.hpp>
 
 #include "tests/kernels/gemm_cases.hpp"
+#include "tests/kernels/general_gemm.hpp"
 
 namespace bsp::kernels {
 namespace {
@@ -14,10 +15,14 @@ struct Engine {
   const char* devices;
   GemmOptions options{};
   int threads = 2;
+  CpuKernel cpu_kernel = CpuKernel::automatic;
 };
 
 const std::array engines{Engine{"cpu", "cpu", ""},
                          Engine{"cpu_one_thread", "cpu", "", {}, 1},
+                         Engine{"cpu_avx512", "cpu", "", {}, 2, CpuKernel::avx512},
+                         Engine{"cpu_avx2", "cpu", "", {}, 2, CpuKernel::avx2},
+                         Engine{"cpu_openblas", "cpu", "", {}, 2, CpuKernel::openblas},
                          Engine{"openmp_host", "openmp", "host"},
                          Engine{"openmp_host_14_1024", "openmp", "host", {.grid_size = 14, .block_size = 1024}},
                          Engine{"openmp_gpu", "openmp", ""},
@@ -27,15 +32,15 @@ const std::array engines{Engine{"cpu", "cpu", ""},
                          Engine{"cuda_tiled_14_1024", "cuda", "", {.grid_size = 14, .block_size = 1024}},
                          Engine{"cuda_tiled_3_33", "cuda", "", {.grid_size = 3, .block_size = 33}}};
 
-class Gemm : public ::testing::TestWithParam<Engine> {
+class OnEveryEngine : public ::testing::TestWithParam<Engine> {
  protected:
   void SetUp() override {
     try {
       selection = select(GetParam().backend, GetParam().devices);
+      device = open(selection, {.threads = GetParam().threads, .cpu_kernel = GetParam().cpu_kernel});
     } catch (const std::invalid_argument& error) {
       GTEST_SKIP() << error.what();
     }
-    device = open(selection, {.threads = GetParam().threads});
   }
 
   void expect_the_table(Precision precision) {
@@ -55,17 +60,18 @@ class Gemm : public ::testing::TestWithParam<Engine> {
   std::unique_ptr<Device> device;
 };
 
-INSTANTIATE_TEST_SUITE_P(, Gemm, ::testing::ValuesIn(engines), [](const auto& named) { return named.param.name; });
+INSTANTIATE_TEST_SUITE_P(, OnEveryEngine, ::testing::ValuesIn(engines),
+                         [](const auto& named) { return named.param.name; });
 
-TEST_P(Gemm, MatchesAPlainLoop) { expect_the_table(Precision::f64); }
-TEST_P(Gemm, MatchesInSinglePrecision) { expect_the_table(Precision::f32); }
+TEST_P(OnEveryEngine, MatchesAPlainLoop) { expect_the_table(Precision::f64); }
+TEST_P(OnEveryEngine, MatchesInSinglePrecision) { expect_the_table(Precision::f32); }
 
-TEST_P(Gemm, TakesMatricesLargerThanItsMemory) {
+TEST_P(OnEveryEngine, TakesMatricesLargerThanItsMemory) {
   device = open(selection, {.device_memory = 100 << 10});
   expect_the_table(Precision::f64);
 }
 
-TEST_P(Gemm, KeepsBuffersAndRefusesWhatDoesNotFit) {
+TEST_P(OnEveryEngine, KeepsBuffersAndRefusesWhatDoesNotFit) {
   auto buffer = device->allocate<float>(5);
   buffer.write(0, std::vector<float>{1, 2, 3, 4, 5});
   buffer.write(3, std::vector<float>{9});
@@ -79,28 +85,59 @@ TEST_P(Gemm, KeepsBuffersAndRefusesWhatDoesNotFit) {
                std::invalid_argument);
 }
 
-/// Small whole numbers make every order of summation exact, so the result must equal a plain loop's.
-TEST(CpuGemm, TheOwnKernelAndStrassenAreExactOnAwkwardShapes) {
-  for (const auto [m, k, n] :
-       {std::array<std::size_t, 3>{1, 1, 1}, {7, 2, 9}, {53, 257, 131}, {1039, 35, 41}, {100, 600, 68}}) {
-    std::vector<double> a(m * k);
-    std::vector<double> b(k * n);
-    std::vector<double> expected(m * n);
-    for (std::size_t index = 0; index < a.size(); ++index) a[index] = static_cast<double>(index * index % 19) - 9;
-    for (std::size_t index = 0; index < b.size(); ++index) b[index] = static_cast<double>(index * index % 23) - 11;
-    for (std::size_t entry = 0; entry < expected.size(); ++entry) {
-      for (std::size_t inner = 0; inner < k; ++inner)
-        expected[entry] += a[entry / n * k + inner] * b[inner * n + entry % n];
-    }
-    for (const int threads : {1, 2}) {
-      for (const int depth : {0, 1, 3}) {
-        std::vector<double> c(m * n, NAN);
-        open(select("cpu"), {.threads = threads})
-            ->gemm({a.data(), m, k}, {b.data(), k, n}, {c.data(), m, n}, {.strassen_depth = depth});
-        EXPECT_TRUE(c == expected) << m << " x " << k << " x " << n << ", depth " << depth << ", threads " << threads;
-      }
+TEST_P(OnEveryEngine, TakesAnyTypesLayoutsAndScalesOnEitherSide) {
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    if (seed == 45) device = open(selection, {.device_memory = 60 << 10, .cpu_kernel = GetParam().cpu_kernel});
+    EXPECT_TRUE(gemm_cases::multiplies_in_general(*device, gemm_cases::shape_for(seed, 90), seed, GetParam().options));
+  }
+}
+
+TEST_P(OnEveryEngine, OperandsStayOnTheDeviceFromOneProductToTheNext) {
+  auto memory = device->allocate<float>(12);
+  memory.write(0, std::vector<float>{1, 2, 3, 4});
+  const MatrixRef x = memory.matrix(2, 2);
+  device->gemm({.a = x, .b = x, .c = memory.matrix(2, 2, 4), .options = GetParam().options});
+  device->gemm(
+      {.a = memory.matrix(2, 2, 4), .b = x.transposed(), .c = memory.matrix(2, 2, 8), .options = GetParam().options});
+  EXPECT_THAT(memory.read(8, 4), ::testing::ElementsAre(27, 61, 59, 133));
+  EXPECT_EQ(device->statistics().bytes_uploaded + device->statistics().bytes_downloaded, 0);
+  EXPECT_THROW(static_cast<void>(memory.matrix(2, 2, 9)), std::out_of_range);
+}
+
+TEST_P(OnEveryEngine, OnlyCublasTakesTf32AndEmulatedF64) {
+  for (const Precision precision : {Precision::tf32, Precision::f64_emulated}) {
+    GemmOptions options = GetParam().options;
+    options.precision = precision;
+    const auto gemm = [&](auto a, auto b, auto c) { device->gemm(a, b, c, options); };
+    const auto passes = [&] {
+      return gemm_cases::multiplies<double>(gemm_cases::cases[6], gemm,
+                                            precision == Precision::tf32 ? 0x1p-14 : 0x1p-50);
+    };
+    if (std::string_view(GetParam().name) == "cuda_cublas") {
+      EXPECT_TRUE(passes());
+    } else {
+      EXPECT_THROW(static_cast<void>(passes()), std::invalid_argument);
     }
   }
+}
+
+/// A device as a user of the first release wrote it, which knows only products of doubles.
+class DoublesOnly final : public Device {
+ public:
+  [[nodiscard]] const DeviceInfo& info() const override { return real_->info(); }
+  [[nodiscard]] std::string engine(const GemmOptions& /*options*/) const override { return "doubles only"; }
+  [[nodiscard]] Statistics statistics() const override { return {}; }
+
+ private:
+  void multiply_tiles(const Product& product, TileSink& sink) override { real_->multiply(product, sink); }
+
+  std::unique_ptr<Device> real_ = open(select("cpu"));
+};
+
+TEST(OwnDevice, GetsTheGeneralProductForFree) {
+  DoublesOnly device;
+  for (unsigned seed = 0; seed < 20; ++seed)
+    EXPECT_TRUE(gemm_cases::multiplies_in_general(device, gemm_cases::shape_for(seed, 40), seed));
 }
 
 }  // namespace

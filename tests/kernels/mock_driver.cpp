@@ -15,7 +15,12 @@ int setting(const char* name) {
 // NOLINTBEGIN(readability-identifier-naming): NVIDIA's names
 extern "C" {
 
-int cuInit(unsigned /*flags*/) { return setting("MOCK_CUDA_INIT"); }
+/// With MOCK_CUDA_LOG, it says which kind of process has started CUDA.
+int cuInit(unsigned /*flags*/) {
+  if (setting("MOCK_CUDA_LOG") != 0)
+    std::fprintf(stderr, "cuInit in %s\n", std::getenv("BSP_PEER_INDEX") == nullptr ? "the master" : "a peer");
+  return setting("MOCK_CUDA_INIT");
+}
 
 int cuDeviceGetCount(int* count) {
   *count = setting("MOCK_CUDA_CARDS");
@@ -29,6 +34,11 @@ int cuDeviceGet(int* device, int ordinal) {
 
 int cuDeviceGetName(char* name, int size, int device) {
   std::snprintf(name, size, "Mock card %d", device);
+  return 0;
+}
+
+int cuDeviceGetUuid_v2(unsigned char* uuid, int device) {
+  for (int byte = 0; byte < 16; ++byte) uuid[byte] = static_cast<unsigned char>(16 * device + byte);
   return 0;
 }
 

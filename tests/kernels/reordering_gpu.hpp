@@ -4,6 +4,7 @@
 #include <cstring>
 #include <deque>
 #include <functional>
+#include <map>
 #include <optional>
 #include <random>
 #include <set>
@@ -25,6 +26,10 @@ class ReorderingGpu final : public Gpu {
     std::set<Wait> waits;
     std::size_t device_bytes = 0;
     std::size_t pinned_bytes = 0;
+    /// The start and the size of each range of the host's memory that is page-locked now, and how many ever were.
+    std::map<const std::byte*, std::size_t> locked;
+    std::size_t locks = 0;
+    std::size_t bytes_downloaded_to_locked_pages = 0;
     /// Work was waiting in all three streams at once.
     bool overlapped = false;
   };
@@ -40,10 +45,32 @@ class ReorderingGpu final : public Gpu {
     return poisoned(bytes);
   }
 
+  /// Like CUDA, it refuses a range that overlaps one that is locked already.
+  std::shared_ptr<void> lock_pages(void* host, std::size_t bytes) override {
+    const auto* begin = static_cast<const std::byte*>(host);
+    for (const auto& [start, size] : observed_->locked) {
+      if (start < begin + bytes && begin < start + size) return nullptr;
+    }
+    observed_->locked[begin] = bytes;
+    ++observed_->locks;
+    return {host, [observed = observed_, begin](void*) { observed->locked.erase(begin); }};
+  }
+
+  void transfer(const Transfer& transfer) override {
+    const auto run = [transfer] {
+      for (std::int64_t entry = 0; entry < transfer.rows * transfer.cols; ++entry) transfer_entry(transfer, entry);
+    };
+    add(Stream::compute, {run, nullptr});
+  }
+
   void upload(Stream stream, void* device, const void* host, std::size_t bytes) override {
     copy(stream, device, host, bytes);
   }
   void download(Stream stream, void* host, const void* device, std::size_t bytes) override {
+    for (const auto& [start, size] : observed_->locked) {
+      if (start <= host && static_cast<std::byte*>(host) + bytes <= start + size)
+        observed_->bytes_downloaded_to_locked_pages += bytes;
+    }
     copy(stream, host, device, bytes);
   }
   Launch gemm(const Operands<double>& operands, const GemmOptions& /*options*/) override { return multiply(operands); }

@@ -1,3 +1,6 @@
+#include <bsp/kernels/device_choice.hpp>
+
+#include "kernels/builtin_device.hpp"
 #include "kernels/module.hpp"
 #include "tests/support/jobs.hpp"
 
@@ -37,6 +40,36 @@ TEST(Select, DeviceChoosesAmongThem) {
     EXPECT_THAT([&] { choose(Backend::cuda, cards(4), wrong); }, refuses<std::invalid_argument>("has no device"))
         << wrong;
   }
+}
+
+/// Stands for whatever device a peer has opened.
+class NamedDevice final : public BuiltinDevice {
+ public:
+  explicit NamedDevice(DeviceInfo info) : info_(std::move(info)) {}
+  [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+  [[nodiscard]] std::string engine(const GemmOptions& /*options*/) const override { return ""; }
+  [[nodiscard]] Statistics statistics() const override { return {}; }
+  void set_sharers(int count) override { sharers = count; }
+
+  int sharers = 0;
+
+ private:
+  void compute_tiles(const TiledGemm& /*product*/, ResultSink& /*sink*/) override {}
+
+  DeviceInfo info_;
+};
+
+TEST(Select, PeersCountTheirSharersByUuidAndNameThoseWithoutACard) {
+  // Every peer calls its card number 0, as under Slurm's --gpus-per-task=1.
+  const auto result = testing::run({.peers = 4}, [](Peer& peer) {
+    const char* uuid = std::array{"one", "another", "another", ""}.at(peer.index());
+    NamedDevice device({.backend = peer.index() == 3 ? Backend::cpu : Backend::cuda, .id = 0, .uuid = uuid});
+    DeviceChoice().compare_devices(peer, device);
+    EXPECT_EQ(device.sharers, (std::array{1, 2, 2, 0}.at(peer.index())));
+  });
+  EXPECT_TRUE(result.succeeded());
+  EXPECT_THAT(result.log(0), IsEmpty());
+  EXPECT_THAT(result.log(3), ElementsAre(HasSubstr("so this peer computes on the CPU")));
 }
 
 TEST(Select, OpenMpNeverPassesTheHostOffAsAGpu) {

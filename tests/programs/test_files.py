@@ -8,11 +8,11 @@ from support import ROOT, load, random_matrix, refused, run
 from xxhash import xxh3_64_intdigest as checksum
 
 
-def decode_rows(data):
+def decode_rows(data, version=1):
     """A second reader, written from docs/rows-format.md. Returns the header's fields and the blocks."""
-    magic, version, layout, rows, cols, header_bytes = struct.unpack_from("<8sIIQQI", data)
+    magic, found_version, layout, rows, cols, header_bytes = struct.unpack_from("<8sIIQQI", data)
     index_offset, blocks, records, header_sum, footer_sum, end = struct.unpack("<5Q8s", data[-48:])
-    assert (magic, version, end) == (b"\x89ROWS\r\n\x1a", 1, b"ROWS-END")
+    assert (magic, found_version, end) == (b"\x89ROWS\r\n\x1a", version, b"ROWS-END")
     assert checksum(data[:header_bytes]) == header_sum
     assert checksum(data[index_offset:-16]) == footer_sum
     index = list(struct.iter_unpack("<4Q", data[index_offset:-48]))

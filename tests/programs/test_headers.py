@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support import ROOT, run
 
-INCLUDES = [f"-I{ROOT}/{library}/include" for library in ["bsp", "bsp/graph", "bsp/testing", "io", "kernels"]]
+INCLUDES = [f"-I{ROOT}/{library}/include" for library in ["bsp", "bsp/graph", "bsp/testing", "core", "io", "kernels"]]
 
 
 def compile_errors(source):
@@ -34,7 +34,7 @@ def test_a_misuse_gives_a_short_error(statement, message):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("header", sorted(ROOT.glob("[bik]*/**/include/bsp/**/*.hpp")), ids=lambda path: path.name)
+@pytest.mark.parametrize("header", sorted(ROOT.glob("[bcik]*/**/include/bsp/**/*.hpp")), ids=lambda path: path.name)
 def test_each_public_header_compiles_alone(header):
     assert compile_errors(f'#include "{header}"\n') == ""
 
@@ -49,15 +49,16 @@ def includes_in(folder):
 @pytest.mark.parametrize(
     ("folder", "forbidden", "exception"),
     [
-        ("io", r".(bsp/(?!io/)|kernels/|apps/)|<(zmq|cu[db])", None),
-        ("kernels", r".(bsp/(?!kernels/)|io/|apps/)|<zmq", None),
+        ("core", r".(bsp/(?!core/)|io/|kernels/|apps/)|<(zmq|cu[db])", None),
+        ("io", r".(bsp/(?!io/|core/)|kernels/|apps/)|<(zmq|cu[db])", None),
+        ("kernels", r".(bsp/(?!kernels/|core/)|io/|apps/)|<zmq", None),
         ("kernels", r"<cu[db]", "kernels/cuda/"),
         ("apps", r"<cu[db]", None),
         ("bsp", r".(bsp/)?kernels/", "bsp/cli/"),
         ("bsp", r"<zmq", "bsp/transport/"),
         ("bsp", r'"apps/|<cu[db]', None),
-        ("bsp/graph", r'"(bsp|io)/', None),
-        ("apps", r'"(bsp|io|kernels)/|<zmq', None),
+        ("bsp/graph", r'"(bsp|core|io)/', None),
+        ("apps", r'"(bsp|core|io|kernels)/|<zmq', None),
     ],
 )
 def test_includes_point_one_way(folder, forbidden, exception):

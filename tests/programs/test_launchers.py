@@ -3,7 +3,8 @@
 import subprocess
 from pathlib import Path
 
-from support import refused, run
+import pytest
+from support import refused, run, with_driver
 
 
 def test_a_launcher_that_fails_ends_the_job_at_once():
@@ -33,6 +34,31 @@ def test_slurm_takes_peers_cpus_and_gpus_from_the_allocation():
         "bsp-submit matmul --size 8 --launcher slurm -Dbsp.launcher.command=echo", env=allocation, status=1
     ).stderr.split()
     assert {"--ntasks=4", "--gpus-per-node=4"} <= set(words)
+
+
+def test_srun_does_not_inherit_the_callers_binding():
+    binding = {f"SLURM_CPU_BIND{suffix}": "x" for suffix in ["", "_LIST", "_TYPE", "_VERBOSE"]}
+    result = run(
+        "bsp-submit hello --launcher slurm",
+        "-Dbsp.launcher.command=sh -c env",
+        env={**binding, "SLURM_X": "1"},
+        status=1,
+    )
+    assert "SLURM_X=1" in result.stderr + result.stdout
+    assert "SLURM_CPU_BIND" not in result.stderr + result.stdout
+
+
+@pytest.mark.parametrize(("driver", "cause"), [(803, "the GPU cannot be used"), (100, "No peer has a usable GPU")])
+def test_a_peer_on_a_cluster_says_that_it_computes_on_the_cpu(driver, cause):
+    words = ["bsp-submit", "matmul", "--size", "30", "--launcher", "external", "--peers", "1", "--interface", "lo"]
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as master:
+        try:
+            command = [master.stderr.readline() for _ in range(2)][1]
+            run("sh -c", command, env=with_driver(INIT=driver))
+            assert cause in master.stderr.read()
+            assert master.wait() == 0
+        finally:
+            master.kill()
 
 
 def test_external_peers_on_this_host():

@@ -27,7 +27,7 @@ def test_the_example_gives_the_known_answers():
     result = run("bsp-submit apps/matmul --peers 2")
     (path,) = Path("output").glob("matmul-*/C.rows")
     assert str(path) in result.stdout
-    assert "1048576 entries computed again" in result.stdout
+    assert "1024 rows of C x" in result.stdout
     assert result.stdout.endswith("Verify PASSED!\n")
     c = load(path)
     assert (c[0, 0], c[17, 900], c.sum()) == (25040, 26100, 26839415298)
@@ -43,8 +43,11 @@ def test_the_six_arguments_of_the_example():
     assert np.array_equal(load("plain/C.rows"), load("plain/A.rows") @ load("plain/B.rows"))
 
 
-def test_a_large_example_is_checked_the_fast_way():
-    assert "rows of C x" in run("bsp-submit matmul 2 3 2049 2049 3 false").stdout
+def test_the_example_can_be_checked_in_full_and_run_in_floats():
+    summary = run("bsp-submit matmul --size 300 --verify full --dtype f32 -D bsp.output.dir=job").stdout
+    assert "90000 entries computed again" in summary
+    assert summary.count("(f32)") == 3
+    assert np.array_equal(load("job/C.rows"), load("job/A.rows") @ load("job/B.rows"))
 
 
 def test_the_keys_of_the_hama_example():
@@ -70,7 +73,7 @@ def test_small_tiles_and_every_transport_give_one_file():
     np.save("a.npy", np.asfortranarray(a))
     np.save("b.npy", b)
     files = set()
-    for setting in ["shared.memory=true", "shared.memory=false", "force.tcp=true"]:
+    for setting in ["shared.arrays=true", "shared.arrays=false", "force.tcp=true"]:
         run(f"bsp-submit matmul -a a.npy -b b.npy -o c.rows --peers 2 --memory 16M -D bsp.transport.{setting}")
         files.add(Path("c.rows").read_bytes())
     assert len(files) == 1
@@ -111,6 +114,38 @@ def test_a_right_result_in_single_precision_never_fails(scale_a, scale_b, mode):
     assert result.stdout.endswith("Verify PASSED!\n")
 
 
+def hard_floats():
+    """Inputs whose rounding errors do not average out, or whose sizes test the range of the check's own floats."""
+    random = np.random.default_rng(7)
+    a, b = random_matrix(60, 5000), random_matrix(5000, 70, seed=1)
+    yield pytest.param(np.full(a.shape, 0.1), np.full(b.shape, 0.7), id="constant")
+    yield pytest.param(np.hstack([np.ones((60, 1)), np.full((60, 4999), 5.9e-8)]), np.ones(b.shape), id="absorbed")
+    yield pytest.param(a + 1000, b + 1000, id="far from zero")
+    yield pytest.param(np.hstack([a, -a]) * 1e6, np.vstack([b, b + 1e-6]), id="cancelling")
+    yield pytest.param(a * 10.0 ** random.integers(-15, 15, a.shape), b * 10.0 ** random.integers(-15, 15, b.shape))
+    yield pytest.param(a * 1e-30, b * 5e37, id="near overflow")
+    yield pytest.param(a * (random.random(a.shape) < 1e-3), b * (random.random(b.shape) < 1e-2), id="sparse")
+
+
+@pytest.mark.parametrize("flags", ["", "--peers 2", "-Dbsp.cpu.kernel=openblas", "--backend openmp --device host"])
+@pytest.mark.parametrize(("a", "b"), list(hard_floats()))
+def test_a_right_result_in_floats_never_fails(a, b, flags):
+    _, result = multiply(a.astype("f4"), b.astype("f4"), "--dtype", "f32", *flags.split())
+    assert result.stdout.endswith("Verify PASSED!\n")
+    assert result.stderr == ""
+
+
+@pytest.mark.parametrize("dtype", ["f64", "f32"])
+@pytest.mark.parametrize("values", ["normal", "constant", "tiny", "huge"])
+def test_a_right_result_of_strassen_never_fails(values, dtype):
+    scale = {"tiny": np.finfo(f"float{dtype[1:]}").tiny ** 0.7, "huge": np.finfo(f"float{dtype[1:]}").max ** 0.45}
+    a = np.full((1001, 1001), 0.1) if values == "constant" else random_matrix(1001, 1001) * scale.get(values, 1)
+    b = random_matrix(1001, 1001, seed=1) if values == "tiny" else a
+    c, result = multiply(a, b, "--dtype", dtype, "--algorithm", "strassen", "--backend", "cpu")
+    assert result.stdout.endswith("Verify PASSED!\n")
+    assert np.abs(c - a @ b).max() <= 200 * np.finfo(c.dtype).eps * np.abs(a @ b).max()
+
+
 def test_it_says_what_nan_kept_it_from_checking():
     a, b = random_matrix(9, 5), random_matrix(5, 6)
     a[2, 2], a[7, 0] = np.nan, np.inf
@@ -147,6 +182,10 @@ def test_it_says_what_nan_kept_it_from_checking():
         ("--grid-size 0", "a grid has at least 1 block"),
         ("--kernel cublas --block-size 64", "cuBLAS chooses its own"),
         ("--backend cpu --device 1", 'the cpu back end has no device "1"'),
+        ("--dtype f16", "is not one of f64, f32, auto"),
+        ("--backend cpu --precision tf32", "need the cuda back end and the cublas kernel"),
+        ("--backend cpu --precision f64-emulated", "need the cuda back end and the cublas kernel"),
+        ("-Dbsp.cpu.kernel=sse", "is not one of auto, avx512, avx2, openblas"),
         ("--scratch-dir gone", "is not a directory"),
         ("2 3 4 5 6 false", "4 columns do not match 5 rows"),
         ("0 3 4 4 6 false", "it must be from 1 to 4096, not 0"),

@@ -28,10 +28,11 @@ def test_an_iterative_app_restarts_from_its_checkpoint(app):
 
 
 @pytest.mark.parametrize("shape", [(3000, 60, 700), (600, 30000, 600)])
-def test_matmul_recomputes_only_what_the_master_lacks(shape):
+@pytest.mark.parametrize("types", ["", "--dtype f32", "--dtype f32 --precision f64"])
+def test_matmul_recomputes_only_what_the_master_lacks(shape, types):
     run("bsp generate a.npy --rows", shape[0], "--cols", shape[1])
     run("bsp generate b.npy --rows", shape[1], "--cols", shape[2])
-    matmul = "bsp-submit matmul -a a.npy -b b.npy --peers 2 --memory 16M"
+    matmul = f"bsp-submit matmul -a a.npy -b b.npy --peers 2 --memory 16M {types}"
     whole = counters(f"{matmul} -o expected.rows")
     kill = f"-Dbsp.test.kill.peer=1 -Dbsp.test.kill.superstep={whole['bsp.supersteps']}"
     run(f"{matmul} -o found.rows {kill} -Dbsp.tasks.max.attempts=1 --checkpoint-dir kept", status=1)
@@ -177,15 +178,15 @@ def test_status_shows_whom_a_peer_waits_for():
         ("/dev/shm", "-o c.npy", 0, ""),
         ("small", "-o small/c.npy", 2, "small/c.npy: needs"),
         ("small", "-o small/c.csv", 1, "cannot write small/c.csv: No space"),
-        ("small", "-o c.npy --scratch-dir small --memory 16M --transpose-a", 2, "a.npy: no room to decode"),
+        ("small", "-o c.npy --scratch-dir small --memory 16M", 2, "a.seq: no room to decode"),
         ("small", "-o c.npy --checkpoint-dir small", 1, "journal: No space"),
     ],
 )
 def test_a_full_file_system_is_named_and_spares_the_earlier_output(place, flags, status, cause):
-    run("bsp generate a.npy --size 1100")
+    run("bsp generate a.seq --size 1100")
     Path("small").mkdir()
     output = flags.split()[1]
-    matmul = f"bsp-submit matmul -a a.npy -b a.npy --peers 2 --quiet {flags}"
+    matmul = f"bsp-submit matmul -a a.seq -b a.seq --peers 2 --quiet {flags}"
     script = f"mount -t tmpfs -o size=1M none {place} && echo earlier >{output} && {matmul}"
     result = run(
         "unshare --mount sh -c", f"{script}; status=$?; head -c 7 {output} | tr -cd a-z; exit $status", status=status

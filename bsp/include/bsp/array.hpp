@@ -14,6 +14,8 @@ namespace detail {
 /// Keeps an array's memory alive. The transport recognises its own kind, and sends a handle in place of the bytes.
 struct Storage {
   virtual ~Storage() = default;
+  /// See Buffer::pool().
+  [[nodiscard]] virtual std::shared_ptr<const void> pool() const { return nullptr; }
 };
 
 template <class Owner>
@@ -92,6 +94,10 @@ class Buffer {
   [[nodiscard]] T* end() const { return data() + size(); }
   T& operator[](std::size_t index) const { return values_[index]; }
 
+  /// Returns the owner of the mapping that holds the values, if later buffers will reuse that mapping, or else null.
+  /// The addresses stay mapped to the same pages while the owner lives, so a GPU can keep them page-locked.
+  [[nodiscard]] std::shared_ptr<const void> pool() const { return storage_ ? storage_->pool() : nullptr; }
+
   /// Gives up writing and leaves the buffer empty. The array crosses to a process on this host with no copy.
   Array<T> freeze() { return {std::move(storage_), std::exchange(values_, {})}; }
 
@@ -107,6 +113,12 @@ using Bytes = Array<std::byte>;
 template <class T>
 Bytes as_bytes(const Array<T>& array) {
   return {array.storage(), std::as_bytes(std::span<const T>(array))};
+}
+
+template <class T>
+Buffer<T> buffer_of(Buffer<std::byte> bytes) {
+  const std::span<T> values(reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T));
+  return {bytes.freeze().storage(), values};
 }
 
 /// Uninitialised heap memory, aligned for any vector instruction.

@@ -23,6 +23,7 @@ namespace master {
 struct JobState;
 }
 
+using io::MatrixSpec;
 using Counters = std::map<std::string, std::int64_t, std::less<>>;
 using Paths = std::vector<std::filesystem::path>;
 
@@ -62,6 +63,8 @@ class Job {
   std::filesystem::path path(const std::filesystem::path& name);
   /// Looks at a matrix without decoding it.
   [[nodiscard]] MatrixOutline outline(const std::filesystem::path& path, Stored stored = Stored::as_is) const;
+  /// Returns the element type of a matrix without decoding it. Throws InputError.
+  [[nodiscard]] ElementType element_type(const std::filesystem::path& path) const;
 
   /// A line on stderr, unless --quiet.
   template <class... Arguments>
@@ -82,6 +85,10 @@ class Job {
   std::optional<int> request_gpus();
   /// Ends the job with status 0 once `prepare` returns, with no peers and no outputs.
   void end_early();
+  /// Lets `finish` run, and the outputs be published, as soon as every peer's work has reached the master. Otherwise
+  /// the master first waits for the peers to exit, which takes a while for a process that has used a GPU. A peer that
+  /// then fails on its way out still fails the job, but the outputs stay.
+  void finish_while_peers_exit();
 
   template <class T>
   void share(const Value<T>& name, const std::type_identity_t<T>& value) {
@@ -105,6 +112,9 @@ class Job {
                              detail::format_record<Key, T>, path);
   }
   std::filesystem::path add_output(const MatrixOutput& output, Shape shape, const std::filesystem::path& path = {},
+                                   Written written = Written::whole);
+  /// The same for a matrix of another type than f64, such as f32, or i64 for ids and labels.
+  std::filesystem::path add_output(const MatrixOutput& output, MatrixSpec spec, const std::filesystem::path& path = {},
                                    Written written = Written::whole);
 
   // In `finish`.

@@ -174,13 +174,36 @@ class Peer {
   template <class Key, class T, class Partitioner = HashPartitioner>
   void partition(const Input<Key, T>& input, const Partitioner& partitioner = {});
 
+  /// Returns the matrix that prepare() registered as `input`. Every peer sees all of it, and this is no collective.
+  /// Throws InputError if the file is missing or has changed size.
   [[nodiscard]] io::Matrix matrix(const MatrixInput& input);
 
   template <class Key, class T>
   void write(const Output<Key, T>& output, Given<Key> key, Given<T> value);
   void write(const LineOutput& output, const std::string& line) { write(output, Nothing{}, line); }
-  /// Hands the row-major values of `block` to the master. It waits only while the master is behind.
+  /// Writes `values`, in row-major order, to `block` of `output`.
+  ///
+  /// The blocks of all peers must cover the output exactly once, or the job fails. The call blocks only while too much
+  /// earlier output is waiting for the master, and returning does not mean that the values are on disk.
+  ///
+  /// Values of another type than the output's are converted. Throws MisuseError if one does not fit that type or is an
+  /// integer that would be rounded, if `block` lies outside the output, or if it has another size than `values`.
   void write(const MatrixOutput& output, Block block, const Array<double>& values);
+  template <Element T>
+  void write(const MatrixOutput& output, Block block, const Array<T>& values) {
+    write_entries(output, block, element_type_of<T>, detail::as_bytes(values));
+  }
+  template <Element T>
+  void write(const MatrixOutput& output, Block block, std::vector<T> values) {
+    write(output, block, Array<T>(std::move(values)));
+  }
+
+  /// Returns memory for the values of `block` of `output`, like allocate(block.size()). If T is the output's type and
+  /// the block has whole rows, the memory is placed so that the master can send it to the disk without a copy.
+  template <Element T>
+  [[nodiscard]] Buffer<T> allocate(const MatrixOutput& output, Block block) {
+    return detail::buffer_of<T>(allocate_block(output, block, element_type_of<T>));
+  }
 
   // Telling the user.
 
@@ -251,6 +274,8 @@ class Peer {
   void reopen_input(const detail::Tag& tag);
   void partition_input(const detail::Tag& tag, const std::function<std::optional<int>(Writer&, Writer&)>& next);
   void write_record(const detail::Tag& tag, detail::KeyLess less, std::size_t key_bytes);
+  void write_entries(const MatrixOutput& output, Block block, ElementType type, detail::Bytes entries);
+  Buffer<std::byte> allocate_block(const MatrixOutput& output, Block block, ElementType type);
   [[nodiscard]] bool debugging() const;
   void log_line(std::string_view text) const;
   void debug_line(std::string_view text) const;

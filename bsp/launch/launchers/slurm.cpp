@@ -83,6 +83,10 @@ class Slurm final : public Launcher {
         command.unset.insert(command.unset.end(), {"SLURM_GPUS", "SLURM_GPUS_PER_TASK"});
       }
     }
+    // The caller's binding describes its own step. Inherited, it would pin the peers to the caller's cores, or make
+    // srun refuse cores that lie outside the new step.
+    for (const char* suffix : {"", "_LIST", "_TYPE", "_VERBOSE"})
+      command.unset.push_back(fmt::format("SLURM_CPU_BIND{}", suffix));
     add(request.program);
     return {{"srun", std::move(command)}};
   }

@@ -26,6 +26,7 @@ class App : public bsp::App {
 
   void bsp(bsp::Peer& peer) override {
     const auto device = devices_.open(peer);
+    devices_.compare_devices(peer, *device);
     auto values = device->allocate<double>(size_);  // It stays on the device from one superstep to the next.
     values.write(0, std::vector<double>(size_));
 

@@ -34,9 +34,7 @@ std::vector<std::pair<Key, T>> Peer::messages(const KeyedChannel<Key, T, Fold>& 
 
 template <class T>
 Buffer<T> Peer::allocate(std::size_t size) {
-  Buffer<std::byte> bytes = allocate_bytes(size, sizeof(T));
-  const std::span<T> values(reinterpret_cast<T*>(bytes.data()), size);
-  return {bytes.freeze().storage(), values};
+  return detail::buffer_of<T>(allocate_bytes(size, sizeof(T)));
 }
 
 template <class T, class Fold>

@@ -3,8 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 
-#include <bsp/io/options.hpp>
-#include <bsp/io/shape.hpp>
+#include <bsp/io/matrix.hpp>
 
 namespace bsp::io {
 
@@ -16,6 +15,11 @@ enum class Distribution : std::uint8_t {
 
 /// Writes a random matrix in the format that the extension names. A seed gives the same matrix on every machine.
 void generate_matrix(const std::filesystem::path& path, Shape shape, Distribution distribution, std::int64_t seed,
+                     const WriteOptions& options = {});
+
+/// The same in a file that stores `spec.type`. The entries are those of the f64 matrix, rounded to that type.
+/// Throws InputError for `uniform` entries and an integer type.
+void generate_matrix(const std::filesystem::path& path, MatrixSpec spec, Distribution distribution, std::int64_t seed,
                      const WriteOptions& options = {});
 
 /// Writes the edge list of a Kronecker graph as the Graph500 defines it: up to 2^scale vertices, and `edge_factor`

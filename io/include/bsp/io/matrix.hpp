@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include <bsp/core/matrix_ref.hpp>
 #include <bsp/io/error.hpp>
 #include <bsp/io/options.hpp>
 #include <bsp/io/shape.hpp>
@@ -13,37 +14,96 @@
 namespace bsp::io {
 
 class MatrixStorage;
+class Widened;
 
-/// A read-only, row-major matrix of doubles in a mapped file. Copies share the mapping, and threads may share a copy.
-/// A span stays valid while any copy lives.
+/// The shape and the element type of a matrix that is to be written.
+struct MatrixSpec {
+  MatrixSpec(Shape size, ElementType stored) : shape(size), type(stored) {}
+
+  Shape shape;
+  ElementType type;
+};
+
+/// A rectangle of a matrix as row-major values of T. It keeps its memory alive, and copies share that memory.
+template <class T>
+struct BlockView {
+  const T* data = nullptr;
+  std::size_t rows = 0;
+  std::size_t cols = 0;
+  /// The values from the start of one row to the start of the next.
+  std::size_t stride = 0;
+  std::shared_ptr<const void> owner;
+
+  /// Returns one row, counted from the top of the block. The index is not checked.
+  [[nodiscard]] std::span<const T> row(std::size_t index) const { return {data + index * stride, cols}; }
+};
+
+/// A read-only matrix in a mapped file. Copies share the mapping, and threads may share a copy.
+///
+/// Every call that returns entries first verifies their checksums, if the format has any, unless its name says
+/// "unchecked". It throws InputError if they are damaged, and std::out_of_range if they lie outside the matrix.
 class Matrix {
  public:
   /// A matrix of no rows and no columns.
   Matrix() = default;
-  explicit Matrix(std::shared_ptr<const MatrixStorage> storage);
+  /// Internal.
+  explicit Matrix(std::shared_ptr<const MatrixStorage> storage, std::shared_ptr<Widened> widened = nullptr);
 
-  [[nodiscard]] Shape shape() const { return shape_; }
+  [[nodiscard]] Shape shape() const { return {entries_.rows, entries_.cols}; }
+  /// Returns the type that the file stores. Text and SequenceFiles count as f64.
+  [[nodiscard]] ElementType element_type() const { return entries_.type; }
 
-  /// The values of a run of rows. Checks their checksums, if the format has any, at first use: throws InputError.
+  /// Returns `block` as values of T.
+  ///
+  /// The view points into the mapping if the file stores rows of T, and otherwise holds a converted copy of this block
+  /// alone. Throws InputError if an entry does not fit T. An integer that must be rounded draws one note.
+  template <Element T>
+  [[nodiscard]] BlockView<T> read(Block block) const {
+    auto [values, owner] = read_as(block, element_type_of<T>);
+    return {static_cast<const T*>(values.data), values.rows, values.cols, values.stride, std::move(owner)};
+  }
+
+  /// Returns `block` where it lies, in the file's own type and layout, as kernels::Device::gemm() takes it.
+  /// The reference is valid while any copy of this Matrix exists.
+  [[nodiscard]] ConstMatrixRef entries(Block block) const;
+
+  /// Returns all entries where they lie, without verifying checksums.
+  ///
+  /// Damaged data is returned without an error. Use this only if some peer verifies each entry with entries() before
+  /// the job publishes its result.
+  [[nodiscard]] const ConstMatrixRef& unchecked_entries() const { return entries_; }
+
+  /// Returns a run of rows as doubles. The span is valid while any copy of this Matrix exists.
+  ///
+  /// If the file does not store rows of doubles, they are converted at first use and kept, in one copy for all
+  /// processes of the job on this host. Use read() to pass over a large file without keeping it.
   [[nodiscard]] std::span<const double> rows(Range range) const;
   [[nodiscard]] std::span<const double> row(std::size_t index) const { return rows({index, index + 1}); }
-  [[nodiscard]] std::span<const double> values() const { return rows({0, shape_.rows}); }
+  [[nodiscard]] std::span<const double> values() const { return rows({0, entries_.rows}); }
 
-  /// All values, with no look at the checksums: for peers that all read a matrix and share out its checking.
-  [[nodiscard]] std::span<const double> unchecked_values() const { return values_; }
+  /// Returns what values() does, without verifying checksums. See unchecked_entries() for the risk.
+  [[nodiscard]] std::span<const double> unchecked_values() const { return doubles({0, entries_.rows}); }
 
  private:
+  [[nodiscard]] std::pair<ConstMatrixRef, std::shared_ptr<const void>> read_as(Block block, ElementType type) const;
+  [[nodiscard]] std::span<const double> doubles(Range range) const;
+
   std::shared_ptr<const MatrixStorage> storage_;
-  Shape shape_;
-  std::span<const double> values_;
+  std::shared_ptr<Widened> widened_;
+  ConstMatrixRef entries_;
 };
 
-/// Opens a matrix file of any known format, or a directory of parts. Values that cannot be used where they lie are
-/// decoded first. Throws InputError.
+/// Opens a matrix file of any known format, or a directory of parts. `.npy` and `.rows` files are used where they lie,
+/// and others are decoded first. Throws InputError.
 Matrix read_matrix(const std::filesystem::path& path, const ReadOptions& options = {});
 
 /// Writes row-major `values` in the format that the extension names. The file appears whole or not at all.
 void write_matrix(const std::filesystem::path& path, Shape shape, std::span<const double> values,
+                  const WriteOptions& options = {});
+
+/// Writes `values`, of any type and layout, to a file that stores them as `type`. They are converted block by block.
+/// Throws InputError, and leaves no file, if an entry does not fit `type`.
+void write_matrix(const std::filesystem::path& path, const ConstMatrixRef& values, ElementType type,
                   const WriteOptions& options = {});
 
 }  // namespace bsp::io

@@ -16,11 +16,20 @@ class MatrixWriter {
  public:
   /// The extension names the format. Throws InputError if `path` cannot be written or its disk lacks the room.
   MatrixWriter(const std::filesystem::path& path, Shape shape, const WriteOptions& options = {});
+  /// The same for a file that stores another type than f64.
+  MatrixWriter(const std::filesystem::path& path, MatrixSpec spec, const WriteOptions& options = {});
   ~MatrixWriter();
 
   /// Writes the row-major `values` of `block`. Threads may call it at once.
   /// Throws std::logic_error if the block leaves the matrix, disagrees with `values`, or overlaps an earlier one.
+  /// Throws InputError if the file has another type, and a value does not fit it.
   void write(Block block, std::span<const double> values);
+  /// The same for values of any type and layout.
+  void write(Block block, const ConstMatrixRef& values);
+
+  /// Returns the offset of the first entry in the file. A block of whole rows is written fastest if its address and
+  /// its offset in the file leave the same remainder when divided by 4096.
+  [[nodiscard]] std::uint64_t data_offset() const;
 
   /// Internal. Lets later blocks replace those written so far, as when work is done a second time.
   void allow_rewriting();

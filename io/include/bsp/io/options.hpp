@@ -38,6 +38,8 @@ struct ReadOptions {
   TextLayout text{};
   /// Is told what the user should know, such as the line that was taken as a header. Threads never call it at once.
   std::function<void(const std::string&)> note{};
+  /// Throw InputError, in place of a note, for an integer that loses digits when it is read as a floating-point number.
+  bool refuse_rounded_integers = false;
 };
 
 struct SequenceFileOptions {
@@ -55,6 +57,8 @@ struct WriteOptions {
   /// Where a matrix waits until it is whole, if its format has no fixed offsets. Empty for the temporary directory.
   std::filesystem::path scratch_dir{};
   SequenceFileOptions sequence_file{};
+  /// Lets large, aligned blocks of a `.npy` or `.rows` matrix go to the disk with O_DIRECT, past the page cache.
+  bool direct = true;
 };
 
 }  // namespace bsp::io

@@ -10,13 +10,9 @@
 #include <type_traits>
 #include <vector>
 
-#include <bsp/kernels/matrix_view.hpp>
+#include <bsp/kernels/gemm.hpp>
 
 namespace bsp::kernels {
-
-enum class Backend : std::uint8_t { cpu, cuda, openmp };
-
-std::string_view name_of(Backend backend);
 
 struct DeviceInfo {
   /// The id of the host's own processor, on the back ends that can use it.
@@ -29,49 +25,11 @@ struct DeviceInfo {
   std::uint64_t memory_bytes = 0;
   /// Such as "9.0", for an NVIDIA card.
   std::string capability{};
+  /// Tells an NVIDIA card from every other, however a process numbers the cards that it sees. Empty if unknown.
+  std::string uuid{};
 
   /// The id as --device takes it.
   [[nodiscard]] std::string id_text() const { return id == host ? "host" : std::to_string(id); }
-};
-
-/// The precision of the arithmetic. Matrices in host memory are always doubles.
-enum class Precision : std::uint8_t { f64, f32 };
-
-/// What multiplies on a CUDA card: cuBLAS, or this library's own kernels.
-enum class Kernel : std::uint8_t { cublas, tiled };
-
-struct GemmOptions {
-  Precision precision = Precision::f64;
-  /// Without it, `tiled` if either size is given, and otherwise `cublas`.
-  std::optional<Kernel> kernel{};
-  /// Thread blocks, or OpenMP teams. They share out all the work, however few they are.
-  std::optional<int> grid_size{};
-  /// Threads in each, up to 1024.
-  std::optional<int> block_size{};
-  /// Levels of Strassen's recursion for each tile, on the cpu back end in f64. Its error is bounded in norm, and not
-  /// entry by entry. See strassen_depth.hpp.
-  int strassen_depth = 0;
-
-  /// Throws std::invalid_argument for what no kernel can run.
-  void check() const;
-  [[nodiscard]] bool tiled() const { return kernel ? kernel == Kernel::tiled : grid_size || block_size; }
-};
-
-/// C = A B, wanted as some tiles of C. A and B are in host memory, and may be mapped files larger than the device.
-struct Product {
-  MatrixView<const double> a;
-  MatrixView<const double> b;
-  std::vector<Tile> tiles;
-  GemmOptions options{};
-};
-
-/// Takes the tiles of a product. For each tile in order, `place` and then `done` are called on the caller's thread.
-class TileSink {
- public:
-  virtual ~TileSink() = default;
-  /// Host memory for the tile's values. What it holds beforehand does not matter.
-  virtual MatrixView<double> place(const Tile& tile) = 0;
-  virtual void done(const Tile& tile) = 0;
 };
 
 /// Totals over a device's products. On a CUDA card the times come from events, and overlap one another.
@@ -100,11 +58,26 @@ class Device {
   [[nodiscard]] virtual std::string engine(const GemmOptions& options) const = 0;
   [[nodiscard]] virtual Statistics statistics() const = 0;
 
-  /// Throws std::invalid_argument if the shapes do not agree.
-  void multiply(const Product& product, TileSink& sink);
-  /// c = a b, all in host memory.
+  /// Computes C = alpha A B + beta C, and returns when C is complete.
+  /// This and the next three throw std::invalid_argument if the shapes, types or options do not agree.
+  void gemm(const Gemm& product);
+  /// Computes c = a b for doubles in host memory.
   void gemm(MatrixView<const double> a, MatrixView<const double> b, MatrixView<double> c,
             const GemmOptions& options = {});
+  /// Computes the tiles in order, and hands each to `sink`.
+  void multiply(const TiledGemm& product, ResultSink& sink);
+  void multiply(const Product& product, TileSink& sink);
+
+  /// Returns the most roundings that one term of an entry passes through while a product of that shape and type is
+  /// summed. A check of the result builds its tolerance on this. The default allows for any order of summation.
+  [[nodiscard]] virtual std::size_t longest_sum(GemmShape shape, ElementType type, const GemmOptions& options) const;
+
+  /// Returns the widest tiles for which the device moves close to the fewest bytes that such a product needs.
+  /// That is less than n only if B does not fit in a GPU's memory.
+  [[nodiscard]] virtual std::size_t widest_tile(GemmShape shape, ElementType /*type*/) const { return shape.n; }
+
+  /// Tells a GPU how many peers use it, this one included. They divide its memory for products equally.
+  virtual void set_sharers(int /*count*/) {}
 
   /// Memory on the device, with unspecified values. It stays there across supersteps, and must not outlive the device.
   template <class T>
@@ -119,6 +92,8 @@ class Device {
 
   /// The shapes and options have been checked, and no dimension of A or of a tile is zero.
   virtual void multiply_tiles(const Product& product, TileSink& sink) = 0;
+  /// The same for the general form. By default it converts A and B to doubles, and calls multiply_tiles().
+  virtual void compute_tiles(const TiledGemm& product, ResultSink& sink);
   /// These two use the host's memory, unless a back end has other.
   virtual std::shared_ptr<void> allocate_bytes(std::size_t bytes);
   /// Returns once the copy is complete.
@@ -145,6 +120,15 @@ class DeviceBuffer {
   /// For kernels; on a GPU the host cannot read through it.
   [[nodiscard]] T* data() const { return static_cast<T*>(memory_.get()); }
   [[nodiscard]] std::size_t size() const { return memory_ ? size_ : 0; }
+
+  /// Returns `rows` x `cols` row-major values from `offset` on, as an operand or the result of a Gemm that stays on the
+  /// device. Throws std::out_of_range if the buffer is too short.
+  [[nodiscard]] MatrixRef matrix(std::size_t rows, std::size_t cols, std::size_t offset = 0) const {
+    const bool overflows = cols != 0 && rows > SIZE_MAX / cols;
+    MatrixRef values(holds(offset, overflows ? SIZE_MAX : rows * cols) ? data() + offset : data(), rows, cols);
+    values.on_device = true;
+    return values;
+  }
 
   /// Copies values, such as a received bsp::Array, to the slice that starts at `offset`.
   void write(std::size_t offset, std::span<const T> values) {

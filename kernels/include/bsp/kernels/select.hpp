@@ -50,6 +50,22 @@ struct Selection {
 /// Throws std::invalid_argument, naming the cause, if what was asked for is unavailable.
 Selection select(std::string_view backend, std::string_view devices = "");
 
+/// Returns what select() would, for a process that will not open a device itself.
+///
+/// It counts NVIDIA's cards through their management library where it can, because starting CUDA takes up to a second.
+/// The cards then have only ids and names, and a card that CUDA cannot use is found out by the peer that opens it.
+Selection select_for_peers(std::string_view backend, std::string_view devices = "");
+
+/// What multiplies on the cpu back end. `automatic` takes the widest of bsp's own kernels that the processor can run,
+/// and OpenBLAS on other processors and for shapes where it is faster.
+enum class CpuKernel : std::uint8_t { automatic, avx512, avx2, openblas };
+
+/// Takes "auto", "avx512", "avx2" or "openblas", in any letter case. Throws std::invalid_argument for other names.
+CpuKernel cpu_kernel_named(std::string_view name);
+
+/// Returns whether this processor has the instructions that `kernel` needs.
+bool runs_here(CpuKernel kernel);
+
 /// Where a peer stands on its host.
 struct Placement {
   int local_index = 0;
@@ -57,8 +73,15 @@ struct Placement {
   int threads = 1;
   /// The GPU memory that the products of all peers on one card may use together. Without it, nine tenths of the card.
   std::optional<std::uint64_t> device_memory{};
+  CpuKernel cpu_kernel = CpuKernel::automatic;
 };
 
+/// Opens the device that is this peer's turn. Throws std::invalid_argument if the processor cannot run the kernel that
+/// `placement` asks for, and std::runtime_error if the device fails to start.
 std::unique_ptr<Device> open(const Selection& selection, Placement placement = {});
+
+/// Leaves it to the end of the process to release `device`. Freeing a GPU's memory and its page-locked buffers one by
+/// one takes time, which a peer should not spend before it has handed in its results.
+void keep_until_exit(std::unique_ptr<Device> device);
 
 }  // namespace bsp::kernels

@@ -1,0 +1,92 @@
+#include "io/storage.hpp"
+
+#include <fmt/format.h>
+
+#include <bsp/core/convert.hpp>
+#include <bsp/io/parallel.hpp>
+
+namespace bsp::io {
+namespace {
+
+class PlainStorage final : public MatrixStorage {
+ public:
+  PlainStorage(SharedFile file, const ConstMatrixRef& entries) : file_(std::move(file)), entries_(entries) {}
+
+  [[nodiscard]] ConstMatrixRef entries() const override { return entries_; }
+  [[nodiscard]] const std::filesystem::path& name() const override { return file_->path; }
+
+ private:
+  SharedFile file_;
+  ConstMatrixRef entries_;
+};
+
+class TransposedStorage final : public MatrixStorage {
+ public:
+  explicit TransposedStorage(std::shared_ptr<const MatrixStorage> stored) : stored_(std::move(stored)) {}
+
+  [[nodiscard]] ConstMatrixRef entries() const override { return stored_->entries().transposed(); }
+  [[nodiscard]] const std::filesystem::path& name() const override { return stored_->name(); }
+  void check(Block block) const override { stored_->check({block.cols, block.rows}); }
+
+ private:
+  std::shared_ptr<const MatrixStorage> stored_;
+};
+
+class SourceInPlace final : public TypedSource {
+ public:
+  SourceInPlace(std::shared_ptr<const MatrixStorage> storage, Facts facts)
+      : storage_(std::move(storage)), entries_(storage_->entries()), facts_(std::move(facts)) {}
+
+  [[nodiscard]] Shape shape() const override { return {entries_.rows, entries_.cols}; }
+  [[nodiscard]] ElementType element_type() const override { return entries_.type; }
+  [[nodiscard]] Facts facts() const override { return facts_; }
+  [[nodiscard]] std::shared_ptr<const MatrixStorage> in_place() const override { return storage_; }
+
+  void decode_into(const MatrixRef& to, const ReadOptions& options) const override {
+    if (to.cols == 0) return;
+    parallel_for(options.threads, {0, to.rows}, [&](Range rows) {
+      const Block block{rows, {0, to.cols}};
+      storage_->check(block);
+      convert(part_of(entries_, block), part_of(to, block));
+    });
+    if (const auto loss = find_loss(entries_, to.type))
+      report_rounded_integer(options, storage_->name(), loss->describe());
+  }
+
+ private:
+  std::shared_ptr<const MatrixStorage> storage_;
+  ConstMatrixRef entries_;
+  Facts facts_;
+};
+
+}  // namespace
+
+std::shared_ptr<const MatrixStorage> plain_storage(SharedFile file, const ConstMatrixRef& entries) {
+  return std::make_shared<PlainStorage>(std::move(file), entries);
+}
+
+std::shared_ptr<const MatrixStorage> plain_storage(SharedFile file, std::size_t offset, MatrixSpec spec) {
+  const ConstMatrixRef entries(file->bytes().data() + offset, spec.type, spec.shape.rows, spec.shape.cols);
+  return plain_storage(std::move(file), entries);
+}
+
+std::shared_ptr<const MatrixStorage> transposed_storage(std::shared_ptr<const MatrixStorage> storage) {
+  return std::make_shared<TransposedStorage>(std::move(storage));
+}
+
+std::unique_ptr<MatrixSource> source_in_place(std::shared_ptr<const MatrixStorage> storage, Facts facts) {
+  return std::make_unique<SourceInPlace>(std::move(storage), std::move(facts));
+}
+
+void report_rounded_integer(const ReadOptions& options, const std::filesystem::path& file, const std::string& cause) {
+  if (options.refuse_rounded_integers) throw InputError(file, cause);
+  const std::string note = file.string() + ": " + cause;
+  options.note ? options.note(note) : fmt::print(stderr, "bsp: note: {}\n", note);
+}
+
+void refuse_to_decode(const std::filesystem::path& file, Shape shape, const InputError& cause) {
+  throw InputError(file, fmt::format("no room to decode {} x {} values (see --scratch-dir): {}", shape.rows, shape.cols,
+                                     cause.what()));
+}
+
+}  // namespace bsp::io

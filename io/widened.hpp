@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <optional>
+
+#include "io/format.hpp"
+
+namespace bsp::io {
+
+/// Serves a matrix in types other than the one that its file stores. Threads may share it.
+///
+/// Rows that are wanted as lasting doubles are converted, a chunk at a time, into a sparse file. Several processes may
+/// share that file: a mark behind the doubles says which chunks are done, and a lock on the mark lets one process
+/// convert each. The system releases the lock of a process that dies, and the next process converts the chunk again.
+class Widened {
+ public:
+  /// `open_file` is called when doubles are first needed. It returns a writable file that is empty, or that holds
+  /// another process's work on the same matrix.
+  Widened(std::shared_ptr<const MatrixStorage> storage, ReadOptions options, std::function<File()> open_file);
+
+  /// Converts the rows that are not yet converted, and returns the start of the whole matrix.
+  /// Throws InputError if the file has no room for them.
+  const double* doubles(Range rows);
+
+  /// Converts `block` into `to`. Throws InputError if an entry does not fit, and notes the first rounded integer.
+  void convert_block(Block block, const MatrixRef& to);
+
+ private:
+  void map_file();
+  void convert_chunk(std::size_t chunk);
+  [[nodiscard]] std::atomic_ref<std::uint8_t> mark(std::size_t chunk) const;
+
+  std::shared_ptr<const MatrixStorage> storage_;
+  ConstMatrixRef entries_;
+  ReadOptions options_;
+  std::function<File()> open_file_;
+  std::size_t chunk_rows_;
+  std::size_t value_bytes_;
+  std::atomic<bool> has_noted_ = false;
+
+  std::mutex mapping_mutex_;
+  std::atomic<bool> is_mapped_ = false;
+  std::optional<File> file_;
+  Mapping mapping_;
+  /// A file lock does not keep the threads of one process apart. Each of these stands for every 64th chunk.
+  std::array<std::mutex, 64> chunk_mutexes_;
+};
+
+}  // namespace bsp::io
