@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import BUILD, ROOT, needs_a_card, random_matrix, refused, run, with_driver
+from support import BUILD, ROOT, counters, needs_a_card, random_matrix, refused, run, with_driver
 
 with_cuda = pytest.mark.skipif(not (BUILD / "lib/bsp/cuda.so").exists(), reason="built without CUDA")
 
@@ -39,6 +39,41 @@ def test_openblas_is_loaded_only_for_a_product_that_takes_it():
     result = run("bsp-submit matmul --size 128 --threads 1 --backend cpu", env={"LD_DEBUG": "files"})
     assert ("libopenblas" in result.stderr) == ("OpenBLAS" in result.stdout)
     assert "for small products" not in result.stdout
+
+
+@pytest.mark.parametrize(("kernel", "flag", "shown"), [("avx512", "avx512f", "AVX-512"), ("AVX2", "avx2", "AVX2")])
+def test_a_setting_chooses_the_kernels(kernel, flag, shown):
+    job = f"bsp-submit matmul --size 100 --backend cpu -Dbsp.cpu.kernel={kernel}"
+    if flag in Path("/proc/cpuinfo").read_text().split():
+        assert f"({shown} kernels)" in run(job).stdout
+    else:
+        refused(job, saying="this processor cannot run")
+
+
+@with_cuda
+@pytest.mark.parametrize(("visible", "peers"), [(None, 3), ("2,0", 2), ("GPU-1", 1)])
+def test_the_master_counts_cards_without_starting_cuda(visible, peers, monkeypatch):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    environment = with_driver(MANAGED=3, CARDS=3, LOG=1) | ({"CUDA_VISIBLE_DEVICES": visible} if visible else {})
+    result = run("bsp-submit matmul --size 30", env=environment)
+    assert f"Peers     {peers}," in result.stdout
+    assert "cuInit in a peer" in result.stderr
+    assert "cuInit in the master" not in result.stderr
+    assert "[peer 0] warning: computing on the CPU, since the GPU cannot be used" in result.stderr
+    assert "unavailable" in run("bsp-submit matmul --size 30 --backend cuda", env=environment, status=1).stderr
+
+
+@pytest.mark.parametrize("doubt", [{"MOCK_CUDA_PARTITIONED": "1"}, {"CUDA_VISIBLE_DEVICES": "MIG-7"}])
+def test_in_doubt_the_master_asks_the_driver(doubt):
+    result = run("bsp-submit matmul --size 30", env=with_driver(MANAGED=3, CARDS=3, LOG=1) | doubt)
+    assert "cuInit in the master" in result.stderr
+
+
+def test_over_budget_the_job_uploads_little_more_than_the_lower_bound():
+    size, memory = 1536, 4 << 20
+    job = f"bsp-submit matmul --size {size} --backend openmp --device host --dtype f32 -Dbsp.device.memory={memory}"
+    lower_bound = 4 * (2 * size**3 / (memory / 4) ** 0.5)
+    assert counters(job)["device.bytes.uploaded"] < 2.1 * lower_bound
 
 
 def test_naming_a_card_never_falls_back():
@@ -75,6 +110,16 @@ def test_matmul_on_every_back_end_in_both_precisions(engine, precision, least, m
     assert least <= np.abs(np.load("c.npy") - a @ b).max() <= most
 
 
+@pytest.mark.parametrize("shape", [(300, 700, 500), (40, 9000, 300)], ids=["rows shared", "inner size shared"])
+@pytest.mark.parametrize("engine", ENGINES)
+def test_floats_on_every_back_end(engine, shape):
+    a, b = np.round(random_matrix(*shape[:2])), np.round(random_matrix(*shape[1:], seed=1))
+    np.save("a.npy", a.astype("f2"))
+    np.save("b.npy", np.asfortranarray(b, "f4"))
+    run(f"bsp-submit matmul -a a.npy -b b.npy -o c.npy --peers 2 --dtype auto --backend {engine}")
+    assert np.load("c.npy").tobytes() == (a @ b + 0.0).astype("f4").tobytes()
+
+
 def test_each_peer_reports_its_statistics():
     keys = "-D matrixmultiplication.bsp.gridSize=14 -D matrixmultiplication.bsp.blockSize=1024"
     result = run(f"bsp-submit matmul --size 512 --peers 2 --threads 1 --backend openmp --device host {keys}")
@@ -82,6 +127,7 @@ def test_each_peer_reports_its_statistics():
     for peer in range(2):
         moved = rf"Peer {peer} +device host: upload [\d.]+ s for 3\.0 MiB, download [\d.]+ s for 1\.0 MiB\n"
         assert re.search(moved + r" +kernel [\d.]+ s at [\d.]+ TFLOP/s, in 14 blocks of 1 threads", result.stdout)
+    assert re.search(r"^Time .* s: start [\d.]+, read ", result.stdout, re.MULTILINE)
     assert "no effect on the cpu back end" in run(f"bsp-submit matmul --size 8 --backend cpu {keys}").stderr
 
 
@@ -134,6 +180,26 @@ def test_the_bundle_rehearses_with_the_systems_libraries_hidden():
     hidden = {Path(path).resolve() for name, path in installed if name in carried}
     Path("hide.sh").write_text("".join(f"mount --bind /dev/null {path}\n" for path in hidden) + 'exec "$@"\n')
     assert "error while loading" in run("unshare -rm sh -e hide.sh", bundle / "bin/bsp", "--help", status=127).stderr
-    table = run("unshare -rm sh -e hide.sh", bundle / "scripts/gpu-check", "--rehearse").stdout
-    assert len(re.findall(r"^the main job.* passed ", table, re.MULTILINE)) == 4
+    table = run("unshare -rm sh -e hide.sh", bundle / "scripts/gpu-check", "--rehearse", "my logs", status=3).stdout
+    assert len(re.findall(r"^the main job.* passed ", table, re.MULTILINE)) == 6
     assert re.search(r"^compute-sanitizer memcheck +skipped", table, re.MULTILINE)
+    assert re.search(r"^INCOMPLETE: .* 0 failed", table, re.MULTILINE)
+    assert table.index("== the main job") < table.index("== kernels, f32") < table.index("== cases")
+
+    run("tar -xf", "my logs/gpu-check.tar.gz")
+    assert Path("gpu-check/table.txt").read_text() in table
+    assert "Verify PASSED!" in Path("gpu-check/01-the-main-job-peers-1.log").read_text()
+    assert len(Path("gpu-check/timings.tsv").read_text().splitlines()) == 12
+
+    # The driver reports no card, so the cases skip themselves and the job is refused. Neither may count as a pass.
+    no_card = with_driver(INIT=100)
+    assert (
+        "INCOMPLETE" in run("", bundle / "scripts/gpu-check", "--only", "cases on cuda", env=no_card, status=3).stdout
+    )
+    assert "1 failed" in run("", bundle / "scripts/gpu-check", "--only", "job, --peers 1", env=no_card, status=1).stdout
+
+    wheel = Path("site/nvidia/cu13/lib").resolve()
+    wheel.mkdir(parents=True)
+    (wheel / "libcublas.so.13").touch()
+    run("", bundle / "scripts/gpu-check", "--only", "nothing", env={"PYTHONPATH": str(wheel.parents[2])}, status=3)
+    assert f":{wheel}" in run("tar -xOf gpu-check.tar.gz gpu-check/00-machine.log").stdout
