@@ -24,10 +24,6 @@ constexpr bsp::Channel<std::pair<std::size_t, bsp::Array<Projection>>> projectio
 /// Some rows of a partial product, and each of them times x.
 constexpr bsp::Channel<std::pair<bsp::Array<std::byte>, std::vector<Projection>>> partial_sums{"partial sums"};
 
-/// Each level of Strassen's recursion makes the bound on its error twelve times as wide. In single precision a third
-/// would leave the check little to catch.
-constexpr int deepest_strassen_in_f32 = 2;
-
 bsp::ConstMatrixRef part_of(const bsp::io::Matrix& matrix, bsp::Range rows, bsp::Range cols) {
   return matrix.unchecked_entries().part(rows.begin, cols.begin, rows.size(), cols.size());
 }
@@ -94,8 +90,9 @@ void Share::suit_devices(const bsp::kernels::Device& device) {
   result_.seconds.start += stopwatch_.lap();
   const std::size_t widest = device.widest_tile({a_.rows, a_.cols, b_.cols}, method_.arithmetic());
   const DeviceNeeds mine{device.info().backend != bsp::kernels::Backend::cpu, widest < b_.cols ? widest : SIZE_MAX};
-  const DeviceNeeds all =
-      peer_.all_reduce(mine, [](auto left, const auto& right) { return DeviceNeeds::of_both(left, right); });
+  const DeviceNeeds all = peer_.all_reduce(mine, [](DeviceNeeds left, const DeviceNeeds& right) {
+    return DeviceNeeds{left.has_gpu || right.has_gpu, std::min(left.widest, right.widest)};
+  });
   tiling_ = Tiling(b_.cols, peer_.memory(), method_, all);
   // B x was formed while the devices started, for the usual panels. Narrower ones need their own.
   if (all.widest != SIZE_MAX) share_projections();
@@ -109,7 +106,7 @@ PeerResult Share::multiply(bsp::kernels::Device& device) {
   // With layers, each tile takes a superstep, and every peer must take as many.
   const std::size_t most_tiles = plan_.grid().layer == 1 ? 0 : peer_.all_reduce(tiles.size(), bsp::Max{});
   result_.seconds.verify += stopwatch_.lap();
-  device.multiply({.a = a_, .b = b_, .type = method_.tile_type(), .tiles = tiles, .options = method_.options}, *this);
+  compute(device, tiles);
   collect_findings();
   result_.seconds.verify += stopwatch_.lap();
   for (std::size_t step = tiles.size(); step < most_tiles; ++step) peer_.sync();
@@ -127,15 +124,26 @@ PeerResult Share::multiply(bsp::kernels::Device& device) {
   return result_;
 }
 
+/// A small tile takes fewer levels of Strassen's recursion than the largest, whose bounds cover it.
+void Share::compute(bsp::kernels::Device& device, std::span<const Tile> tiles) {
+  const auto depth_of = [&](const Tile& tile) {
+    return std::min(method_.options.strassen_depth, bsp::kernels::strassen_depth(tile.rows, a_.cols, tile.cols));
+  };
+  bsp::kernels::TiledGemm product{.a = a_, .b = b_, .type = method_.tile_type(), .options = method_.options};
+  for (; !tiles.empty(); tiles = tiles.subspan(product.tiles.size())) {
+    const int depth = product.options.strassen_depth = depth_of(tiles.front());
+    product.tiles.assign(tiles.begin(),
+                         std::ranges::find_if(tiles, [&](const Tile& tile) { return depth_of(tile) != depth; }));
+    device.multiply(product, *this);
+  }
+}
+
 /// Chooses the depth of Strassen's recursion, and gives the verifier the bounds for the way the device will sum.
 void Share::settle_accuracy(const bsp::kernels::Device& device) {
   bsp::kernels::GemmOptions& options = method_.options;
   if (method_.algorithm == Algorithm::strassen) {
     const Tile largest = tiling_.outline(a_.rows).second;
     options.strassen_depth = bsp::kernels::strassen_depth(largest.rows, a_.cols, largest.cols);
-    if (const char* v = getenv("DEPTH")) options.strassen_depth = atoi(v);
-    if (method_.arithmetic() == ElementType::f32)
-      options.strassen_depth = std::min(options.strassen_depth, deepest_strassen_in_f32);
   }
   const auto tolerance_of = [&] {
     result_.longest_sum = device.longest_sum({a_.rows, a_.cols, b_.cols}, method_.tile_type(), options);

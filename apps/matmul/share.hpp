@@ -45,6 +45,7 @@ class Share final : public bsp::kernels::ResultSink {
 
   void check_slice(const char* name, const bsp::io::Matrix& matrix);
   void share_projections();
+  void compute(bsp::kernels::Device& device, std::span<const bsp::kernels::Tile> tiles);
   void settle_accuracy(const bsp::kernels::Device& device);
   std::vector<bsp::kernels::Tile> tiles_to_compute();
   [[nodiscard]] bsp::Block block_in_c(const bsp::kernels::Tile& tile) const;

@@ -6,17 +6,15 @@
 namespace matmul {
 namespace {
 
-std::size_t tune(const char* name, std::size_t usual) {
-  const char* v = std::getenv(name);
-  return v ? std::atoi(v) : usual;
-}
-
 constexpr std::size_t largest_tile_bytes = std::size_t{64} << 20;
 /// Below this size the cost of handing a tile over and of writing it begins to show.
-const std::size_t small_tile_bytes = tune("SMALL", 2) << 20;
+constexpr std::size_t small_tile_bytes = std::size_t{2} << 20;
 /// B is packed again for every tile. With this many rows that takes 2% of the time, and 10% with the second figure.
-const std::size_t efficient_rows = tune("EFF", 1024);
-const std::size_t tolerable_rows = tune("TOL", 256);
+constexpr std::size_t efficient_rows = 1024;
+constexpr std::size_t tolerable_rows = 256;
+/// Strassen's tiles end in one of this height, if the rows above it still fill a tile that can take every level.
+constexpr std::size_t rows_after_strassen = 384;
+constexpr std::size_t rows_for_every_level = 2048;
 /// The rows that the kernels compute at a time.
 constexpr std::size_t cpu_row_unit = 6;
 constexpr std::size_t gpu_row_unit = 128;
@@ -29,7 +27,7 @@ Tiling::Tiling(std::size_t cols, std::uint64_t memory_bytes, const Method& metho
   const bool classic = method.algorithm == Algorithm::classic;
   const std::size_t entry_bytes = size_of(method.tile_type());
   const std::size_t entries = (classic ? std::min<std::size_t>(largest_tile_bytes, memory_bytes / 8)
-                                       : std::min<std::size_t>(tune("STR", 4) * largest_tile_bytes, memory_bytes / 4)) /
+                                       : std::min<std::size_t>(4 * largest_tile_bytes, memory_bytes / 4)) /
                               entry_bytes;
   const std::size_t widest =
       std::min(device.widest, classic ? entries / tolerable_rows
@@ -47,12 +45,15 @@ Tiling::Tiling(std::size_t cols, std::uint64_t memory_bytes, const Method& metho
   least_rows_ = std::min(most_rows_, std::max(tolerable_rows, small_rows) / row_unit_ * row_unit_);
 }
 
-// Nothing hides the writing of the last tile, so a classic one is small. Beside a GPU the writer sets the pace, so the
+// Nothing hides the writing of the last tile, so it is small. Beside a GPU the writer sets the pace, so the
 // first is small too, to give it work early.
 std::size_t Tiling::next_height(std::size_t rows_done, std::size_t rows_left) const {
   if (least_rows_ == 0) {
-    const std::size_t count = (rows_left + most_rows_ - 1) / most_rows_;
-    return (rows_left + count - 1) / count;
+    const bool is_tall = rows_done + rows_left >= rows_for_every_level + rows_after_strassen;
+    const std::size_t last_rows = is_tall && most_rows_ >= efficient_rows ? rows_after_strassen : 0;
+    if (rows_left <= last_rows) return rows_left;
+    const std::size_t count = (rows_left - last_rows + most_rows_ - 1) / most_rows_;
+    return (rows_left - last_rows + count - 1) / count;
   }
   if (rows_left < 2 * least_rows_ && rows_left <= most_rows_) return rows_left;
   if (has_gpu_ && rows_done == 0) return least_rows_;

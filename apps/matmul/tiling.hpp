@@ -14,11 +14,6 @@ struct DeviceNeeds {
   bool has_gpu = false;
   /// See Device::widest_tile().
   std::size_t widest = SIZE_MAX;
-
-  /// Returns what suits the devices of both.
-  static DeviceNeeds of_both(DeviceNeeds left, const DeviceNeeds& right) {
-    return {left.has_gpu || right.has_gpu, std::min(left.widest, right.widest)};
-  }
 };
 
 /// How a peer's block of C is cut into tiles. Each tile is one call of the kernel, and one write to the master.
@@ -42,7 +37,7 @@ class Tiling {
   bool has_gpu_;
   std::vector<bsp::io::Range> panels_;
   std::size_t most_rows_ = 1;
-  /// Zero for tiles of equal height.
+  /// Zero for Strassen's algorithm, whose tiles are equally tall but for the last.
   std::size_t least_rows_ = 0;
   /// Every tile but the last has a multiple of this many rows, so that the kernels compute none in vain.
   std::size_t row_unit_ = 1;

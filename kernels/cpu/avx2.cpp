@@ -32,7 +32,7 @@ struct Floats {
 
 }  // namespace
 
-constinit const InstructionSet avx2_kernels{"AVX2", MicroKernelsFor<Doubles>::table(256, 96),
+constinit const InstructionSet avx2_kernels{"AVX2", MicroKernelsFor<Doubles>::table(512, 48),
                                             MicroKernelsFor<Floats>::table(512, 96)};
 
 }  // namespace bsp::kernels::cpu

@@ -32,7 +32,7 @@ struct Floats {
 
 }  // namespace
 
-constinit const InstructionSet avx512_kernels{"AVX-512", MicroKernelsFor<Doubles>::table(384, 96),
+constinit const InstructionSet avx512_kernels{"AVX-512", MicroKernelsFor<Doubles>::table(512, 60),
                                               MicroKernelsFor<Floats>::table(512, 144)};
 
 }  // namespace bsp::kernels::cpu

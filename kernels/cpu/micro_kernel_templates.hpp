@@ -60,13 +60,15 @@ struct MicroKernelsFor {
     // Each strip fetches its share of the next panel of B, at this many bytes for each step along k.
     const std::size_t b_step = (panel_cols * sizeof(T) + strips - 1) / strips;
     const char* next_b = reinterpret_cast<const char*>(product.next_b);
+    const auto strip = product.next_a.rows == 0 ? multiply_strip<vectors, false> : multiply_strip<vectors, true>;
     for (std::size_t top = 0; top < product.rows; top += strip_rows, next_b += b_step * product.depth)
-      multiply_strip<vectors>(product, top, next_b, b_step);
+      strip(product, top, next_b, b_step);
   }
 
   /// The loop along k has one leg for each row of the strip. A leg fetches that row of C and of the next A, which
-  /// spreads the cache misses evenly among the multiplications.
-  template <std::size_t vectors>
+  /// spreads the cache misses evenly among the multiplications. Most panels have no A to fetch, and on a processor that
+  /// issues four instructions in a cycle the loop has no room for an idle prefetch.
+  template <std::size_t vectors, bool fetches_a>
   [[gnu::noinline]] static void multiply_strip(const PanelProduct<T>& product, std::size_t top, const char* next_b,
                                                std::size_t b_step) {
     Vector sums[strip_rows][vectors] = {};
@@ -80,9 +82,9 @@ struct MicroKernelsFor {
       const char* next_a = has_next_a ? ahead.data + (top + leg) * ahead.stride_bytes : next_b;
       const std::size_t a_step = has_next_a ? strip_rows * ahead.entry_bytes : 0;
       const T* const end = product.b + product.depth * (leg + 1) / strip_rows * panel_cols;
-#pragma GCC unroll 2
+#pragma GCC unroll 4
       for (; b != end; ++a, b += panel_cols, next_a += a_step, next_b += b_step) {
-        __builtin_prefetch(next_a, 0, 2);
+        if constexpr (fetches_a) __builtin_prefetch(next_a, 0, 2);
         __builtin_prefetch(next_b, 0, 2);
         add_outer_product(a, a_stride, b, sums);
       }

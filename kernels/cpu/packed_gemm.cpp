@@ -16,13 +16,8 @@
 namespace bsp::kernels::cpu {
 namespace {
 
-std::size_t tune(const char* name, std::size_t usual) {
-  const char* v = std::getenv(name);
-  return v ? std::atoi(v) : usual;
-}
-
 /// A packed slab of B should stay in the third-level cache.
-constexpr std::size_t most_slab_bytes = std::size_t{6} << 20;
+constexpr std::size_t most_slab_bytes = std::size_t{8} << 20;
 /// Less work than this, in multiplications, does not pay for waking another thread.
 constexpr std::size_t least_work_for_a_thread = std::size_t{1} << 21;
 
@@ -30,10 +25,10 @@ constexpr std::size_t least_work_for_a_thread = std::size_t{1} << 21;
 struct Cuts {
   template <class T>
   Cuts(GemmShape shape, const MicroKernels<T>& kernels, std::size_t threads)
-      : depth(even_step(shape.k, tune("KC", kernels.most_depth))),
-        slab_cols(even_step(shape.n, tune("NC", most_slab_bytes / sizeof(T) / kernels.most_depth), kernels.panel_cols)),
-        chunk_rows(round_up(
-            parts_of(shape.m, round_up(parts_of(shape.m, tune("MC", kernels.most_chunk_rows)), threads)), strip_rows)) {
+      : depth(even_step(shape.k, kernels.most_depth)),
+        slab_cols(even_step(shape.n, most_slab_bytes / sizeof(T) / kernels.most_depth, kernels.panel_cols)),
+        chunk_rows(
+            round_up(parts_of(shape.m, round_up(parts_of(shape.m, kernels.most_chunk_rows), threads)), strip_rows)) {
     // Thin chunks would each read all of B for little work, so few rows are shared out by columns instead.
     chunk_rows = std::max(chunk_rows, even_step(shape.m, kernels.most_chunk_rows / 2, strip_rows));
     chunks = parts_of(shape.m, chunk_rows);

@@ -116,6 +116,14 @@ TEST(Plan, TilesForAGpuStartSmallHaveWholeKernelRowsAndStackUp) {
   }
 }
 
+TEST(Plan, StrassensTilesAreLargeAndTheLastIsSmall) {
+  const Tiling tiling(8192, std::uint64_t{8} << 30, {.algorithm = Algorithm::strassen});
+  using kernels::Tile;
+  EXPECT_THAT(tiling.tiles({0, 8192}),
+              ::testing::ElementsAre(Tile{0, 0, 3904, 8192}, Tile{3904, 0, 3904, 8192}, Tile{7808, 0, 384, 8192}));
+  EXPECT_THAT(tiling.tiles({0, 2048}), ::testing::ElementsAre(Tile{0, 0, 2048, 8192}));
+}
+
 TEST(Plan, TilesCoverTheRowsOnceWithinTheBudget) {
   for (const std::uint64_t memory : {std::uint64_t{16} << 20, std::uint64_t{8} << 30}) {
     for (const bsp::Shape shape : {bsp::Shape{1, 1}, {2048, 4096}, {300, 100'000}, {1'000'000, 3}, {5, 0}, {0, 5}}) {

@@ -6,15 +6,17 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import cpu_kernels
 import graphs
 import products
 import reading
 import runtime
-from harness import BUILD, Figure, Row
+from harness import BUILD, Figure, Row, processor
 
 Benchmark = Callable[[Path, int], Iterator[Row | Figure]]
 
-ALL: list[Benchmark] = [products.matmul, products.large, products.skinny, products.rivals]
+ALL: list[Benchmark] = [products.matmul, products.large, products.single, products.tall, products.uneven, products.avx2]
+ALL += [cpu_kernels.kernels, products.skinny, products.rivals]
 ALL += [products.overheads, products.bounded, products.capped]
 ALL += [runtime.start, runtime.messages, runtime.supersteps, runtime.peers, runtime.restart]
 ALL += [reading.binary, reading.text, reading.growth]
@@ -30,7 +32,10 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark called {unknown.pop()}")
-    print(Row.HEADER)
+    # These two would hold OpenBLAS, and so NumPy, to other kernels than the best that it has for this processor.
+    for setting in ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"]:
+        os.environ.pop(setting, None)
+    print(f"On {processor()}\n\n{Row.HEADER}")
     for name in arguments.names or BENCHMARKS:
         with tempfile.TemporaryDirectory(dir=arguments.dir) as folder:
             os.environ["XDG_STATE_HOME"] = folder  # Keeps these jobs out of the user's list.

@@ -56,6 +56,12 @@ def run(*command: object) -> str:
     return subprocess.run([str(word) for word in command], check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def processor() -> str:
+    fields = dict(line.split(":", 1) for line in run("env", "LC_ALL=C", "lscpu").splitlines() if ":" in line)
+    name, family, model = (fields.get(key, "unknown").strip() for key in ["Model name", "CPU family", "Model"])
+    return f"{name}, family {family}, model {model}, {len(os.sched_getaffinity(0))} cores"
+
+
 def whole_process(*command: object, writes: Path | None = None) -> Timer:
     """Times a command from start to exit. No run pays for deleting or flushing what an earlier one wrote."""
 
@@ -93,8 +99,8 @@ def peak_memory(*command: object) -> int:
     return 1024 * int(subprocess.run(words, check=True, capture_output=True, text=True).stderr.split()[-1])
 
 
-def generated(path: Path, rows: int, cols: int, seed: int = 1) -> Path:
-    run(BSP, "generate", path, "--rows", rows, "--cols", cols, "--seed", seed)
+def generated(path: Path, rows: int, cols: int, seed: int = 1, dtype: str = "f64") -> Path:
+    run(BSP, "generate", path, "--rows", rows, "--cols", cols, "--seed", seed, "--dtype", dtype)
     return path
 
 

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -28,46 +28,86 @@ a, b, c = sys.argv[1:]
 np.save(c, np.load(a, mmap_mode="r") @ np.load(b, mmap_mode="r"))
 """
 NUMPY = f"NumPy {np.__version__}"
+STRASSEN = "--algorithm strassen"
 
 
 class Product:
-    def __init__(self, folder: Path, m: int, k: int, n: int) -> None:
-        self.a, self.b = generated(folder / "a.npy", m, k, seed=1), generated(folder / "b.npy", k, n, seed=2)
+    def __init__(self, folder: Path, m: int, k: int, n: int, dtype: str = "f64") -> None:
+        self.a, self.b = generated(folder / "a.npy", m, k, 1, dtype), generated(folder / "b.npy", k, n, 2, dtype)
         self.c, self.reference = folder / "c.npy", folder / "reference.npy"
+        self.dtype = dtype
+        self.name = f"{dtype}, n={n}" if m == k == n else f"{dtype}, {m} x {k} by {k} x {n}"
 
-    def ours(self, *flags: object) -> Timer:
+    def default(self, *flags: object, a: Path | None = None) -> Timer:
+        typed = [] if self.dtype == "f64" else ["--dtype", self.dtype]
         return whole_process(
-            SUBMIT, "matmul", "-a", self.a, "-b", self.b, "-o", self.c, "--peers", 2, *flags, writes=self.c
+            SUBMIT, "matmul", "-a", a or self.a, "-b", self.b, "-o", self.c, *typed, *flags, writes=self.c
         )
 
-    def python(self, *program: object) -> Timer:
-        return whole_process(sys.executable, *program, self.a, self.b, self.reference, writes=self.reference)
+    def ours(self, *flags: object) -> Timer:
+        return self.default("--peers", 2, *flags)
+
+    def python(self, *program: object, settings: Sequence[str] = ()) -> Timer:
+        command = ["env", *settings, sys.executable, *program, self.a, self.b, self.reference]
+        return whole_process(*command, writes=self.reference)
 
     def error(self) -> float:
         """The largest difference from the other system's C, relative to the largest entry."""
         ours, theirs = np.load(self.c), np.load(self.reference)
         error = float(np.abs(ours - theirs).max() / np.abs(theirs).max())
-        assert error < 1e-12
+        assert ours.dtype == theirs.dtype
+        assert error < (1e-12 if self.dtype == "f64" else 1e-4)
         return error
 
+    def beside_numpy(
+        self, runs: int, targets: dict[str, float], settings: Sequence[str] = ()
+    ) -> Iterator[Row | Figure]:
+        """Times the job with each key of `targets` as its flags, with the default peers and with two."""
+        jobs = [
+            (f"{flags} {peers}".split(), target) for flags, target in targets.items() for peers in ["", "--peers 2"]
+        ]
+        timers = [self.python("-c", NUMPY_MATMUL, settings=settings), *(self.default(*flags) for flags, _ in jobs)]
+        numpy, *ours = in_turns(timers, runs)
+        error = self.error()
+        for (flags, target), seconds in zip(jobs, ours, strict=True):
+            work = f"{self.name}, `{' '.join(flags)}`" if flags else self.name
+            yield Row(work, " ".join([NUMPY, *settings]), seconds, numpy, target)
+        yield Figure("the last one's largest difference, relative to the largest entry", f"{error:.0e}")
 
-def square(folder: Path, runs: int, size: int, classic_target: float, strassen_target: float) -> Iterator[Row]:
-    product = Product(folder, size, size, size)
-    timers = [product.python("-c", NUMPY_MATMUL), product.ours(), product.ours("--algorithm", "strassen")]
-    numpy, classic, strassen = in_turns(timers, runs)
-    yield Row(f"matmul, n={size}", NUMPY, classic, numpy, classic_target)
-    yield Row(f"the same with Strassen (error {product.error():.0e})", NUMPY, strassen, numpy, strassen_target)
+
+def matmul(folder: Path, runs: int) -> Iterator[Row | Figure]:
+    yield from Product(folder, 1024, 1024, 1024).beside_numpy(3 * runs, {"": 0.35})
+    yield from Product(folder, 4096, 4096, 4096).beside_numpy(runs, {"": 0.85, STRASSEN: 0.78})
 
 
-def matmul(folder: Path, runs: int) -> Iterator[Row]:
-    product = Product(folder, 1024, 1024, 1024)
-    yield Row("matmul, n=1024", NUMPY, *alternate(product.ours(), product.python("-c", NUMPY_MATMUL), runs), 0.45)
-    product.error()
-    yield from square(folder, runs, 4096, 0.92, 0.82)
+def large(folder: Path, runs: int) -> Iterator[Row | Figure]:
+    yield from Product(folder, 8192, 8192, 8192).beside_numpy(min(runs, 3), {"": 0.90, STRASSEN: 0.68})
 
 
-def large(folder: Path, runs: int) -> Iterator[Row]:
-    yield from square(folder, min(runs, 3), 8192, 0.95, 0.75)
+def single(folder: Path, runs: int) -> Iterator[Row | Figure]:
+    yield from Product(folder, 4096, 4096, 4096, "f32").beside_numpy(runs, {"": 0.90})
+    yield from Product(folder, 8192, 8192, 8192, "f32").beside_numpy(min(runs, 3), {"": 0.90})
+
+
+def tall(folder: Path, runs: int) -> Iterator[Row | Figure]:
+    product = Product(folder, 1_000_000, 384, 64, "f32")
+    yield from product.beside_numpy(runs, {"": 0.90})
+    halves = generated(folder / "halves.npy", 1_000_000, 384, 1, "f16")
+    for flags in [[], ["--peers", "2"]]:
+        times = alternate(product.default(*flags, a=halves), product.default(*flags), runs)
+        yield Row(" ".join(["the same from a float16 file", *flags]), "from float32", *times, 1)
+
+
+def uneven(folder: Path, runs: int) -> Iterator[Row | Figure]:
+    for dtype, target in [("f64", 0.85), ("f32", 0.90)]:
+        yield from Product(folder, 4099, 4001, 4211, dtype).beside_numpy(runs, {"": target})
+
+
+def avx2(folder: Path, runs: int) -> Iterator[Row | Figure]:
+    """Holds both sides to AVX2, as on a processor without AVX-512."""
+    for dtype, target in [("f64", 0.85), ("f32", 0.90)]:
+        product = Product(folder, 4096, 4096, 4096, dtype)
+        yield from product.beside_numpy(runs, {"-D bsp.cpu.kernel=avx2": target}, ["OPENBLAS_CORETYPE=Haswell"])
 
 
 def skinny(folder: Path, runs: int) -> Iterator[Row]:

@@ -145,12 +145,13 @@ TEST_F(Streaming, OverBudgetItMovesLittleMoreThanTheLowerBound) {
   EXPECT_LT(uploaded(in_panels), 2);
 }
 
-TEST(Blocking, ACardOf72GigabytesGetsEachOperandOfSize100000Twice) {
+TEST(Blocking, ACardOf72GigabytesNeedsFourUploadsOfAnOperandAtSize100000) {
   constexpr std::size_t side = 100'000;
   const ConstMatrixRef operand(nullptr, ElementType::f64, side, side);
   const Blocking blocks({.a = operand, .b = operand, .tiles = {{0, 0, side, side}}}, 9'000'000'000, 1 << 20);
-  EXPECT_GE(2 * blocks.rows, side);
-  EXPECT_GE(2 * blocks.cols, side);
+  const std::size_t uploads_of_a = (side + blocks.cols - 1) / blocks.cols;
+  const std::size_t uploads_of_b = (side + blocks.rows - 1) / blocks.rows;
+  EXPECT_LE(uploads_of_a + uploads_of_b, 4);
 }
 
 /// Offers two buffers in turn, as a peer's pool of shared memory does, and gathers C from them.

@@ -85,7 +85,7 @@ def test_private_memory_does_not_grow_with_the_inner_size(k):
 
 @pytest.mark.parametrize(("memory", "levels"), [("1G", 1), ("16M", 0)])
 def test_strassen_takes_odd_shapes_within_the_memory(memory, levels):
-    a, b = random_matrix(2101, 1027), random_matrix(1027, 1031, seed=1)
+    a, b = random_matrix(5101, 1027), random_matrix(1027, 1031, seed=1)
     a[0] *= 1e-12  # Its error is bounded in norm only, so this row is far off in proportion.
     np.save("a.npy", a)
     np.save("b.npy", b)

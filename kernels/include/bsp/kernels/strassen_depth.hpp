@@ -7,8 +7,9 @@
 
 namespace bsp::kernels {
 
-/// A Device takes at most this many levels, however many the options allow.
-inline constexpr int deepest_strassen = 3;
+/// A Device takes at most this many levels, however many the options allow. A third would cost more in passes over
+/// memory than it saves in arithmetic, at any size.
+inline constexpr int deepest_strassen = 2;
 
 /// Returns the doubles that the recursion needs beside A, B and C. That is none, because the kernels form its sums
 /// while they pack their operands.
