@@ -10,7 +10,6 @@ endforeach()
 foreach(app cg kmeans)
   bsp_add_app(${app} ${app}/${app}.cpp)
   target_link_libraries(bsp_app_${app} PRIVATE bsp::kernels)
-  add_dependencies(bsp_app_${app} bsp_backends)
 endforeach()
 
 if(BSP_HAS_CUDA)

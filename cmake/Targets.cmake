@@ -42,6 +42,7 @@ function(bsp_place target directory)
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory}
     ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory}
+    EXCLUDE_FROM_ALL OFF
     INSTALL_RPATH $ORIGIN/${to_lib}
     INSTALL_RPATH_USE_LINK_PATH ON
     # CMake would pad the build tree's path with an empty entry, which the loader takes for the current folder.
@@ -61,7 +62,9 @@ function(bsp_add_library target alias)
     add_library(${target} SHARED ${arg_UNPARSED_ARGUMENTS})
     target_link_options(${target} PRIVATE LINKER:-Bsymbolic-functions)
   endif()
-  add_library(bsp::${alias} ALIAS ${target})
+  if(NOT TARGET bsp::${alias})
+    add_library(bsp::${alias} ALIAS ${target})
+  endif()
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${alias} VERSION ${PROJECT_VERSION}
                                              SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
   target_compile_features(${target} PUBLIC cxx_std_20)
@@ -77,7 +80,7 @@ function(bsp_add_backend name)
   add_library(bsp_backend_${name} MODULE ${ARGN})
   set_target_properties(bsp_backend_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name})
   target_include_directories(bsp_backend_${name} PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(bsp_backend_${name} PRIVATE bsp::kernels fmt::fmt)
+  target_link_libraries(bsp_backend_${name} PRIVATE bsp_kernels fmt::fmt)
   bsp_place(bsp_backend_${name} lib/bsp)
   add_dependencies(bsp_backends bsp_backend_${name})
 endfunction()

@@ -1,11 +1,15 @@
+# Nothing links to the back ends, so whatever links bsp::kernels in this build depends on them through this target.
+add_custom_target(bsp_backends)
+add_library(bsp_kernels_with_backends INTERFACE)
+target_link_libraries(bsp_kernels_with_backends INTERFACE bsp_kernels)
+add_dependencies(bsp_kernels_with_backends bsp_backends)
+add_library(bsp::kernels ALIAS bsp_kernels_with_backends)
+
 bsp_add_library(bsp_kernels kernels
   device.cpp module.cpp result.cpp select.cpp cuda/driver.cpp cuda/management.cpp
   streaming/blocking.cpp streaming/pipeline.cpp streaming/staging.cpp streaming/streamed_device.cpp)
 target_link_libraries(bsp_kernels PUBLIC bsp::core PRIVATE fmt::fmt Threads::Threads)
 bsp_optimise(result.cpp)
-
-# Nothing links to the back ends, so they are built by default and through this target.
-add_custom_target(bsp_backends)
 
 pkg_check_modules(openblas REQUIRED IMPORTED_TARGET GLOBAL openblas)
 bsp_add_backend(cpu cpu/blas_gemm.cpp cpu/block_products.cpp cpu/cpu_device.cpp cpu/packed_gemm.cpp)

@@ -34,7 +34,6 @@ bsp_add_suite(kernels
   SOURCES kernels/cpu_gemm_test.cpp kernels/gemm_test.cpp kernels/openblas_test.cpp kernels/pipeline_test.cpp
           kernels/select_test.cpp ${PROJECT_SOURCE_DIR}/kernels/cpu/openblas.cpp
   LIBRARIES bsp::kernels PkgConfig::openblas)
-add_dependencies(kernels_test bsp_backends)
 if(BSP_HAS_CUDA)
   target_sources(kernels_test PRIVATE kernels/cuda_guard_test.cpp)
   target_link_libraries(kernels_test PRIVATE bsp_tiled)

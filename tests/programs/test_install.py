@@ -111,6 +111,30 @@ def test_a_package_runs_the_main_job(generator, pattern, unpack):
     assert run(f"{submit} matmul --size 64 --peers 2").stdout.endswith("Verify PASSED!\n")
 
 
+def test_a_parent_project_gets_an_optimised_bsp_with_its_back_ends_and_installs_none_of_it():
+    shutil.copy(ROOT / "apps/hello/hello.cpp", ".")
+    Path("CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.25)
+        project(hello CXX)
+        include(FetchContent)
+        FetchContent_Declare(bsp SOURCE_DIR {ROOT})
+        FetchContent_MakeAvailable(bsp)
+        add_executable(hello hello.cpp)
+        target_link_libraries(hello PRIVATE bsp::bsp bsp::kernels)
+        install(FILES hello.cpp DESTINATION share)
+    """)
+    configure = "cmake -B build -G Ninja -DBSP_CUDA=OFF"
+    run(configure)
+    commands = run("ninja -C build -t commands hello").stdout
+    assert "lib/bsp/cpu.so" in commands
+    assert all(" -O2 " in line for line in commands.splitlines() if f" -c {ROOT}/" in line)
+    assert "bin/bsp-submit" in run("ninja -C build -t commands all").stdout
+    run(configure)
+    assert run("ninja -C build -t commands hello").stdout == commands
+    run("cmake --install build --prefix installed")
+    assert [path.name for path in Path("installed").rglob("*.*")] == ["hello.cpp"]
+
+
 @pytest.mark.full
 def test_fetchcontent_from_a_git_url():
     shutil.copy(ROOT / "apps/hello/hello.cpp", ".")
