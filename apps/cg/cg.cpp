@@ -16,7 +16,9 @@ using bsp::kernels::DeviceBuffer;
 
 struct Outcome {
   int iterations = 0;
+  /// The residual that the recurrence carries. It goes on shrinking after rounding has stopped the true one.
   double residual = 0;
+  double true_residual = 0;
   double error = 0;
 };
 
@@ -33,8 +35,7 @@ class Solver {
  public:
   Solver(bsp::Peer& peer, bsp::kernels::Device& device, std::size_t size)
       : peer_(peer), device_(device), size_(size), rows_(peer.split(size)), points_(rows_.size() * size) {
-    const double h = 1 / static_cast<double>(size + 1);
-    const std::vector<double> right_side = sample([&](double x, double y) { return h * h * source(x, y); });
+    const std::vector<double> right_side = sample_right_side();
     x_.write(0, std::vector<double>(x_.size()));
     p_.write(0, std::vector<double>(p_.size()));
     p_.write(size, right_side);
@@ -59,6 +60,18 @@ class Solver {
   [[nodiscard]] bsp::Block block() const { return {rows_, {0, size_}}; }
   [[nodiscard]] std::vector<double> values() const { return x_.read(0, points_); }
 
+  /// Returns |b - A x| / |b|, computed from the solution. It overwrites the direction, so call it after solve().
+  double true_residual() {
+    p_.write(size_, values());
+    exchange_halos();
+    sweep(Apply{});
+    const std::vector<double> product = q_.read(0, points_);
+    const std::vector<double> right_side = sample_right_side();
+    double norm = 0;
+    for (std::size_t at = 0; at < points_; ++at) norm += std::pow(right_side[at] - product[at], 2);
+    return std::sqrt(peer_.all_reduce(norm, bsp::Sum{}) / first_norm_);
+  }
+
   /// The largest difference from the known solution, over all peers.
   double error() {
     const std::vector<double> found = values();
@@ -77,6 +90,11 @@ class Solver {
     for (std::size_t at = 0; at < points_; ++at)
       values[at] = function(place(at % size_), place(rows_.begin + at / size_));
     return values;
+  }
+
+  [[nodiscard]] std::vector<double> sample_right_side() const {
+    const double h = 1 / static_cast<double>(size_ + 1);
+    return sample([&](double x, double y) { return h * h * source(x, y); });
   }
 
   /// Only the last peers can be without rows, so the neighbours are always the peers before and after.
@@ -151,7 +169,7 @@ class ConjugateGradients : public bsp::App {
     Solver solver(peer, *device, size_);
     const int iterations = solver.solve(tolerance_, iterations_);
     peer.write(solution, solver.block(), solver.values());
-    peer.report(outcome, {iterations, solver.residual(), solver.error()});
+    peer.report(outcome, {iterations, solver.residual(), solver.true_residual(), solver.error()});
   }
 
   void finish(bsp::Job& job) override {
@@ -160,9 +178,12 @@ class ConjugateGradients : public bsp::App {
       throw std::runtime_error(
           fmt::format("the residual is still {:.2e} after {} iterations", result.residual, result.iterations));
     }
+    if (result.true_residual > tolerance_)
+      job.warn("rounding keeps the residual at {:.2e}, so a tolerance of {} cannot be reached", result.true_residual,
+               tolerance_);
     job.publish();
     fmt::print("Converged after {} iterations, with residual {:.2e} and largest error {:.2e}\n", result.iterations,
-               result.residual, result.error);
+               result.true_residual, result.error);
     job.log("The solution is in {}", output_.string());
   }
 

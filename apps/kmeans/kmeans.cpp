@@ -1,6 +1,9 @@
 // Lloyd's k-means. It shows a matrix input and outputs, all_reduce, checkpoints, a report, and the kernels' GEMM.
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
+#include <numeric>
+#include <set>
 
 #include <bsp/bsp.hpp>
 #include <bsp/kernels/device_choice.hpp>
@@ -20,6 +23,9 @@ constexpr bsp::MatrixOutput labels{"labels"};
 constexpr bsp::Value<std::vector<double>> first_centres{"first centres"};
 constexpr bsp::Value<Outcome> outcome{"outcome"};
 
+/// Even 2^48 squares of differences between such values add up to less than the largest double.
+constexpr double largest_value = 1e146;
+
 /// What one pass over the points adds up.
 struct Totals {
   std::vector<double> sums;
@@ -37,6 +43,26 @@ struct Totals {
   }
 };
 
+double squared_distance(std::span<const double> point, const double* centre) {
+  return std::inner_product(point.begin(), point.end(), centre, 0.0, std::plus{},
+                            [](double left, double right) { return (left - right) * (left - right); });
+}
+
+/// Returns the nearest centre. Rounding may have spoilt each of `scores` by `error`, so plain differences decide among
+/// the centres that score within twice that of the best.
+std::size_t nearest_centre(std::span<const double> point, const std::vector<double>& means,
+                           std::span<const double> scores, double error) {
+  auto nearest = static_cast<std::size_t>(std::ranges::min_element(scores) - scores.begin());
+  const double limit = scores[nearest] + 2 * error;
+  if (std::ranges::count_if(scores, [&](double score) { return score <= limit; }) == 1) return nearest;
+  double least = HUGE_VAL;
+  for (std::size_t centre = 0; centre < scores.size(); ++centre) {
+    const double distance = scores[centre] <= limit ? squared_distance(point, &means[centre * point.size()]) : HUGE_VAL;
+    if (distance < least) std::tie(least, nearest) = std::tie(distance, centre);
+  }
+  return nearest;
+}
+
 /// Gives each point the label of its nearest centre.
 ///
 /// With o the first centre, |x - c|^2 = |x - o|^2 - 2 (x - o).(c - o) + |c - o|^2. The first term is the same for every
@@ -52,6 +78,8 @@ Totals assign(bsp::kernels::Device& device, std::span<const double> values, std:
     norms[index / width] += offset * offset;
   }
 
+  const double farthest = std::ranges::max(norms);
+
   Totals totals{std::vector<double>(means.size()), std::vector<std::int64_t>(k)};
   const std::size_t batch = std::clamp<std::size_t>((std::size_t{1} << 18) / (k + width), 1, assigned.size() + 1);
   std::vector<double> offsets(batch * width);
@@ -66,7 +94,10 @@ Totals assign(bsp::kernels::Device& device, std::span<const double> values, std:
     for (std::size_t row = 0; row < rows; ++row) {
       const std::span score(&scores[row * k], k);
       std::ranges::transform(score, norms, score.begin(), std::plus{});
-      const auto nearest = static_cast<std::size_t>(std::ranges::min_element(score) - score.begin());
+      const std::span point = values.subspan((first + row) * width, width);
+      const double error =
+          static_cast<double>(width + 4) * DBL_EPSILON * (squared_distance(point, means.data()) + 2 * farthest);
+      const std::size_t nearest = nearest_centre(point, means, score, error);
       if (std::exchange(assigned[first + row], static_cast<double>(nearest)) != static_cast<double>(nearest))
         ++totals.moved;
       ++totals.members[nearest];
@@ -80,12 +111,13 @@ Totals assign(bsp::kernels::Device& device, std::span<const double> values, std:
   return totals;
 }
 
-void require_finite(std::span<const double> values, std::size_t width, std::size_t first_row,
+void require_usable(std::span<const double> values, std::size_t width, std::size_t first_row,
                     const std::filesystem::path& file) {
-  const auto bad = std::ranges::find_if_not(values, [](double value) { return std::isfinite(value); });
+  const auto bad = std::ranges::find_if_not(values, [](double value) { return std::abs(value) <= largest_value; });
   if (bad == values.end()) return;
   throw bsp::InputError(
-      file, fmt::format("row {} holds {}", first_row + static_cast<std::size_t>(bad - values.begin()) / width, *bad));
+      file, fmt::format("row {} holds {}{}", first_row + static_cast<std::size_t>(bad - values.begin()) / width, *bad,
+                        std::isfinite(*bad) ? ", so squared distances would overflow; scale the points down" : ""));
 }
 
 class KMeans : public bsp::App {
@@ -105,7 +137,8 @@ class KMeans : public bsp::App {
     if (clusters_.has_value() == !start_.empty()) throw bsp::InputError("give one of --clusters and --start");
     devices_.select(job);
     const bsp::io::Matrix data = job.add_input(points, input_);
-    const std::vector<double> means = clusters_ ? spaced_rows(data, *clusters_) : read_start(job, data.shape().cols);
+    const std::vector<double> means =
+        clusters_ ? spaced_rows(job, data, *clusters_) : read_start(job, data.shape().cols);
     if (means.empty()) throw bsp::InputError(clusters_ ? input_ : start_, "holds no values");
     job.share(first_centres, means);
     output_ = job.add_output(centres, {means.size() / data.shape().cols, data.shape().cols}, output_);
@@ -118,7 +151,7 @@ class KMeans : public bsp::App {
     const bsp::io::Matrix data = peer.matrix(points);
     const std::size_t width = data.shape().cols;
     const bsp::Range mine = peer.split(data.shape().rows);
-    require_finite(data.rows(mine), width, mine.begin, input_);
+    require_usable(data.rows(mine), width, mine.begin, input_);
 
     std::vector<double> means = peer.shared(first_centres);
     std::vector<double> assigned(mine.size(), -1);
@@ -155,15 +188,31 @@ class KMeans : public bsp::App {
   }
 
  private:
-  [[nodiscard]] std::vector<double> spaced_rows(const bsp::io::Matrix& data, std::size_t count) const {
+  /// A row that equals an earlier choice gives way to the first row that does not, since equal centres never part.
+  [[nodiscard]] std::vector<double> spaced_rows(const bsp::Job& job, const bsp::io::Matrix& data,
+                                                std::size_t count) const {
     if (count > data.shape().rows) {
       throw bsp::InputError(input_, fmt::format("has {} rows, too few for {} clusters", data.shape().rows, count));
     }
     std::vector<double> values;
+    std::set<std::vector<double>> chosen;
+    const auto [rows, width] = data.shape();
+    const auto row_at = [&, rows = rows, width = width](std::size_t index) {
+      const auto row = data.row(index % rows);
+      require_usable(row, width, index % rows, input_);
+      return std::vector(row.begin(), row.end());
+    };
+    // Every row before `unseen` that was passed over is a copy of a chosen one, so the search is linear in all.
+    std::size_t unseen = 0;
     for (std::size_t part = 0; part < count; ++part) {
-      const auto row = data.row(bsp::io::split(data.shape().rows, count, part).begin);
+      std::vector<double> row = row_at(bsp::io::split(rows, count, part).begin);
+      while (chosen.contains(row) && unseen < rows) row = row_at(unseen++);
       values.insert(values.end(), row.begin(), row.end());
+      chosen.insert(std::move(row));
     }
+    if (chosen.size() < count && width != 0)
+      job.warn("{} has only {} distinct points for {} clusters, so some centres repeat", input_.string(), chosen.size(),
+               count);
     return values;
   }
 
@@ -172,7 +221,7 @@ class KMeans : public bsp::App {
     if (given.shape().cols != width) {
       throw bsp::InputError(start_, fmt::format("has {} columns, and the points have {}", given.shape().cols, width));
     }
-    require_finite(given.values(), width, 0, start_);
+    require_usable(given.values(), width, 0, start_);
     return {given.values().begin(), given.values().end()};
   }
 

@@ -106,3 +106,29 @@ def test_cg_finds_the_known_solution(backend, size, peers):
 def test_cg_publishes_nothing_unless_it_converges():
     assert "after 3 iterations" in run("bsp-submit cg --iterations 3 -o u.npy", status=1).stderr
     assert not Path("u.npy").exists()
+
+
+def test_cg_reports_the_residual_of_its_solution():
+    result = run("bsp-submit cg --size 20 --tolerance 1e-25 --peers 2 -o u.npy")
+    assert "cannot be reached" in result.stderr
+    assert 1e-16 < float(result.stdout.split("residual ")[1].split()[0]) < 1e-12
+
+
+@pytest.mark.parametrize(
+    ("points", "centres"),
+    [
+        ([0, 2, 3e9, 3e9 + 2, 3e9 + 8, 3e9 + 10], [1, 3e9 + 1, 3e9 + 9]),
+        ([4, 9, 4, 4, 4, 20], [4, 9, 20]),
+    ],
+)
+def test_kmeans_parts_clusters_that_lie_far_out_or_start_alike(points, centres):
+    np.save("points.npy", np.array(points, float))
+    run("bsp-submit kmeans -i points.npy -k 3 -o centres.npy --peers 2")
+    assert sorted(np.load("centres.npy")[:, 0]) == centres
+
+
+def test_kmeans_says_when_it_cannot_part_the_points():
+    np.save("points.npy", [5.0, 5, 6, 6])
+    assert "only 2 distinct points for 3" in run("bsp-submit kmeans -i points.npy -k 3 -o centres.npy").stderr
+    np.save("points.npy", [1, 3e180, 2, -3e180])
+    assert "would overflow" in run("bsp-submit kmeans -i points.npy -k 2 -o centres.npy", status=2).stderr
