@@ -20,17 +20,22 @@ std::filesystem::path shipped_directory() { return install_root() / "share/bsp/c
 class PropertyFile {
  public:
   explicit PropertyFile(const std::filesystem::path& path) : file_(path) {
-    const pugi::xml_parse_result result = document_.load_buffer(file_.bytes().data(), file_.bytes().size());
+    const pugi::xml_parse_result result =
+        document_.load_buffer(file_.bytes().data(), file_.bytes().size(), pugi::parse_default | pugi::parse_doctype);
     if (!result) refuse(result.offset, fmt::format("is not valid XML: {}", result.description()));
   }
 
   void read_into(Config& config) const {
     const pugi::xml_node root = document_.document_element();
     expect(root, {"configuration"});
+    for (const pugi::xml_node node : document_.children()) refuse_what_would_be_ignored(node);
     for (const pugi::xml_node property : root.children()) {
       expect(property, {"property"});
       for (const pugi::xml_node part : property.children()) {
         expect(part, {"name", "value", "final", "description", "source", "tag"});
+        const std::string_view name = part.name();
+        if ((name == "name" || name == "value" || name == "final") && part != property.child(part.name()))
+          refuse(part.offset_debug(), fmt::format("a <property> has a second <{}>", name));
       }
       const std::string key = field(property, "name");
       if (key.empty()) refuse(property.offset_debug(), "a <property> needs a <name>");
@@ -49,6 +54,17 @@ class PropertyFile {
     std::string text = property.attribute(name).value();
     for (const pugi::xml_node piece : property.child(name)) text += piece.value();  // A comment cuts the text in two.
     return std::string(detail::trimmed(text));
+  }
+
+  /// pugixml neither expands entities nor minds a second root element.
+  void refuse_what_would_be_ignored(pugi::xml_node node) const {
+    if (node.type() == pugi::node_element && node != document_.document_element())
+      refuse(node.offset_debug(), fmt::format("is not valid XML: <{}> stands after </configuration>", node.name()));
+    const std::string_view text = node.type() == pugi::node_doctype ? node.value() : "";
+    if (const std::size_t entity = text.find("<!ENTITY"); entity != std::string_view::npos) {
+      refuse(node.offset_debug(), fmt::format("{:?} is not expanded; use a property and ${{name}}",
+                                              text.substr(entity, text.find('>', entity) + 1 - entity)));
+    }
   }
 
   void expect(pugi::xml_node node, std::initializer_list<std::string_view> names) const {

@@ -134,7 +134,13 @@ int run_master(App& app, std::vector<std::string> command_line) {
     failure = current_failure();
   }
 
-  reports.publish(state, failure ? &*failure : nullptr);
+  try {
+    reports.publish(state, failure ? &*failure : nullptr);
+  } catch (const std::exception& error) {
+    // The job's own failure matters more, and must stay the last line.
+    if (failure) console::warn(fmt::format("the report was not written: {}", error.what()));
+    if (!failure) failure = current_failure();
+  }
   auto keys_read = state.config.keys_read();
   keys_read.merge(state.keys_read_by_peers);
   config::warn_of_unread(flags.layers.definitions, keys_read, !failure);

@@ -123,3 +123,16 @@ def test_one_signal_ends_a_job_whose_reader_has_stalled():
         job.stdout.read(1)
         job.terminate()
         assert job.wait(60) == 128 + 15
+
+
+@pytest.mark.parametrize(
+    ("xml", "cause"),
+    [
+        ('<!DOCTYPE configuration [<!ENTITY site "north">]>\n<configuration/>', "ENTITY site"),
+        ("<configuration/>\n<property><name>a</name></property>", "c.xml:2: is not valid XML: <property> stands after"),
+        ("<configuration><property><name>a</name>\n<name>b</name></property></configuration>", "c.xml:2: a <property>"),
+    ],
+)
+def test_a_setting_that_would_be_ignored_is_refused(xml, cause):
+    Path("c.xml").write_text(xml)
+    refused("bsp conf --conf c.xml", saying=cause)

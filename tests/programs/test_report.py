@@ -88,3 +88,10 @@ def test_256_peers_run_under_a_soft_limit_of_1024_descriptors(transport):
         run(f"prlimit --nofile=1024: bsp-submit hello --peers 256 --transport {transport}").stderr.count("hello from")
         == 256
     )
+
+
+def test_a_report_that_cannot_be_written_does_not_hide_the_failure():
+    limited = "prlimit --fsize=2000 bsp-submit cg --size 4 --iterations 1 --peers 1 -o x.txt --report report.html"
+    lines = run(limited, status=1).stderr.splitlines()
+    assert "the report was not written" in lines[-2]
+    assert "the residual is still" in lines[-1]
