@@ -27,6 +27,8 @@ dependencies:
   - python
   - numpy
   - ml_dtypes
+  - networkx
+  - pandas
   - pytest
   - python-xxhash
   - scikit-learn

@@ -3,7 +3,7 @@ bsp_add_library(bsp bsp
   checkpoint/contents.cpp checkpoint/entry.cpp checkpoint/store.cpp
   config/command_line.cpp config/config.cpp config/file_settings.cpp config/layers.cpp config/options.cpp
   config/settings.cpp config/spelling.cpp
-  input/fingerprint.cpp input/inspector.cpp input/opener.cpp
+  input/fingerprint.cpp input/inspector.cpp input/opener.cpp input/pins.cpp input/shared_flags.cpp
   launch/addresses.cpp launch/invitation.cpp launch/job_directory.cpp launch/keeper.cpp launch/process.cpp
   launch/resources.cpp launch/ticket.cpp launch/watched.cpp
   launch/launchers/external.cpp launch/launchers/hosts.cpp launch/launchers/launcher.cpp launch/launchers/mpirun.cpp

@@ -71,6 +71,18 @@
     <description>Whether its first column names its rows. Without it, the file decides.</description>
   </property>
   <property>
+    <name>bsp.input.columns</name>
+    <value></value>
+    <description>The columns of a matrix or an edge list in text to read, by name or by number from 1, with commas
+      between them. 2-5 is a range, and ^ before an item drops it.</description>
+  </property>
+  <property>
+    <name>bsp.input.empty.cells</name>
+    <value></value>
+    <description>With nan, every empty cell of a matrix in text is NaN. With skip, empty rows, empty outer columns and
+      doubled spaces are padding. Without it, the file decides.</description>
+  </property>
+  <property>
     <name>bsp.input.skip.lines</name>
     <value>0</value>
     <description>Lines to pass over at the top of each file of lines, key/value text or delimited text.</description>

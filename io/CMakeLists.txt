@@ -1,14 +1,15 @@
 bsp_add_library(bsp_io io
   atomic_file.cpp checksum.cpp coverage.cpp dense_file.cpp file.cpp flusher.cpp format.cpp generate.cpp input_files.cpp
-  generate_graph.cpp leftover.cpp loader.cpp mapping.cpp matrix.cpp matrix_writer.cpp parallel.cpp reclaim.cpp
-  stacked.cpp storage.cpp widened.cpp
+  generate_graph.cpp leftover.cpp loader.cpp mapping.cpp matrix.cpp matrix_writer.cpp options.cpp parallel.cpp
+  reclaim.cpp stacked.cpp storage.cpp widened.cpp
   compression/codec.cpp compression/framed.cpp compression/gunzip.cpp compression/streams.cpp
   npy/header.cpp npy/npy.cpp
   rows/blocks.cpp rows/container.cpp rows/dense.cpp rows/records.cpp rows/rows.cpp
   seq/container.cpp seq/crc_file.cpp seq/matrix.cpp seq/sequence_file.cpp seq/vectors.cpp seq/writables.cpp
   seq/writer.cpp
-  text/chunks.cpp text/delimited.cpp text/fields.cpp text/lines.cpp text/market.cpp text/market_header.cpp
-  text/number.cpp text/table.cpp)
+  text/chunks.cpp text/columns.cpp text/delimited.cpp text/dialect.cpp text/fields.cpp text/foreign_formats.cpp
+  text/headings.cpp text/libsvm.cpp text/lines.cpp text/market.cpp text/market_header.cpp text/number.cpp text/octave.cpp text/sample.cpp
+  text/table.cpp)
 target_link_libraries(bsp_io PUBLIC bsp::core PRIVATE
   fmt::fmt PkgConfig::xxhash ZLIB::ZLIB BZip2::BZip2 PkgConfig::zstd PkgConfig::lz4 Snappy::snappy Threads::Threads)
 

@@ -46,6 +46,12 @@ const Format& format_for(const std::filesystem::path& output) {
 
 std::unique_ptr<MatrixSource> open_matrix(SharedFile file, const ReadOptions& options) {
   const Format* format = recognise(*file);
+  if (format != nullptr && !options.layout_of(file->path).columns.empty()) {
+    throw InputError(
+        file->path,
+        fmt::format("is a {} file, and --columns applies to delimited text; for one input, give --columns FILE=COLUMNS",
+                    format->extension));
+  }
   return (format == nullptr ? txt_format : *format).open_matrix(std::move(file), options);
 }
 

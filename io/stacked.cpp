@@ -1,18 +1,33 @@
 #include "io/stacked.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+
+#include "io/text/number.hpp"
 
 namespace bsp::io {
 
 namespace {
 
+std::string listed(const std::vector<std::string_view>& names) {
+  return excerpt(fmt::to_string(fmt::join(names, ",")));
+}
+
 class Stacked final : public TypedSource {
  public:
   Stacked(const std::vector<SharedFile>& parts, const ReadOptions& options) {
+    std::vector<std::string_view> first_names;
+    std::filesystem::path first_named;
     for (const SharedFile& part : parts) {
       const Shape shape = sources_.emplace_back(open_matrix(part, options))->shape();
+      const std::vector<std::string_view> names = sources_.back()->column_names();
+      if (first_names.empty()) std::tie(first_names, first_named) = std::tie(names, part->path);
+      if (!names.empty() && names != first_names) {
+        throw InputError(part->path, fmt::format("has the columns {}, and {} has {}; the parts' headers must agree",
+                                                 listed(names), first_named.string(), listed(first_names)));
+      }
       if (sources_.size() > 1 && shape.cols != shape_.cols) {
         throw InputError(part->path, fmt::format("has {} columns, and {} has {}", shape.cols,
                                                  parts.front()->path.string(), shape_.cols));

@@ -45,6 +45,8 @@ class MatrixSource {
   [[nodiscard]] virtual Shape shape() const = 0;
   [[nodiscard]] virtual ElementType element_type() const { return ElementType::f64; }
   [[nodiscard]] virtual Facts facts() const = 0;
+  /// Returns the names of the columns, or none if the file has no header. They last as long as this object.
+  [[nodiscard]] virtual std::vector<std::string_view> column_names() const { return {}; }
   /// Returns the entries where they lie, or null if they need decoding.
   [[nodiscard]] virtual std::shared_ptr<const MatrixStorage> in_place() const { return nullptr; }
   /// Fills row-major `values`, which start as zeros. Throws InputError.

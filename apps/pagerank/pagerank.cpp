@@ -4,6 +4,7 @@ struct PageRank {
   using Vertex = bsp::graph::Vertex<double, double, bsp::Sum>;
   static constexpr bsp::graph::Aggregator<double, bsp::Sum> dangling{"rank of vertices without edges"};
   static constexpr int default_iterations = 20;
+  static constexpr bool ignores_weights = true;
   double damping = 0.85;
 
   void options(bsp::Options& options) {

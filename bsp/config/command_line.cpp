@@ -11,6 +11,7 @@
 
 #include <bsp/app.hpp>
 
+#include "bsp/config/file_settings.hpp"
 #include "bsp/config/layers.hpp"
 #include "bsp/config/spelling.hpp"
 #include "bsp/console.hpp"
@@ -59,6 +60,21 @@ std::optional<std::string> store_one(const OptionSpec& spec, std::string text, b
   }
   if (const auto expected = spec.store(text, first)) return detail::is_not(text, *expected);
   return std::nullopt;
+}
+
+/// Moves each value of the form FILE=VALUE, where FILE exists, to the key for that file.
+void take_values_for_one_input(const OptionSpec& spec, OptionValues& values, Config& config) {
+  std::erase_if(values[spec.name], [&](const std::string& text) {
+    const std::size_t equals = text.rfind('=', text.size() - 2);
+    if (equals == std::string::npos) return false;
+    std::error_code error;
+    const std::filesystem::path file = std::filesystem::canonical(text.substr(0, equals), error);
+    if (error) return false;
+    lay_over(config, key_for_one_input(spec.key, file),
+             {.value = text.substr(equals + 1), .origin = "--" + spec.name, .is_literal = true});
+    return true;
+  });
+  if (values[spec.name].empty()) values.erase(spec.name);
 }
 
 }  // namespace
@@ -157,6 +173,7 @@ std::string CommandLine::help() const {
 void merge_with_config(const Options& options, OptionValues& values, Config& config) {
   for (const OptionSpec& spec : options.specs()) {
     if (spec.key.empty()) continue;
+    if (values.contains(spec.name) && is_text_key(spec.key)) take_values_for_one_input(spec, values, config);
     const auto given = values.find(spec.name);
     if (given != values.end()) {
       const std::string text = spec.is_list ? fmt::to_string(fmt::join(given->second, ",")) : given->second.back();

@@ -2,6 +2,9 @@
 
 #include <strings.h>
 
+#include <algorithm>
+#include <array>
+
 #include "bsp/config/settings.hpp"
 #include "bsp/console.hpp"
 
@@ -10,6 +13,10 @@ namespace bsp::config {
 namespace {
 
 const std::vector<std::string> read_modes{"mmap", "read", "direct"};
+const std::vector<std::string> empty_cell_choices{"nan", "skip"};
+constexpr std::array<std::string_view, 7> text_keys{
+    "bsp.input.separator",  "bsp.input.decimal",     "bsp.input.header.row", "bsp.input.label.column",
+    "bsp.input.skip.lines", "bsp.input.empty.cells", "bsp.input.columns"};
 const std::vector<std::string> vector_classes{"hama", "mahout"};
 const std::vector<std::string> codecs{"none", "zlib", "gzip", "bzip2", "snappy", "lz4", "zstd"};
 const std::vector<std::string> compression_units{"block", "record"};
@@ -33,19 +40,42 @@ std::filesystem::path scratch_dir(const Config& config) {
   return path;
 }
 
+/// Returns the layout for the input at `path`, or with an empty path the one for all inputs.
+io::TextLayout text_layout(const Config& config, const std::filesystem::path& path) {
+  const auto key = [&](std::string_view shared) {
+    const std::string own = key_for_one_input(shared, path);
+    return config.entries().contains(own) ? own : std::string(shared);
+  };
+  io::TextLayout layout{character(config, key("bsp.input.separator")), character(config, key("bsp.input.decimal")),
+                        config.find<bool>(key("bsp.input.header.row")),
+                        config.find<bool>(key("bsp.input.label.column")),
+                        config.get<std::size_t>(key("bsp.input.skip.lines"))};
+  if (config.find(key("bsp.input.empty.cells")))
+    layout.empty_cells_are_nan = choice(config, key("bsp.input.empty.cells"), empty_cell_choices) == 0;
+  layout.columns = config.get(key("bsp.input.columns"), std::string());
+  if (const char decimal = layout.decimal.value_or('.'); decimal != '.' && decimal != ',')
+    config.reject(key("bsp.input.decimal"), "it must be a point or a comma");
+  return layout;
+}
+
 }  // namespace
 
+bool is_text_key(std::string_view key) { return std::ranges::find(text_keys, key) != text_keys.end(); }
+
+std::string key_for_one_input(std::string_view key, const std::filesystem::path& path) {
+  return fmt::format("{}:{}", key, path.string());
+}
+
 io::ReadOptions read_options(const Config& config) {
-  io::ReadOptions options{
-      .mode = static_cast<io::ReadMode>(choice(config, "bsp.input.read.mode", read_modes)),
-      .lock_memory = config.get<bool>("bsp.input.lock.memory"),
-      .scratch_dir = scratch_dir(config),
-      .text = {character(config, "bsp.input.separator"), character(config, "bsp.input.decimal"),
-               config.find<bool>("bsp.input.header.row"), config.find<bool>("bsp.input.label.column"),
-               config.get<std::size_t>("bsp.input.skip.lines")},
-      .note = [](const std::string& text) { console::err(fmt::format("bsp: note: {}\n", text)); }};
-  if (const char decimal = options.text.decimal.value_or('.'); decimal != '.' && decimal != ',') {
-    config.reject("bsp.input.decimal", "it must be a point or a comma");
+  io::ReadOptions options{.mode = static_cast<io::ReadMode>(choice(config, "bsp.input.read.mode", read_modes)),
+                          .lock_memory = config.get<bool>("bsp.input.lock.memory"),
+                          .scratch_dir = scratch_dir(config),
+                          .text = text_layout(config, {}),
+                          .note = [](const std::string& text) { console::err(fmt::format("bsp: note: {}\n", text)); }};
+  for (const auto& [key, entry] : config.entries()) {
+    const std::size_t colon = key.find(':');
+    if (colon != std::string::npos && is_text_key(key.substr(0, colon)))
+      options.text_by_path[key.substr(colon + 1)] = text_layout(config, key.substr(colon + 1));
   }
   return options;
 }
@@ -80,7 +110,10 @@ void KeyFlags::add_reading() {
   add("decimal", ".|,", "bsp.input.decimal", "the decimal mark of a matrix in text");
   add("header-row", "yes|no", "bsp.input.header.row", "whether its first row names the columns");
   add("label-column", "yes|no", "bsp.input.label.column", "whether its first column names the rows");
-  add("skip-lines", "N", "bsp.input.skip.lines", "lines to pass over at the top of each text file");
+  add("columns", "LIST", "bsp.input.columns", "the columns to read, such as x,y or 2-5, or to drop, such as ^id");
+  add("empty-cells", "nan|skip", "bsp.input.empty.cells", "whether empty rows and outer columns are NaN or padding");
+  add("skip-lines", "N", "bsp.input.skip.lines",
+      "lines to pass over at the top of each text file. This flag and the six above take FILE=VALUE for one input");
 }
 
 void KeyFlags::add_writing() {

@@ -11,6 +11,11 @@ namespace bsp::config {
 io::ReadOptions read_options(const Config& config);
 io::WriteOptions write_options(const Config& config);
 
+/// Returns true for a key that describes the layout of text, and so can also be set for one input.
+bool is_text_key(std::string_view key);
+/// Returns the key that takes the place of such a key for the file or directory with that canonical path.
+std::string key_for_one_input(std::string_view key, const std::filesystem::path& path);
+
 /// Flags that only set their keys.
 class KeyFlags {
  public:

@@ -1,40 +1,14 @@
 #include "edge_parser.hpp"
 
-#include <cctype>
+#include <algorithm>
+#include <charconv>
+#include <cmath>
 
 namespace bsp::graph {
-
 namespace {
 
-using Symmetry = io::MarketHeader::Symmetry;
-
-constexpr bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
-
-bool has_content(std::string_view line) {
-  if (!line.empty() && line.front() >= '0' && line.front() <= '9') return true;
-  const std::size_t first = line.find_first_not_of(" \t,;|");
-  return first != std::string_view::npos && line[first] != '#' && line[first] != '%';
-}
-
-/// What ends the first field, if that is not a blank.
-char separator_of(std::string_view line) {
-  const std::size_t end = line.find_first_of(" \t,;|", line.find_first_not_of(" \t"));
-  const std::size_t next = line.find_first_not_of(" \t", end);
-  return next != std::string_view::npos && std::string_view(",;|:").find(line[next]) != std::string_view::npos
-             ? line[next]
-             : ' ';
-}
-
-/// Excel's errors, such as #N/A and #DIV/0!, are fields.
-bool starts_comment(std::string_view field) {
-  return field.starts_with('#') && field != "#N/A" && !field.ends_with('!') && !field.ends_with('?');
-}
-
-bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::any_of(names, [&](std::string_view known) {
-    return std::ranges::equal(name, known, {}, [](unsigned char letter) { return std::tolower(letter); });
-  });
-}
+using io::delimited::Field;
+using Kind = Field::Kind;
 
 /// Excel saves 123456789012 as 1.23457E+11.
 bool is_rounded(std::string_view field, VertexId id) {
@@ -42,191 +16,198 @@ bool is_rounded(std::string_view field, VertexId id) {
   return id >= 100'000'000'000 && field.find('.') < exponent && exponent <= fmt::formatted_size("{}", id);
 }
 
-}  // namespace
-
-EdgeParser::EdgeParser(const TextSplit& split, EdgeRules rules, Holds holds)
-    : split_(&split), text_(split.text.data(), split.text.size()), rules_(rules), holds_(holds) {
-  if (holds == Holds::vertices || !io::MarketHeader::starts(text_)) {
-    find_first_line();
-    return;
-  }
-  market_.emplace(text_, split.name);
-  if (!market_->coordinate) throw InputError(split.name, "is a dense array, and only a coordinate file lists edges");
-  holds_ = Holds::edges;
-  start_ = market_->body;
-  fields_ = market_->pattern ? 2 : 3;
-}
-
-void EdgeParser::find_first_line() {
-  constexpr std::size_t most_titles = 8;
-  const io::TextLayout& given = split_->layout;
-  start_ = text_.size();
-  std::vector<std::string_view> titles;
-  for (io::LineCursor lines(text_, {0, text_.size()}, given.skipped_lines); const auto line = lines.next();) {
-    if (!has_content(*line)) continue;
-    separator_ = given.separator.value_or(separator_of(*line));
-    const bool has_empty_corner = line->starts_with(',') || line->starts_with(';') || line->starts_with("\"\"");
-    if (has_empty_corner && given.label_column != true) {
-      refuse(*line, "the header leaves the first column unnamed, so it numbers the rows; give --label-column yes");
-    }
-    if (given.header_row != false &&
-        (has_empty_corner || (given.header_row == true && titles.empty()) || is_title(*line))) {
-      titles.push_back(*line);
-      notes_.push_back(fmt::format("took {:?} as a header", line->substr(0, 80)));
-      if (titles.size() > most_titles) break;
-      continue;
-    }
-    start_ = static_cast<std::size_t>(line->data() - text_.data());
-    fields_ = count_fields(without_label(*line));
-    if (holds_ == Holds::edges) question_first_edge(*line, titles.empty() ? "" : titles.back());
-    return;
-  }
-  if (titles.size() > 1) take_id(titles.front());  // Its vertices have names.
-}
-
-/// A line with a number in place of one of its ids may be an edge with a mistake, which must be reported.
-bool EdgeParser::is_title(std::string_view line) const {
-  const auto is_number = [](std::string_view field) {
-    double number = 0;
-    return TextCodec<double>::parse(field, number);
-  };
-  line = without_label(line);
-  if (is_number(take_field(line))) return false;
-  if (!is_number(take_field(line))) return true;
-  const std::string_view third = take_field(line);
-  return !third.empty() && !is_number(third);
-}
-
-/// R and pandas number the rows or the columns by default.
-void EdgeParser::question_first_edge(std::string_view line, std::string_view header) {
-  const io::TextLayout& given = split_->layout;
-  if (!given.header_row && header.empty() && (line == "0,1" || line == "0,1,2")) {
-    notes_.push_back(fmt::format("read {:?} as an edge; if it numbers the columns, give --header-row yes", line));
-  }
-  if (std::string_view names = without_label(header);
-      count_fields(names) == fields_ &&
-      (is_one_of(take_field(names), {"target", "to", "dst", "destination", "weight"}) ||
-       is_one_of(take_field(names), {"source", "from", "src", "weight"}))) {
-    refuse(header, "the columns must come in the order source, target, weight");
-  }
-  if (given.label_column || fields_ < 3 || count_fields(header) + 1 != fields_) return;
-  if (const std::string_view first = take_field(line); first == "0" || first == "1") {
-    refuse(header,
-           "the header has one field fewer than the edges, whose first may be the row's number; give --label-column "
-           "yes or no");
-  }
-}
-
-std::string_view EdgeParser::without_label(std::string_view line) const {
-  if (split_->layout.label_column != true || market_) return line;
-  if (separator_ != ' ' && line.starts_with(separator_)) return line.substr(1);  // The label is empty.
-  take_field(line);
-  return line;
-}
-
-std::size_t EdgeParser::count_fields(std::string_view line) const {
-  std::size_t count = 0;
-  while (!take_field(line).empty()) ++count;
-  return count;
-}
-
-std::string_view EdgeParser::take_field(std::string_view& rest) const {
-  std::size_t begin = 0;
-  while (begin < rest.size() && is_blank(rest[begin])) ++begin;
-  std::size_t end = begin;
-  while (end < rest.size() && !is_blank(rest[end]) && rest[end] != separator_) ++end;
-  std::string_view field = rest.substr(begin, end - begin);
-  if (starts_comment(field)) return rest = field.substr(0, 0);
-  while (end < rest.size() && is_blank(rest[end])) ++end;
-  rest.remove_prefix(end + (end < rest.size() && rest[end] == separator_ ? 1 : 0));
-  if (field.empty() && has_content(rest)) refuse(field, "a field is empty");
-  if (field.size() > 2 && field.front() == '"' && field.back() == '"') field = field.substr(1, field.size() - 2);
-  return field;
-}
-
-VertexId EdgeParser::take_id(std::string_view& rest) const {
-  VertexId id = 0;
-  // Nearly every field is a few digits and one separator.
+/// Takes some digits with no zero in front, and the separator after them unless the line ends there.
+bool take_plain_id(std::string_view& rest, char separator, VertexId& id) {
+  id = 0;
   std::size_t size = 0;
   for (; size < std::min<std::size_t>(rest.size(), 19) && rest[size] >= '0' && rest[size] <= '9'; ++size)
     id = 10 * id + (rest[size] - '0');
-  if (size != 0 && (size == rest.size() || rest[size] == separator_ || (separator_ == ' ' && rest[size] == '\t'))) {
-    rest.remove_prefix(std::min(size + 1, rest.size()));
-    return id;
-  }
-  const std::string_view field = take_field(rest);
-  if (field.empty()) refuse(field, "a vertex is missing");
-  if (TextCodec<VertexId>::parse(field, id)) {
-    if (is_rounded(field, id))
-      refuse(field, fmt::format("{:?} has lost digits, as a long id does in a spreadsheet", field));
-    return id;
-  }
-  const bool is_first_line = io::line_number(text_, field) == io::line_number(text_, text_.substr(start_));
-  refuse(field, bsp::detail::is_not(field, "a vertex id: a whole number from 0 to 2^64 - 1") +
-                    (is_first_line ? "; --skip-lines passes over a title" : ""));
+  if (size == 0 || (size > 1 && rest.front() == '0') || (size != rest.size() && rest[size] != separator)) return false;
+  rest.remove_prefix(std::min(size + 1, rest.size()));
+  return true;
 }
 
-double EdgeParser::weight(std::string_view field) const {
-  double value = 0;
-  if (!TextCodec<double>::parse(field, value)) {
-    std::string with_point(field);
-    std::ranges::replace(with_point, ',', '.');
-    if (split_->layout.decimal.value_or(separator_ == ';' ? ',' : '.') != ',' ||
-        !TextCodec<double>::parse(with_point, value))
-      refuse(field, bsp::detail::is_not(field, "a weight") +
-                        (with_point == field ? "" : "; for decimal commas, give --decimal ,"));
-  }
-  if (rules_.whole_weights && (value != std::trunc(value) || std::abs(value) > 0x1p53))
-    refuse(field, bsp::detail::is_not(field, "a whole number"));
-  if (const auto& bounds = rules_.weight_bounds;
-      bounds && (std::isnan(value) || value < bounds->first || value > bounds->second)) {
-    refuse(field, bsp::detail::is_not(field, fmt::format("a weight from {} to {}", bounds->first, bounds->second)));
-  }
-  return value;
-}
-
-void EdgeParser::parse_edge(std::string_view line, EdgeSink& sink) const {
-  std::string_view rest = line;
-  const VertexId source = take_id(rest);
-  const VertexId target = take_id(rest);
-  double value = 1;
-  std::size_t fields = 2;
-  for (std::string_view field; !rest.empty() && !(field = take_field(rest)).empty(); ++fields) {
-    if (fields == 2 && rules_.weighted) value = weight(field);
-  }
-  if (fields != fields_) {
-    refuse(line, fmt::format("it has {} fields, and not {}{}", fields, fields_,
-                             market_ ? "" : " like the first edge; for adjacency lists, give --adjacency"));
-  }
-  if (market_ && (source - 1 >= market_->shape.rows || target - 1 >= market_->shape.cols)) {
-    refuse(line, fmt::format("the entry lies outside a matrix of {} x {}", market_->shape.rows, market_->shape.cols));
-  }
-  sink.edge(source, target, value);
-  if (market_ && market_->symmetry != Symmetry::general && source != target && !rules_.undirected) {
-    sink.edge(target, source,
-              market_->symmetry == Symmetry::skew ? -value : value);  // NOLINT(*-suspicious-call-argument)
-  }
-}
-
-std::size_t EdgeParser::parse(EdgeSink& sink) const {
-  std::size_t count = 0;
-  for (io::LineCursor lines(text_, intersection(split_->bytes, {start_, text_.size()})); auto line = lines.next();) {
-    if (!has_content(*line)) continue;
-    ++count;
-    line = without_label(*line);
-    if (holds_ == Holds::edges) {
-      parse_edge(*line, sink);
-      continue;
+/// Returns the value under 'weight' in a dictionary as Python prints one, such as {'weight': np.float64(1.5)}.
+std::optional<std::string_view> weight_attribute(std::string_view dictionary) {
+  constexpr std::string_view key = "'weight':";
+  int depth = 0;
+  char quote = 0;
+  for (std::size_t at = 0; at < dictionary.size(); ++at) {
+    const char letter = dictionary[at];
+    if (quote != 0) {
+      if (letter == '\\') ++at;
+      if (letter == quote) quote = 0;
+    } else if (depth == 1 && dictionary.substr(at).starts_with(key)) {
+      std::string_view value = dictionary.substr(at + key.size());
+      value = value.substr(0, value.find_first_of(",})"));
+      return value.substr(value.find('(') + 1);
+    } else if (letter == '\'' || letter == '"') {
+      quote = letter;
+    } else {
+      depth += static_cast<int>(letter == '{') - static_cast<int>(letter == '}');
     }
-    const VertexId vertex = take_id(*line);
-    sink.vertex(vertex);
-    while (holds_ == Holds::neighbours && has_content(*line)) sink.edge(vertex, take_id(*line), 1);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+EdgeParser::EdgeParser(const TextSplit& split, const EdgeRules& rules, Holds holds)
+    : split_(&split),
+      file_(split),
+      rules_(rules),
+      holds_(holds),
+      layout_(find_edge_layout(file_, split.layout, rules, holds)) {
+  if (layout_.market) holds_ = Holds::edges;
+}
+
+std::size_t EdgeParser::parse(EdgeSink& sink) {
+  const bool may_be_plain =
+      layout_.source == 0 && layout_.target == 1 && layout_.width == (layout_.weight == 2 ? 3 : 2) &&
+      (layout_.width == 2 || (layout_.dialect.decimal != ',' && layout_.dialect.separator != ';'));
+  std::size_t count = 0;
+  for (io::LineCursor lines(file_.text, intersection(split_->bytes, {layout_.start, file_.text.size()}));
+       const auto line = lines.next();) {
+    if (!has_content(*line) && !is_labelled_edge(*line)) continue;
+    ++count;
+    if (holds_ != Holds::edges) {
+      parse_list(*line, sink);
+    } else if (!may_be_plain || !parse_plain_edge(*line, sink)) {
+      parse_edge(*line, sink);
+    }
   }
   return count;
 }
 
-void EdgeParser::refuse(std::string_view part, const std::string& cause) const {
-  throw InputError(fmt::format("{}:{}: {}", split_->name, io::line_number(text_, part), cause));
+bool EdgeParser::is_labelled_edge(std::string_view line) {
+  if (holds_ != Holds::edges || layout_.source == 0 || layout_.target == 0) return false;
+  line_.read(line, layout_.dialect);
+  const auto is_id = [&](std::size_t column) {
+    return column < line_.fields.size() && line_.fields[column].kind == Kind::number;
+  };
+  return line_.fields.size() == layout_.width && is_id(layout_.source) && is_id(layout_.target);
+}
+
+bool EdgeParser::parse_plain_edge(std::string_view line, EdgeSink& sink) const {
+  std::string_view rest = line;
+  VertexId source = 0;
+  VertexId target = 0;
+  double weight = 1;
+  if (!take_plain_id(rest, layout_.dialect.separator, source) ||
+      !take_plain_id(rest, layout_.dialect.separator, target))
+    return false;
+  if (rest.empty() != (layout_.width == 2)) return false;
+  if (!rest.empty() && rules_.weighted) {
+    const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), weight);
+    if (error != std::errc{} || end != rest.data() + rest.size() || !is_allowed(weight)) return false;
+  } else if (!std::ranges::all_of(rest, [](char letter) { return letter >= '-' && letter <= '9'; })) {
+    return false;
+  }
+  add_edge(line, source, target, weight, sink);
+  return true;
+}
+
+void EdgeParser::parse_edge(std::string_view line, EdgeSink& sink) {
+  line_.read(line, layout_.dialect);
+  const VertexId source = id_in(line, layout_.source);
+  const VertexId target = id_in(line, layout_.target);
+  // A column that is not read may be empty in some lines, but among blanks another width means another format.
+  const bool has_blanks = layout_.dialect.separator == ' ';
+  const std::size_t width = line_.fields.size();
+  if (width != layout_.width && (has_blanks || width > layout_.most_fields)) {
+    file_.refuse(line,
+                 fmt::format("it has {} fields, and not {}{}", width, layout_.width,
+                             layout_.market ? "" : " like the first edge; for adjacency lists, give --adjacency"));
+  }
+  double weight = 1;
+  if (const auto attribute = weight_attribute(line_.attributes)) {
+    has_weight_attributes_ = true;
+    if (rules_.weighted) weight = weight_of(io::delimited::split_fields(*attribute, {',', '.'}).front());
+  } else if (layout_.weight && rules_.weighted) {
+    const bool is_given = *layout_.weight < width && line_.fields[*layout_.weight].kind != Kind::empty;
+    if (is_given == layout_.has_empty_weights)
+      file_.refuse(line, is_given ? "it has a weight, and the first edge has none" : "its weight is empty");
+    if (is_given) weight = weight_of(line_.fields[*layout_.weight]);
+  }
+  add_edge(line, source, target, weight, sink);
+}
+
+/// Blanks part the ids of a list whatever else does, as in Hadoop's `vertex<tab>one two`.
+void EdgeParser::parse_list(std::string_view line, EdgeSink& sink) {
+  line_.read(line, layout_.dialect);
+  if (line_.fields.size() <= layout_.source) file_.refuse(line, "a vertex is missing");
+  std::optional<VertexId> vertex;
+  const auto add = [&](const Field& field) {
+    if (vertex && holds_ == Holds::vertices) return;
+    const VertexId id = id_of(field);
+    if (vertex) return add_edge(line, *vertex, id, 1, sink);
+    sink.vertex(vertex.emplace(id));
+  };
+  for (const Field& field : std::span(line_.fields).subspan(layout_.source)) {
+    if (field.kind != Kind::text) {
+      add(field);
+      continue;
+    }
+    for (const Field& word : io::delimited::split_fields(field.text, {' '})) {
+      if (word.text != ":") add(word);
+    }
+  }
+}
+
+void EdgeParser::add_edge(std::string_view line, VertexId source, VertexId target, double weight,
+                          EdgeSink& sink) const {
+  const auto& market = layout_.market;
+  if (market && (source - 1 >= market->shape.rows || target - 1 >= market->shape.cols))
+    file_.refuse(line,
+                 fmt::format("the entry lies outside a matrix of {} x {}", market->shape.rows, market->shape.cols));
+  sink.edge(source, target, weight);
+  if (!layout_.is_symmetric || source == target || rules_.undirected) return;
+  const bool is_skew = market && market->symmetry == io::MarketHeader::Symmetry::skew;
+  sink.edge(target, source, is_skew ? -weight : weight);  // NOLINT(*-suspicious-call-argument)
+}
+
+VertexId EdgeParser::id_in(std::string_view line, std::size_t column) {
+  if (column >= line_.fields.size()) file_.refuse(line, "a vertex is missing");
+  return id_of(line_.fields[column]);
+}
+
+VertexId EdgeParser::id_of(const Field& field) {
+  const std::string_view text = field.text;
+  if (field.kind == Kind::empty) file_.refuse(text.data() == nullptr ? file_.text : text, "a field is empty");
+  VertexId id = 0;
+  const bool has_thousands =
+      layout_.dialect.decimal && io::delimited::is_grouped(text, layout_.dialect.decimal == ',' ? '.' : ',');
+  if (has_thousands && field.value >= 0 && field.value < 0x1p53) return static_cast<VertexId>(field.value);
+  if (!TextCodec<VertexId>::parse(text, id)) {
+    file_.refuse(text, bsp::detail::is_not(text, "a vertex id: a whole number from 0 to 2^64 - 1"));
+  }
+  if (is_rounded(text, id))
+    file_.refuse(text, fmt::format("{:?} has lost digits, as a long id does in a spreadsheet", text));
+  if (padded_id_.empty() && text.size() > 1 && text.front() == '0' && field.is_whole()) padded_id_ = text;
+  return id;
+}
+
+bool EdgeParser::is_allowed(double weight) const {
+  const auto& bounds = rules_.weight_bounds;
+  return (!rules_.whole_weights || (weight == std::trunc(weight) && std::abs(weight) <= 0x1p53)) &&
+         (!bounds || (weight >= bounds->first && weight <= bounds->second));
+}
+
+double EdgeParser::weight_of(const Field& field) const {
+  const io::delimited::Dialect& dialect = layout_.dialect;
+  if (field.kind != Kind::number) refuse_weight(field, "a weight");
+  // Semicolons are the choice of those who write decimal commas.
+  if (!dialect.decimal && dialect.separator != ';' && field.text.find(',') != std::string_view::npos)
+    refuse_weight(field, "a weight; for decimal commas, give --decimal ,");
+  if (is_allowed(field.value)) return field.value;
+  const auto& bounds = rules_.weight_bounds;
+  const bool is_whole = field.value == std::trunc(field.value) && std::abs(field.value) <= 0x1p53;
+  if (!bounds || (rules_.whole_weights && !is_whole)) refuse_weight(field, "a whole number");
+  refuse_weight(field, fmt::format("a weight from {} to {}", bounds->first, bounds->second));
+}
+
+void EdgeParser::refuse_weight(const Field& field, std::string_view expected) const {
+  file_.refuse(field.text, bsp::detail::is_not(field.text, expected));
 }
 
 }  // namespace bsp::graph

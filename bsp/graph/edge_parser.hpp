@@ -1,52 +1,51 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-
-#include <bsp/graph/input.hpp>
-#include <bsp/io/lines.hpp>
-#include <bsp/io/market_header.hpp>
+#include "edge_layout.hpp"
 
 namespace bsp::graph {
 
 /// One file of edges or vertices. Every peer that has a split of it works out its layout from its top.
 class EdgeParser {
  public:
-  enum class Holds : std::uint8_t { edges, neighbours, vertices };
-
   /// `split` must outlive it. Every call throws InputError.
-  EdgeParser(const TextSplit& split, EdgeRules rules, Holds holds);
+  EdgeParser(const TextSplit& split, const EdgeRules& rules, Holds holds);
 
-  /// What the user should know, such as the line that was taken as a header.
-  [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
-  [[nodiscard]] const std::optional<io::MarketHeader>& market() const { return market_; }
+  [[nodiscard]] const EdgeLayout& layout() const { return layout_; }
 
   /// Returns the number of lines that it took.
-  std::size_t parse(EdgeSink& sink) const;
+  std::size_t parse(EdgeSink& sink);
+
+  /// After parse(): the first id of this split that has zeros in front, or nothing.
+  [[nodiscard]] std::string_view padded_id() const { return padded_id_; }
+  /// After parse(): whether the edges of this split have weights, be they read or not.
+  [[nodiscard]] bool has_weights() const {
+    return (layout_.weight && !layout_.has_empty_weights) || has_weight_attributes_;
+  }
 
  private:
-  void find_first_line();
-  [[nodiscard]] bool is_title(std::string_view line) const;
-  void question_first_edge(std::string_view line, std::string_view header);
-  [[nodiscard]] std::string_view without_label(std::string_view line) const;
-  [[nodiscard]] std::size_t count_fields(std::string_view line) const;
-  /// Empty at the end of the line.
-  std::string_view take_field(std::string_view& rest) const;
-  VertexId take_id(std::string_view& rest) const;
-  [[nodiscard]] double weight(std::string_view field) const;
-  void parse_edge(std::string_view line, EdgeSink& sink) const;
-  [[noreturn]] void refuse(std::string_view part, const std::string& cause) const;
+  using Field = io::delimited::Field;
+
+  /// Returns true if `line` looks like a comment only because a label in front of its ids starts with # or %.
+  bool is_labelled_edge(std::string_view line);
+  /// The fast way, for a line of bare numbers. Returns false, having given nothing to `sink`, for any other.
+  bool parse_plain_edge(std::string_view line, EdgeSink& sink) const;
+  void parse_edge(std::string_view line, EdgeSink& sink);
+  void parse_list(std::string_view line, EdgeSink& sink);
+  void add_edge(std::string_view line, VertexId source, VertexId target, double weight, EdgeSink& sink) const;
+  VertexId id_in(std::string_view line, std::size_t column);
+  VertexId id_of(const Field& field);
+  [[nodiscard]] double weight_of(const Field& field) const;
+  [[noreturn]] void refuse_weight(const Field& field, std::string_view expected) const;
+  [[nodiscard]] bool is_allowed(double weight) const;
 
   const TextSplit* split_;
-  std::string_view text_;
+  GraphText file_;
   EdgeRules rules_;
   Holds holds_;
-  std::optional<io::MarketHeader> market_;
-  std::vector<std::string> notes_;
-  std::size_t start_ = 0;
-  /// Beside blanks, which always end a field.
-  char separator_ = ' ';
-  std::size_t fields_ = 0;
+  EdgeLayout layout_;
+  EdgeFields line_;
+  std::string_view padded_id_;
+  bool has_weight_attributes_ = false;
 };
 
 }  // namespace bsp::graph

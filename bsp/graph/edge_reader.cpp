@@ -4,11 +4,37 @@ namespace bsp::graph {
 
 namespace {
 
-using Holds = EdgeParser::Holds;
+/// Parses a split, and returns the lines that it took. What the user should know goes to the log.
+std::size_t parse(const Peer& peer, const TextSplit& split, EdgeParser& parser, EdgeSink& sink) {
+  if (split.bytes.begin == 0) {
+    for (const std::string& note : parser.layout().notes) peer.log("{}: {}", split.name, note);
+  }
+  const std::size_t lines = parser.parse(sink);
+  if (const std::string_view padded = parser.padded_id(); !padded.empty()) {
+    peer.log("{}: warning: ids are numbers, so {:?} is the same vertex as {:?}", split.name, padded,
+             padded.substr(std::min(padded.find_first_not_of('0'), padded.size() - 1)));
+  }
+  return lines;
+}
 
-void log_notes(const Peer& peer, const TextSplit& split, const EdgeParser& parser) {
-  if (split.bytes.begin != 0) return;
-  for (const std::string& note : parser.notes()) peer.log("{}: {}", split.name, note);
+/// A flag that is meant for the edges could cost a file of vertices its first line or its first column.
+void question_shared_flags(const Config& config, const TextSplit& split, const EdgeLayout& with_flags) {
+  for (const auto& [flag, is_given] : {std::pair{"skip-lines", config.get<std::size_t>("bsp.input.skip.lines") != 0},
+                                       {"header-row", config.get<bool>("bsp.input.header.row", false)},
+                                       {"label-column", config.get<bool>("bsp.input.label.column", false)},
+                                       {"columns", config.find("bsp.input.columns").has_value()}}) {
+    if (!is_given) continue;
+    EdgeLayout without;
+    try {
+      without = find_edge_layout(GraphText(split), {}, {}, Holds::vertices);
+    } catch (const InputError&) {
+      return;  // This file needs the flag too.
+    }
+    if (without.start == with_flags.start && without.source == with_flags.source) return;
+    throw InputError(split.name, fmt::format("--{0} would change how it is read, as well as the edges; give the flag "
+                                             "for each input that needs it, as --{0} FILE=VALUE",
+                                             flag));
+  }
 }
 
 /// Every row and column of a matrix is a vertex, and each peer adds those that its bytes stand for.
@@ -35,13 +61,16 @@ void read_edges(Peer& peer, const LineInput& input, EdgeRules rules, EdgeSink& s
   std::vector<std::pair<TextSplit, Shape>> matrices;
   for (const TextSplit& split : peer.texts(input)) {
     const bool lists = rules.adjacency || split.name.ends_with(".adj") || split.name.ends_with(".adj.gz");
-    const EdgeParser parser(split, rules, lists ? Holds::neighbours : Holds::edges);
-    log_notes(peer, split, parser);
-    const std::size_t found = parser.parse(sink);
-    if (!parser.market()) continue;
-    if (!rules.edges_only) matrices.emplace_back(split, parser.market()->shape);
+    EdgeParser parser(split, rules, lists ? Holds::neighbours : Holds::edges);
+    const std::size_t found = parse(peer, split, parser, sink);
+    if (rules.notes_unread_weights && parser.has_weights() && split.bytes.begin <= parser.layout().start &&
+        parser.layout().start < split.bytes.end)
+      peer.log("{}: its weights are ignored, since this app counts every edge alike", split.name);
+    const auto& market = parser.layout().market;
+    if (!market) continue;
+    if (!rules.edges_only) matrices.emplace_back(split, market->shape);
     balances.emplace_back(split.name,
-                          static_cast<std::int64_t>(found - (split.bytes.begin == 0 ? parser.market()->entries : 0)));
+                          static_cast<std::int64_t>(found - (split.bytes.begin == 0 ? market->entries : 0)));
   }
   std::map<std::string, std::int64_t> totals;
   for (const auto& some : peer.all_gather(balances)) {
@@ -57,9 +86,9 @@ void read_edges(Peer& peer, const LineInput& input, EdgeRules rules, EdgeSink& s
 
 void detail::read_vertices(Peer& peer, const LineInput& input, EdgeSink& sink) {
   for (const TextSplit& split : peer.texts(input)) {
-    const EdgeParser parser(split, {}, Holds::vertices);
-    log_notes(peer, split, parser);
-    parser.parse(sink);
+    EdgeParser parser(split, {}, Holds::vertices);
+    question_shared_flags(peer.config(), split, parser.layout());
+    parse(peer, split, parser, sink);
   }
 }
 

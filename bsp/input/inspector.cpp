@@ -37,6 +37,8 @@ wire::InputFile Inspector::describe(const std::filesystem::path& path, const io:
 }
 
 std::pair<wire::InputFile, io::Matrix> Inspector::matrix(const std::filesystem::path& path, bool transposed) {
+  pins_.add(path);
+  shared_flags_.add(path, loader_.options());
   const io::Loaded loaded = loader_.load_matrix(path, transposed);
   wire::InputFile file = describe(path, loaded, Format::matrix);
   const ConstMatrixRef entries = loaded.storage()->entries();
@@ -51,6 +53,7 @@ std::pair<wire::InputFile, io::Matrix> Inspector::matrix(const std::filesystem::
 
 std::vector<wire::InputFile> Inspector::records(const std::filesystem::path& path, const detail::RecordType* type) {
   const bool wants_rows = type != nullptr && io::RecordTypes{type->key, type->value} == matrix_rows;
+  pins_.add(path);
   std::vector<wire::InputFile> files;
   for (const auto& part : io::input_files(path, loader_.options())) {
     io::SharedFile file = loader_.open(part);

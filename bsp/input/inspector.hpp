@@ -5,6 +5,8 @@
 
 #include <bsp/detail/record_type.hpp>
 
+#include "bsp/input/pins.hpp"
+#include "bsp/input/shared_flags.hpp"
 #include "bsp/wire/protocol.hpp"
 #include "io/loader.hpp"
 
@@ -23,10 +25,15 @@ class Inspector {
 
   [[nodiscard]] std::uint64_t bytes_held() { return loader_.bytes_held(); }
 
+  /// Throws InputError if an input is no longer what it was when it was added.
+  void require_unchanged() const { pins_.require_unchanged(); }
+
  private:
   wire::InputFile describe(const std::filesystem::path& path, const io::Loaded& loaded, wire::InputFile::Format format);
 
   io::Loader loader_;
+  Pins pins_;
+  SharedFlags shared_flags_;
   std::vector<io::SharedFile> kept_;
   std::vector<io::File> widened_;
 };

@@ -11,6 +11,16 @@ JobFailure with_ending(const JobFailure& failure, const std::string& ending) {
   return JobFailure(failure.what() + ending, failure.culprit, failure.status);
 }
 
+/// Work that was saved after an input changed may be of the new contents, so none of it may be resumed.
+void require_unchanged_inputs(const JobState& job, Recovery& recovery) {
+  try {
+    if (job.inputs) job.inputs->require_unchanged();
+  } catch (const InputError&) {
+    recovery.discard();
+    throw;
+  }
+}
+
 void attempt_until_done(JobState& job, Recovery& recovery, const std::vector<std::string>& command,
                         const std::filesystem::path& directory, const std::function<void()>& on_delivery) {
   const config::Settings settings = job.settings();
@@ -21,6 +31,7 @@ void attempt_until_done(JobState& job, Recovery& recovery, const std::vector<std
       return Attempt(job, recovery, terminal, command, directory).run(on_delivery);
     } catch (const JobFailure& failure) {
       if (!failure.is_accident || job.step != JobState::Step::peers) throw;
+      require_unchanged_inputs(job, recovery);
       const bool restarts = !job.launcher || job.launcher->can_restart();
       if (!restarts || job.attempts == settings.max_attempts) {
         throw with_ending(
@@ -57,6 +68,7 @@ void supervise(JobState& job, Recovery& recovery, const std::vector<std::string>
   const auto complete = [&] {
     DeferredSignals::throw_if_interrupted();
     if (job.step != JobState::Step::peers) return;
+    require_unchanged_inputs(job, recovery);
     gather_results(job);
     finish();
   };

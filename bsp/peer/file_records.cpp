@@ -101,7 +101,7 @@ std::unique_ptr<RecordSource> open_records(input::Opener& opener, const wire::In
   if (file.format == Format::matrix) return std::make_unique<MatrixRecords>(file, opener.open_matrix(file), bytes);
   const io::Loaded loaded = opener.open(file);
   if (file.format == Format::records) return std::make_unique<StoredRecords>(file, loaded.file, bytes, whole_lines);
-  return std::make_unique<TextRecords>(loaded.file, bytes, opener.options().text, whole_lines);
+  return std::make_unique<TextRecords>(loaded.file, bytes, opener.options().layout_of(file.path), whole_lines);
 }
 
 }  // namespace bsp::peer

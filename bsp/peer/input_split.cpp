@@ -53,7 +53,8 @@ std::vector<TextSplit> InputSplit::texts() const {
   for (const auto& [file, bytes] : parts_) {
     if (file->format != wire::InputFile::Format::text) throw InputError(file->name, "is not a text file");
     const io::SharedFile mapped = opener_->open(*file).file;
-    all.push_back({file->name, Array<char>::view_of(mapped, mapped->text()), bytes, opener_->options().text});
+    all.push_back(
+        {file->name, Array<char>::view_of(mapped, mapped->text()), bytes, opener_->options().layout_of(file->path)});
   }
   return all;
 }

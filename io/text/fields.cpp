@@ -1,9 +1,9 @@
-#include "io/text/fields.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <string>
+
+#include <bsp/io/fields.hpp>
 
 #include "io/text/number.hpp"
 
@@ -16,14 +16,27 @@ using Mark = Field::Mark;
 
 constexpr bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
-/// Excel's errors, such as #N/A and #DIV/0!, are cells.
-bool is_comment(std::string_view text) {
+/// The marks for a missing value that R, pandas, spreadsheets and databases write.
+bool is_missing(std::string_view text) {
+  constexpr std::array<std::string_view, 9> marks{"NA", "#N/A", "N/A", "n/a", "<NA>", "NULL", "null", "None", "\\N"};
+  return std::ranges::find(marks, text) != marks.end();
+}
+
+}  // namespace
+
+bool is_comment(std::string_view line) {
+  const std::string_view text = trim_front(line);
   if (!text.starts_with('#')) return false;
   constexpr std::array errors{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#SPILL!", "#CALC!"};
   return std::ranges::none_of(errors, [&](const char* error) { return text.starts_with(error); });
 }
 
-}  // namespace
+std::vector<Field> split_fields(std::string_view line, const Dialect& dialect, std::size_t most) {
+  std::vector<Field> fields;
+  FieldCursor cursor(line, dialect);
+  for (Field field; fields.size() < most && cursor.next(field);) fields.push_back(field);
+  return fields;
+}
 
 bool is_grouped(std::string_view text, char mark) {
   if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
@@ -51,28 +64,38 @@ bool FieldCursor::next(Field& field) {
 }
 
 void FieldCursor::skip_padding() {
-  while (!rest_.empty() && (rest_.front() == ' ' || (rest_.front() == '\t' && separator_ != '\t')))
+  while (!rest_.empty() && is_blank(rest_.front()) && (splits_at_runs_ || rest_.front() != separator_))
     rest_.remove_prefix(1);
 }
 
-bool FieldCursor::end_field() {
-  if (separator_ != ' ' && rest_.starts_with(separator_)) {
+/// Between blanks, a word such as #1 may be a name or a label. It starts a comment only where it follows a number and
+/// has no more data behind it.
+bool FieldCursor::is_at_comment(bool follows_a_number) const {
+  if (!is_comment(rest_)) return false;
+  if (!splits_at_runs_ || rest_.size() == 1 || is_blank(rest_[1])) return true;
+  const std::string_view last_word = trim(rest_).substr(trim(rest_).find_last_of(" \t") + 1);
+  double number = 0;
+  return follows_a_number && (last_word.find('.') == std::string_view::npos || !parse_number(last_word, number));
+}
+
+bool FieldCursor::end_field(bool is_a_number) {
+  if (!splits_at_runs_ && rest_.starts_with(separator_)) {
     rest_.remove_prefix(1);
     return true;
   }
   const std::size_t before = rest_.size();
   skip_padding();
   const bool padded = rest_.size() != before;
-  ended_ = rest_.empty() || (padded && is_comment(rest_));
-  if (ended_ || separator_ == ' ') return ended_ || padded;
-  return rest_.starts_with(separator_) && end_field();
+  ended_ = rest_.empty() || (padded && is_at_comment(is_a_number));
+  if (ended_ || splits_at_runs_) return ended_ || padded;
+  return rest_.starts_with(separator_) && end_field(is_a_number);
 }
 
 bool FieldCursor::take_plain_number(Field& field) {
   const std::string_view start = rest_;
   if (decimal_ != ',' && take_number(rest_, field.value)) {
     field.text = start.substr(0, start.size() - rest_.size());
-    if (end_field()) {
+    if (end_field(true)) {
       field.quoted = false;
       field.kind = Kind::number;
       field.mark = std::ranges::find(field.text, '.') == field.text.end() ? Mark::none : Mark::point;
@@ -91,20 +114,20 @@ void FieldCursor::take_text(Field& field) {
     if (close != std::string_view::npos) {
       field = {trim(start.substr(1, close - 1)), true};
       rest_.remove_prefix(close + 1);
-      if (end_field()) return;
+      if (end_field(false)) return;
     }
   }
-  field = {start.substr(0, separator_ == ' ' ? start.find_first_of(" \t") : start.find(separator_))};
+  field = {start.substr(0, splits_at_runs_ ? start.find_first_of(" \t") : start.find(separator_))};
   rest_ = start.substr(field.text.size());
   field.text = trim(field.text);
-  end_field();
+  end_field(is_missing(field.text) || field.text.find_first_not_of("+-0123456789.,eEdD") == std::string_view::npos);
 }
 
 void FieldCursor::interpret(Field& field) const {
   field.value = NAN;
   if (field.text.empty()) return;
-  field.kind = Kind::number;
-  if (field.text == "NA" || field.text == "#N/A") return;
+  field.kind = is_missing(field.text) ? Kind::missing : Kind::number;
+  if (field.kind == Kind::missing) return;
   std::string spelt(field.text);
   if (decimal_) {
     const char grouping = decimal_ == ',' ? '.' : ',';

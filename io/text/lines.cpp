@@ -1,21 +1,8 @@
 #include <algorithm>
 
-#include <bsp/io/error.hpp>
 #include <bsp/io/lines.hpp>
 
 namespace bsp::io {
-
-void require_text(std::string_view text, const std::filesystem::path& file) {
-  const std::string_view start = text.substr(0, 1024);
-  if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff"))
-    throw InputError(file, "is UTF-16 text; save it as UTF-8");
-  if (start.starts_with("PK\x03\x04")) {
-    throw InputError(file, "is a zip archive, such as .xlsx or .npz; save it as .csv or .npy");
-  }
-  if (start.find('\0') != std::string_view::npos) {
-    throw InputError(file, "holds zero bytes, so it is not UTF-8 text, and it starts like no known format");
-  }
-}
 
 std::size_t line_number(std::string_view text, std::string_view part) {
   const auto offset = static_cast<std::size_t>(part.data() - text.data());

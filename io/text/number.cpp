@@ -37,6 +37,12 @@ bool parse_number(std::string_view word, double& value) {
   if (word.starts_with('+') && !word.starts_with("+-")) word.remove_prefix(1);
   std::string spelt(word);
   std::ranges::replace_if(spelt, [](char letter) { return letter == 'D' || letter == 'd'; }, 'e');
+  // Fortran leaves out the E before an exponent of three digits.
+  if (const std::size_t sign = spelt.find_last_of("+-");
+      sign != std::string::npos && sign + 4 == spelt.size() && spelt.find('.') < sign &&
+      spelt.find_first_of("eE") == std::string::npos && spelt[sign + 1] != '0') {
+    spelt.insert(sign, 1, 'e');
+  }
   const auto [end, error] = std::from_chars(spelt.data(), spelt.data() + spelt.size(), value);
   if (error == std::errc::invalid_argument || end != spelt.data() + spelt.size()) return false;
   if (error == std::errc::result_out_of_range) value = std::strtod(spelt.c_str(), nullptr);

@@ -52,8 +52,8 @@ inline bool take_number_before(char after, std::string_view& text, double& value
   return true;
 }
 
-/// Reads all of `word`, which may have a plus sign or Fortran's D for an exponent. Past the range of a double it gives
-/// zero or infinity.
+/// Reads all of `word`, which may have a plus sign, and an exponent as Fortran writes one. Past the range of a double
+/// it gives zero or infinity.
 bool parse_number(std::string_view word, double& value);
 
 /// Such as `"abc" is not a number`.

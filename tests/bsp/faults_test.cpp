@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <fstream>
 
 #include "io/file.hpp"
 #include "tests/support/jobs.hpp"
@@ -108,6 +109,47 @@ TEST(Fault, AnInputThatIsCutShortDuringTheJobIsNamed) {
   const auto result = run<Cutter>({.peers = 1});
   EXPECT_TRUE(result.failed_with("peer 0 exited with status 2"));
   EXPECT_THAT(result.err, HasSubstr("m.npy: was cut short"));
+}
+
+constexpr bsp::LineInput changing{"changing"};
+
+/// Reads an input, changes it in the way that the key `change` names, and writes an output.
+struct Meddler : bsp::App {
+  static constexpr bsp::LineOutput output{"output"};
+
+  void prepare(bsp::Job& job) override {
+    job.add_input(changing, {"in"});
+    job.add_output(output, "out.txt");
+  }
+
+  void bsp(Peer& peer) override {
+    for (std::string line; peer.read_next(changing, line);) peer.write(output, line);
+    const std::string change = peer.config().get("change");
+    const auto modified = std::filesystem::last_write_time("in/b");
+    if (change == "cut") std::filesystem::resize_file("in/b", 2);
+    if (change == "remove") std::filesystem::remove("in/b");
+    if (change == "add") std::ofstream("in/ab") << "new\n";
+    if (change.starts_with("rewrite")) std::fstream("in/b", std::ios::in | std::ios::out) << "new\n";
+    if (change == "rewrite and hide it") std::filesystem::last_write_time("in/b", modified);
+    if (change.starts_with("replace")) std::filesystem::rename("similar", "in/b");
+    if (change == "replace and die") std::raise(SIGKILL);
+  }
+};
+
+bsp::testing::Result meddle(const std::string& change) {
+  std::filesystem::remove_all(directory() / "in");
+  std::filesystem::create_directory(directory() / "in");
+  for (const char* name : {"in/a", "in/b", "similar"}) std::ofstream(directory() / name) << "old\n";
+  return run<Meddler>({.peers = 1, .args = {"--checkpoint-dir", "kept"}, .config = {{"change", change}}});
+}
+
+TEST(Fault, AnInputThatChangesDuringTheJobIsNamedAndNothingIsKept) {
+  for (const char* change : {"cut", "remove", "rewrite", "rewrite and hide it", "replace", "replace and die"}) {
+    EXPECT_TRUE(meddle(change).failed_with("in/b: has changed while the job ran")) << change;
+    EXPECT_FALSE(std::filesystem::exists(directory() / "out.txt")) << change;
+  }
+  EXPECT_TRUE(meddle("add").failed_with("in/ab: has changed while the job ran"));
+  EXPECT_TRUE(meddle("none").succeeded());
 }
 
 TEST_P(Faults, AMessageOfMoreThan2GiBArrivesIntact) {

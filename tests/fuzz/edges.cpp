@@ -21,6 +21,9 @@ extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
   const auto corpus = fuzzing::corpus_folder(*argc, *argv);
   if (corpus.empty()) return 0;
   std::ofstream(corpus / "list") << "# a comment\nfrom;to;weight\n\"1\";2;0,5\r\n3; 4e0;7\n";
+  std::ofstream(corpus / "attributes") << "% sym\n0 1 {'a': \"}\", 'weight': np.float64(2)}\n1 2 {}\n";
+  std::ofstream(corpus / "named") << ",cost,to,from\n0,1.5,2,3\n#1,2,3,4\n";
+  std::ofstream(corpus / "counted") << "4 3\n2\n1 3\n2 4\n3\n";
   std::ofstream(corpus / "market") << "%%MatrixMarket matrix coordinate real symmetric\n3 3 2\n2 1 0.5\n3 2 2\n";
   return 0;
 }
@@ -29,8 +32,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const auto text = bsp::Array<char>::copy_of({reinterpret_cast<const char*>(data), size});
   const auto read = [&](bsp::Range bytes, Recorder& sink) {
     const bsp::TextSplit split{"input", text, bytes};
-    EdgeParser(split, {.weighted = true, .whole_weights = size % 5 == 0}, static_cast<EdgeParser::Holds>(size % 3))
-        .parse(sink);
+    EdgeParser(split, {.weighted = true, .whole_weights = size % 5 == 0}, static_cast<Holds>(size % 3)).parse(sink);
   };
   try {
     Recorder whole;

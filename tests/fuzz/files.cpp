@@ -1,5 +1,6 @@
 // Reads the fuzzer's bytes as a file of the format FUZZED. Anything but a result or an InputError is a fault.
 #include <cstdlib>
+#include <fstream>
 
 #include "io/format.hpp"
 #include "tests/fuzz/fuzzing.hpp"
@@ -42,6 +43,7 @@ void read(const SharedFile& file) {
   ReadOptions options{.note = [](const std::string&) {}};
   if (size % 4 == 1) options.text = {.decimal = ',', .header_row = size % 8 == 1};
   if (size % 16 == 2) options.text = {.separator = ' ', .decimal = '.', .label_column = size % 32 == 2};
+  if (size % 16 == 6) options.text = {.empty_cells_are_nan = size % 32 == 6, .columns = size % 3 == 0 ? "3-,x" : ""};
   const auto source = open_matrix(file, options);
   if (dense_bytes(source->shape(), file->path) > (std::size_t{1} << 20) || source->shape().rows > (1U << 20)) return;
   std::vector<double> values(source->shape().rows * source->shape().cols);
@@ -53,6 +55,9 @@ void read(const SharedFile& file) {
 extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
   const auto corpus = fuzzing::corpus_folder(*argc, *argv);
   if (corpus.empty()) return 0;
+  std::ofstream(corpus / "table") << "Title\n,x,y,kind\n#a,1.0,,red\n,,,\n\"b,c\",NA,2.5-100,blue\nTotal,3,4,x\n";
+  std::ofstream(corpus / "libsvm") << "1 qid:2 1:0.5 3:2 # note\n-1\n";
+  std::ofstream(corpus / "octave") << "# name: S\n# type: sparse matrix\n# nnz: 1\n# rows: 2\n# columns: 2\n1 2 4\n";
   for (const std::string codec : {"none", "zlib", "gzip", "bzip2", "snappy", "lz4", "zstd"}) {
     write_seeds(corpus / codec, {.sequence_file = {.codec = codec}});
     write_seeds(corpus / (codec + "-mahout"),

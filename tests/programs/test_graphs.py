@@ -105,6 +105,15 @@ def test_an_app_agrees_with_igraph_and_survives_a_death(app, million_edges):
         ("g.csv", 'My graph\n"from";"to";"weight"\n"1";"2";0,5\n2;3;2'),
         ("g.txt", "% konect\n1 2 0.5 1234567\n2 3 2 1234568  # late\n"),
         ("g.txt", "1.0e+00 2.0e+00 5.0e-01\n2.0e+00 3.0e+00 2.0e+00\n"),
+        ("g.csv", "year,Target ID,weight,SourceID\n2019,2,0.5,1\n2021,3,2,2\n"),
+        ("g.csv", "cost,u,v\n0.5,1,2\n2,2,3\n"),
+        ("g.csv", "from,to,road,km\n1,2,High Street,0.5\n2,3,,2\n"),
+        ("g.csv", ",source,target,weight\n#a,1,2,0.5\nb,2,3,2\n"),
+        ("g.tsv", "1\t2\t0.5\tLong Acre Row\n2\t3\t2\tStrand\n"),
+        ("g.txt", "1\t2\t5D-1\n2 3 2\n"),
+        ("g.txt", "1 2 {'via': \"'weight': 9\", 'weight': 0.5}\n2 3 {'weight': np.int64(2)}\n"),
+        ("g.txt", "% sym posweighted\n2 1 0.5\n3 2 2\n"),
+        ("g.txt", "# Undirected graph: g.txt\n2\t1\t0.5\n3\t2\t2\n"),
         ("g.e.gz", "1 2 0.5\n2 3 2\n"),
         ("g.mtx", "%%MatrixMarket matrix coordinate real symmetric\n3 3 2\n2 1 0.5\n3 2 2\n"),
     ],
@@ -125,8 +134,50 @@ def test_edges_as_people_publish_them(name, text):
 )
 def test_numbered_rows_are_not_taken_for_vertices(text):
     Path("g.txt").write_text(text)
-    refused("bsp-submit wcc --edges g.txt --quiet -o values.txt", saying="--label-column yes")
-    assert result("wcc --edges g.txt --label-column yes") == {5: 5, 7: 5, 9: 5}
+    assert result("wcc --edges g.txt") == result("wcc --edges g.txt --label-column yes") == {5: 5, 7: 5, 9: 5}
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("from to\n1 5 7\n2 7 9\n", "--label-column yes"),
+        ("9 2\n5 7\n7 9\n", "--skip-lines 1"),
+        ("% sizes\n9 9 2\n5 7 1\n7 9 1\n", "--skip-lines 2"),
+        ("% bip unweighted\n5 7\n7 9\n", "--skip-lines 1"),
+        ("old data\nleft right\n5 7\n7 9\n", "--skip-lines 2"),
+    ],
+)
+def test_the_advice_of_a_refusal_works(text, advice):
+    Path("g.txt").write_text(text)
+    refused("bsp-submit wcc --edges g.txt --quiet -o values.txt", saying=advice)
+    assert result(f"wcc --edges g.txt {advice}") == {5: 5, 7: 5, 9: 5}
+
+
+def test_columns_are_chosen_in_the_order_source_target_weight():
+    Path("g.csv").write_text("b,a,hours,toll\n2,1,3,0.5\n")
+    refused("bsp-submit sssp --source 1 --edges g.csv --quiet -o values.txt", saying="--columns")
+    assert result("sssp --source 1 --edges g.csv --columns a,b,toll") == {1: 0, 2: 0.5}
+
+
+@pytest.mark.parametrize(
+    ("app", "text", "note"),
+    [
+        ("pagerank", "1 2 0.5\n", "weights are ignored"),
+        ("sssp --source 1", "source,target,weight\n1,2,\n", "weights is empty"),
+        ("wcc", "042 1\n42 2\n", '"042" is the same vertex as "42"'),
+    ],
+)
+def test_what_might_surprise_draws_a_note(app, text, note):
+    Path("g.txt").write_text(text)
+    assert note in run(f"bsp-submit {app} --edges g.txt -o values.txt").stderr
+
+
+def test_a_flag_for_the_edges_may_not_cost_the_vertices_a_line():
+    Path("g.txt").write_text("3 1\n5 7\n")
+    Path("v.txt").write_text("2\n5\n7\n")
+    command = "wcc --edges g.txt --vertices v.txt --quiet --skip-lines"
+    refused(f"bsp-submit {command} 1 -o values.txt", saying="v.txt: --skip-lines would change")
+    assert result(f"{command} g.txt=1") == {2: 2, 5: 5, 7: 5}
 
 
 def test_numbered_columns_draw_a_note():
@@ -151,13 +202,17 @@ def test_isolated_and_unreachable_vertices():
         ("1,,2\n", "g.txt:1: a field is empty"),
         ("1 2\n2 3 4 5\n", "--adjacency"),
         ("ann bob\nbob eve\n", 'g.txt:1: "ann" is not a vertex id'),
-        (",source,target\n0,1,2\n", "numbers the rows"),
+        ("p1 q2\nq2 r3\n1 2\n", 'g.txt:2: "q2" is not a vertex id'),
+        ("1\t2\t\t1987\n", "g.txt:1: its weight is empty"),
+        ("3 2\n2\n1 3\n2\n", "METIS"),
+        ("0 1 1\n0 0 1\n1 0 0\n", "adjacency matrix"),
+        ("*Vertices 2\n*Arcs\n1 2\n", "Pajek"),
+        ("c roads\np sp 2 1\na 1 2 5\n", "DIMACS"),
         ("1 2 heavy\n", '"heavy" is not a weight'),
         ("1 2 1\n3 4 -5\n", 'g.txt:2: "-5" is not a weight from 0'),
         ("1 2 nan\n", '"nan" is not a weight from 0'),
         ("NA 5 0.3\n1 2 0.5\n", 'g.txt:1: "NA" is not a vertex id'),
         ("1,2,#DIV/0!\n", '"#DIV/0!" is not a weight'),
-        ("Target,Source\n1,2\n", "in the order source, target, weight"),
         ("1,1.23457E+11\n", "has lost digits"),
         ("2 3\n", "--source: the graph has no vertex 1"),
         ("%%MatrixMarket matrix coordinate pattern general\n3 3 2\n1 2\n", "1 entries fewer"),

@@ -31,6 +31,7 @@ namespace bsp::graph {
 ///   static constexpr bool undirected = true;       every edge goes both ways, whatever the user says
 ///   static constexpr int default_iterations = 20;  in place of running until all vertices have halted
 ///   static constexpr double least_weight = 0;      a lighter edge is refused with its file and line
+///   static constexpr bool ignores_weights = true;  a file that has weights draws a note
 ///   void options(bsp::Options&);                   flags of its own
 ///   void setup(const bsp::graph::Partition&);      in each peer, once the graph is loaded
 template <class Program>
@@ -91,6 +92,7 @@ class App : public bsp::App {
       rules.weight_bounds.emplace(Program::least_weight, rules.weight_bounds ? rules.weight_bounds->second : HUGE_VAL);
     }
     if constexpr (requires { Program::undirected; }) rules.undirected = Program::undirected;
+    if constexpr (requires { Program::ignores_weights; }) rules.notes_unread_weights = Program::ignores_weights;
     return rules;
   }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -25,6 +26,12 @@ struct TextLayout {
   std::optional<bool> header_row{};
   std::optional<bool> label_column{};
   std::size_t skipped_lines = 0;
+  /// With true, every empty cell is NaN. With false, empty rows, empty outer columns and doubled spaces are padding.
+  std::optional<bool> empty_cells_are_nan{};
+  /// The columns to read, by name or by number from 1, such as "x,y", "2-5" or "^id" for all but that one.
+  std::string columns{};
+
+  friend bool operator==(const TextLayout&, const TextLayout&) = default;
 };
 
 struct ReadOptions {
@@ -40,6 +47,11 @@ struct ReadOptions {
   std::function<void(const std::string&)> note{};
   /// Throw InputError, in place of a note, for an integer that loses digits when it is read as a floating-point number.
   bool refuse_rounded_integers = false;
+  /// Layouts that take the place of `text` for one file or directory, under its canonical path.
+  std::map<std::filesystem::path, TextLayout> text_by_path{};
+
+  /// Returns the layout for `file`: its own, or else that of its directory, or else `text`.
+  [[nodiscard]] const TextLayout& layout_of(const std::filesystem::path& file) const;
 };
 
 struct SequenceFileOptions {

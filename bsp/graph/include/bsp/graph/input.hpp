@@ -23,6 +23,8 @@ struct EdgeRules {
   bool adjacency = false;
   /// The rows and columns of a matrix are not given as vertices.
   bool edges_only = false;
+  /// Tells the user if the file has weights, for an algorithm that might be expected to use them and does not.
+  bool notes_unread_weights = false;
 };
 
 /// Takes what is read, in the order of the files.

@@ -1,0 +1,276 @@
+#include "edge_layout.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <numeric>
+
+#include "other_formats.hpp"
+
+namespace bsp::graph {
+namespace {
+
+using io::delimited::Field;
+using Kind = Field::Kind;
+
+enum class Role : std::uint8_t { unknown, source, target, weight };
+
+/// Names are known by their first word, in any letter case, so that "Source ID" and "FromNodeId" both count.
+Role role_named(std::string_view name) {
+  std::string word;
+  for (const unsigned char letter : name) {
+    if (std::isalpha(letter) == 0 ||
+        (std::isupper(letter) != 0 && word.size() > 1 && std::islower(name[word.size() - 1]) != 0))
+      break;
+    word += static_cast<char>(std::tolower(letter));
+  }
+  const auto is_one_of = [&](std::initializer_list<std::string_view> words) {
+    return std::ranges::find(words, word) != words.end();
+  };
+  if (is_one_of({"source", "src", "from", "origin", "sourceid", "srcid"})) return Role::source;
+  if (is_one_of({"target", "tgt", "to", "dst", "dest", "destination", "targetid", "dstid"})) return Role::target;
+  return is_one_of({"weight", "weights", "cost", "distance", "dist", "length"}) ? Role::weight : Role::unknown;
+}
+
+class Finder {
+ public:
+  Finder(const GraphText& file, const io::TextLayout& given, const EdgeRules& rules, Holds holds)
+      : file_(file), given_(given), rules_(rules), holds_(holds) {
+    take_sample();
+    layout_.start = file.text.size();
+    if (lines_.empty()) return;
+    layout_.dialect = io::delimited::find_dialect(lines_, given, file.name);
+    layout_.dialect.single_blanks = false;
+    if (!find_first_edge()) return;
+    if (holds != Holds::vertices && titles_.empty() && !given.header_row && !given.label_column) question_first_line();
+    find_columns();
+  }
+
+  EdgeLayout take() { return std::move(layout_); }
+
+ private:
+  void take_sample() {
+    constexpr std::size_t most_lines = 50;
+    io::LineCursor lines(file_.text, {0, file_.text.size()}, given_.skipped_lines);
+    for (std::optional<std::string_view> line; lines_.size() < most_lines && (line = lines.next());) {
+      if (has_content(*line)) {
+        refuse_other_formats(file_, *line);
+        lines_.push_back(line->substr(0, line->find('{', 1)));
+      } else if (lines_.empty() && holds_ != Holds::vertices) {
+        read_comment(*line);
+      }
+    }
+  }
+
+  /// KONECT and SNAP say in a comment what kind of graph a file holds.
+  void read_comment(std::string_view line) {
+    if (line == "% bip" || line.starts_with("% bip ")) {
+      file_.refuse(line, fmt::format("\"% bip\" says that the two columns number their vertices apart, which bsp does "
+                                     "not read; --skip-lines {} takes equal numbers for one vertex",
+                                     io::line_number(file_.text, line)));
+    }
+    if (line != "% sym" && !line.starts_with("% sym ") && !line.starts_with("# Undirected graph")) return;
+    layout_.is_symmetric = true;
+    if (!rules_.undirected)
+      layout_.notes.push_back(fmt::format("every edge goes both ways, since it says {:?}", line.substr(0, 40)));
+  }
+
+  [[nodiscard]] std::vector<Field> fields_of(std::string_view line) const {
+    EdgeFields split;
+    split.read(line, layout_.dialect);
+    return std::move(split.fields);
+  }
+
+  /// A line with a number in place of one of its ids may be an edge with a mistake, which must be reported.
+  [[nodiscard]] bool is_title(std::string_view line) const {
+    const std::vector<Field> fields = fields_of(line);
+    const std::vector<Field> last = fields_of(lines_.back());
+    if (fields.size() > 1 && fields[0].kind == Kind::empty && !last.empty() && last[0].kind != Kind::empty) return true;
+    const auto is_number = [](const Field& field) { return field.kind == Kind::number; };
+    const auto ends = std::span(fields).subspan(
+        given_.label_column == true && fields.size() == last.size() && !fields.empty() ? 1 : 0);
+    if (fields.size() != last.size())
+      return !ends.empty() && !is_number(ends[0]) && (ends.size() != 2 || !is_number(ends[1]) || last.size() != 2);
+    return std::ranges::none_of(ends, is_number) ||
+           (!is_number(ends[0]) && ends.size() > 2 && !is_number(ends[2]) && is_number(last[2]));
+  }
+
+  /// Returns false if the file has no edge.
+  bool find_first_edge() {
+    std::size_t first = 0;
+    while (given_.header_row != false && first < lines_.size() && is_title(lines_[first])) ++first;
+    if (given_.header_row == true && first == 0) ++first;
+    titles_ = std::span(lines_).first(first);
+    if (first > 1) question_titles();
+    for (const std::string_view title : titles_)
+      layout_.notes.push_back(fmt::format("took {:?} as a header", title.substr(0, 80)));
+    if (first == lines_.size()) return false;
+    first_edge_ = fields_of(lines_[first]);
+    // The lines between the header and this edge look like comments, but their labels may only start with #.
+    io::LineCursor lines(file_.text, {0, file_.text.size()},
+                         first == 0 ? given_.skipped_lines : io::line_number(file_.text, titles_.back()));
+    layout_.start = lines.position();
+    layout_.width = first_edge_.size();
+    if (first != 0) names_ = fields_of(titles_.back());
+    return true;
+  }
+
+  /// Several lines of words, as wide as the rest, are edges between named vertices unless the last names its columns.
+  void question_titles() const {
+    const std::vector<Field> names = fields_of(titles_.back());
+    const bool has_edges = titles_.size() != lines_.size();
+    if (has_edges &&
+        std::ranges::any_of(names, [](const Field& name) { return role_named(name.text) != Role::unknown; }))
+      return;
+    if (has_edges && (names.size() != fields_of(lines_.back()).size() ||
+                      names.size() != fields_of(titles_[titles_.size() - 2]).size()))
+      return;
+    const std::string_view line = has_edges ? titles_.back() : titles_.front();
+    const std::vector<Field> fields = fields_of(line);
+    file_.refuse(line, bsp::detail::is_not(fields.empty() ? line : fields.front().text,
+                                           "a vertex id: a whole number from 0 to 2^64 - 1") +
+                           (has_edges ? fmt::format("; if the lines up to here are titles, give --skip-lines {}",
+                                                    io::line_number(file_.text, line))
+                                      : ""));
+  }
+
+  void question_first_line() {
+    const std::string_view line = lines_.front();
+    question_first_numbers(file_, line, layout_.dialect, holds_);
+    if (line == "0,1" || line == "0,1,2")
+      layout_.notes.push_back(
+          fmt::format("read {:?} as an edge; if it numbers the columns, give --header-row yes", line));
+  }
+
+  /// R and pandas number the rows by default, under an empty corner or under none.
+  [[nodiscard]] bool has_labels() const {
+    if (given_.label_column || names_.empty()) return given_.label_column == true;
+    if (names_.front().kind == Kind::empty || names_.front().text == "Unnamed: 0") return true;
+    if (layout_.width < 3 || names_.size() + 1 != layout_.width) return false;
+    if (first_edge_[0].quoted && !first_edge_[1].quoted) return true;
+    if (first_edge_[0].text != "0" && first_edge_[0].text != "1") return false;
+    file_.refuse(titles_.back(),
+                 "the header has one field fewer than the edges, whose first may be the row's number; give "
+                 "--label-column yes or no");
+  }
+
+  void find_columns() {
+    const bool is_labelled = has_labels();
+    if (is_labelled && names_.size() + 1 == layout_.width) names_.insert(names_.begin(), Field{});
+    if (is_labelled && !given_.label_column) layout_.notes.emplace_back("took column 1 as labels");
+    const auto is_known = [](const Field& name) { return role_named(name.text) != Role::unknown; };
+    if (names_.size() != layout_.width && std::ranges::none_of(names_, is_known)) names_.clear();
+    // A header may name columns that the first edge leaves empty.
+    std::vector<std::size_t> columns(std::max({layout_.width, names_.size(), std::size_t{is_labelled ? 3U : 2U}}));
+    std::iota(columns.begin(), columns.end(), 0);
+    const std::size_t width = layout_.most_fields = columns.size();
+    if (is_labelled) columns.erase(columns.begin());
+    if (!given_.columns.empty())
+      columns = io::delimited::choose_columns(given_.columns, names_, width, std::move(columns), file_.name);
+    const bool is_in_order = names_.empty() || (!given_.columns.empty() && given_.columns.front() != '^');
+    if (holds_ == Holds::edges && columns.size() < 2)
+      file_.refuse(lines_.front(), "--columns must name a source and a target");
+    if (holds_ == Holds::edges && !is_in_order) return assign_by_name(std::move(columns));
+    layout_.source = columns[0];
+    if (holds_ != Holds::edges) return;
+    layout_.target = columns[1];
+    if (columns.size() > 2) set_weight(columns[2]);
+  }
+
+  [[nodiscard]] bool holds_a_number(std::size_t column) const {
+    return column < first_edge_.size() && first_edge_[column].kind == Kind::number;
+  }
+
+  /// Takes the column of that role out of `columns`. Of several, the one that holds numbers counts.
+  std::optional<std::size_t> take_named(Role role, std::vector<std::size_t>& columns) const {
+    std::vector<std::size_t> named = columns;
+    std::erase_if(
+        named, [&](std::size_t column) { return column >= names_.size() || role_named(names_[column].text) != role; });
+    const auto is_the_weight = [&](std::size_t column) {
+      return names_[column].text == "weight" || names_[column].text == "Weight";
+    };
+    if (std::ranges::any_of(named, is_the_weight)) std::erase_if(named, std::not_fn(is_the_weight));
+    if (named.size() > 1) std::erase_if(named, [&](std::size_t column) { return !holds_a_number(column); });
+    if (named.size() > 1 && (role != Role::weight || rules_.weighted)) refuse_choice(named);
+    for (const std::size_t column : named) std::erase(columns, column);
+    return named.empty() ? std::nullopt : std::optional(named.front());
+  }
+
+  void assign_by_name(std::vector<std::size_t> columns) {
+    auto weight = take_named(Role::weight, columns);
+    std::array ends{take_named(Role::source, columns), take_named(Role::target, columns)};
+    for (auto& end : ends) {
+      if (end) continue;
+      if (columns.empty())
+        file_.refuse(titles_.back(), "the header names no source and target; choose them with --columns");
+      end = columns.front();
+      columns.erase(columns.begin());
+    }
+    layout_.source = ends[0].value_or(0);
+    layout_.target = ends[1].value_or(1);
+    if (weight) return set_weight(*weight);
+    if (columns.size() > 1) std::erase_if(columns, [&](std::size_t column) { return !holds_a_number(column); });
+    if (columns.empty() || !rules_.weighted) return;
+    if (columns.size() > 1) refuse_choice(columns);
+    layout_.notes.push_back(
+        fmt::format("took column {} as the weights; --columns chooses others", columns.front() + 1));
+    set_weight(columns.front());
+  }
+
+  void set_weight(std::size_t column) {
+    layout_.weight = column;
+    layout_.has_empty_weights = column >= layout_.width;
+    if (layout_.has_empty_weights && rules_.weighted)
+      layout_.notes.emplace_back("its column of weights is empty, so every edge weighs 1");
+  }
+
+  [[noreturn]] void refuse_choice(std::span<const std::size_t> columns) const {
+    file_.refuse(
+        titles_.back(),
+        fmt::format("column {} or column {} may be meant; name the source, the target and any weight with --columns",
+                    columns[0] + 1, columns[1] + 1));
+  }
+
+  const GraphText& file_;
+  const io::TextLayout& given_;
+  const EdgeRules& rules_;
+  Holds holds_;
+  /// The first lines that are not comments, without their attributes.
+  std::vector<std::string_view> lines_;
+  std::span<const std::string_view> titles_;
+  std::vector<Field> names_;
+  std::vector<Field> first_edge_;
+  EdgeLayout layout_;
+};
+
+}  // namespace
+
+void EdgeFields::read(std::string_view line, io::delimited::Dialect dialect) {
+  fields.clear();
+  attributes = {};
+  // A file that was typed by hand may have tabs in some lines and spaces in others.
+  if (dialect.separator == '\t' && line.find('\t') == std::string_view::npos) dialect.separator = ' ';
+  io::delimited::FieldCursor cursor(line, dialect);
+  for (Field field; attributes.empty() && cursor.next(field);) {
+    if (field.text.starts_with('{') && !field.quoted) {
+      attributes = line.substr(static_cast<std::size_t>(field.text.data() - line.data()));
+    } else {
+      fields.push_back(field);
+    }
+  }
+  while (!fields.empty() && fields.back().kind == Kind::empty) fields.pop_back();
+}
+
+EdgeLayout find_edge_layout(const GraphText& file, const io::TextLayout& given, const EdgeRules& rules, Holds holds) {
+  if (holds == Holds::vertices || !io::MarketHeader::starts(file.text)) return Finder(file, given, rules, holds).take();
+  const io::MarketHeader market(file.text, file.name);
+  if (!market.coordinate) throw InputError(file.name, "is a dense array, and only a coordinate file lists edges");
+  return {.market = market,
+          .start = market.body,
+          .width = market.pattern ? 2U : 3U,
+          .most_fields = market.pattern ? 2U : 3U,
+          .weight = market.pattern ? std::nullopt : std::optional<std::size_t>(2),
+          .is_symmetric = market.symmetry != io::MarketHeader::Symmetry::general};
+}
+
+}  // namespace bsp::graph
