@@ -28,7 +28,7 @@ int run(int argc, char** argv, std::unique_ptr<App> app) {
     const auto invitation = launch::Invitation::take_from_environment();
     if (invitation) {
       peer::run_peer(std::move(app), *invitation);
-    } else if (const auto ticket = launch::Ticket::take_from_environment()) {
+    } else if (const auto ticket = launch::TicketSource::take_from_environment()) {
       launch::run_keeper(*ticket);
     } else {
       return master::run_master(*app, {argv, argv + argc});

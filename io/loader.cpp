@@ -81,19 +81,29 @@ std::uint64_t Loader::bytes_held() {
 SharedFile Loader::open(const std::filesystem::path& path) {
   const File source = File::open(path);
   SharedFile file = options_.mode == ReadMode::mmap ? std::make_shared<MappedFile>(source) : read_whole(source);
-  if (is_gzip(file->text())) file = keep(gunzip(*file, options_.scratch_dir), path);
+  if (is_gzip(file->text())) file = unpack(*file);
   if (options_.lock_memory) file->lock();
   return file;
 }
 
+SharedFile Loader::unpack(const MappedFile& gzipped) {
+  const bool in_memory = options_.mode != ReadMode::mmap;
+  File text = in_memory ? File::memory(0) : File::scratch(options_.scratch_dir);
+  if (!gunzip(gzipped, text, in_memory ? bytes_free() : UINT64_MAX))
+    refuse_to_copy(gzipped.path, fmt::format("over {} bytes of memory for its unpacked text", bytes_free()));
+  SharedFile file = keep(std::move(text), gzipped.path);
+  if (in_memory) in_memory_.push_back(file);
+  return file;
+}
+
+void Loader::refuse_to_copy(const std::filesystem::path& path, const std::string& need) {
+  throw InputError(path, fmt::format("--read-mode {} needs {}, and has {}; raise --memory, or use --read-mode mmap",
+                                     options_.mode == ReadMode::read ? "read" : "direct", need, bytes_free()));
+}
+
 SharedFile Loader::read_whole(const File& source) {
   const std::uint64_t size = source.size();
-  if (size > options_.memory - bytes_held()) {
-    throw InputError(source.name(), fmt::format("--read-mode {} needs {} bytes of memory for it, and has {}; raise "
-                                                "--memory, or use --read-mode mmap",
-                                                options_.mode == ReadMode::read ? "read" : "direct", size,
-                                                options_.memory - bytes_held()));
-  }
+  if (size > bytes_free()) refuse_to_copy(source.name(), fmt::format("{} bytes of memory for it", size));
   if (options_.mode == ReadMode::direct && ::fcntl(source.fd(), F_SETFL, O_DIRECT) != 0) {
     throw InputError(source.name(), "its file system has no O_DIRECT; use --read-mode read");
   }

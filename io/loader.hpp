@@ -32,6 +32,7 @@ class Loader {
   [[nodiscard]] const ReadOptions& options() const { return options_; }
   /// The memory that what it has returned still takes.
   [[nodiscard]] std::uint64_t bytes_held();
+  [[nodiscard]] std::uint64_t bytes_free() { return options_.memory - bytes_held(); }
 
   /// One file, read in the chosen mode and unpacked if it is gzipped.
   SharedFile open(const std::filesystem::path& path);
@@ -54,6 +55,8 @@ class Loader {
  private:
   std::unique_ptr<MatrixSource> open_parts(const std::filesystem::path& path);
   SharedFile read_whole(const File& source);
+  SharedFile unpack(const MappedFile& gzipped);
+  [[noreturn]] void refuse_to_copy(const std::filesystem::path& path, const std::string& need);
 
   [[nodiscard]] bool reserve_for_widening(Shape shape);
 

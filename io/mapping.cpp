@@ -79,6 +79,10 @@ Mapping::Mapping(const File& file, std::uint64_t offset, std::size_t size, Acces
   bytes_ = {static_cast<std::byte*>(address), size};
 }
 
+void Mapping::expect_sequential_reads() const {
+  if (!bytes_.empty()) ::madvise(bytes_.data(), bytes_.size(), MADV_SEQUENTIAL);
+}
+
 bool Mapping::try_store(std::size_t offset, std::span<const std::byte> bytes) const {
   if (offset + bytes.size() > bytes_.size()) return false;
   const auto place = bytes_.subspan(offset, bytes.size());

@@ -51,6 +51,9 @@ class Mapping {
   /// For a mapping made with Access::write.
   [[nodiscard]] std::span<std::byte> writable() const { return bytes_; }
 
+  /// Has the kernel read ahead of each place that is touched, and not around it.
+  void expect_sequential_reads() const;
+
   /// Writes through the mapping without keeping its pages resident. Returns false, and does not raise SIGBUS, if the
   /// range is not mapped or the file system cannot supply its pages.
   [[nodiscard]] bool try_store(std::size_t offset, std::span<const std::byte> bytes) const;

@@ -29,6 +29,7 @@ wire::InputFile Inspector::describe(const std::filesystem::path& path, const io:
                        .format = format,
                        .size = loaded.file->bytes().size(),
                        .mapped_size = loaded.file->bytes().size(),
+                       .memory_for_copy = free_before_load_,
                        .transposed = loaded.transposed};
   if (loaded.decoded) std::tie(file.decoded, file.decoded_type) = std::tie(loaded.decoded->shape, loaded.decoded->type);
   if (loaded.file->copy) file.copy = io::descriptor_path(::getpid(), loaded.file->copy->fd());
@@ -39,6 +40,7 @@ wire::InputFile Inspector::describe(const std::filesystem::path& path, const io:
 std::pair<wire::InputFile, io::Matrix> Inspector::matrix(const std::filesystem::path& path, bool transposed) {
   pins_.add(path);
   shared_flags_.add(path, loader_.options());
+  free_before_load_ = loader_.bytes_free();
   const io::Loaded loaded = loader_.load_matrix(path, transposed);
   wire::InputFile file = describe(path, loaded, Format::matrix);
   const ConstMatrixRef entries = loaded.storage()->entries();
@@ -56,6 +58,7 @@ std::vector<wire::InputFile> Inspector::records(const std::filesystem::path& pat
   pins_.add(path);
   std::vector<wire::InputFile> files;
   for (const auto& part : io::input_files(path, loader_.options())) {
+    free_before_load_ = loader_.bytes_free();
     io::SharedFile file = loader_.open(part);
     if (const auto records = io::open_records(file)) {
       const io::RecordTypes wanted =

@@ -32,6 +32,7 @@ class Inspector {
   wire::InputFile describe(const std::filesystem::path& path, const io::Loaded& loaded, wire::InputFile::Format format);
 
   io::Loader loader_;
+  std::uint64_t free_before_load_ = 0;
   Pins pins_;
   SharedFlags shared_flags_;
   std::vector<io::SharedFile> kept_;

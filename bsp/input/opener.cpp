@@ -50,7 +50,10 @@ io::Matrix Opener::open_matrix(const wire::InputFile& file) {
 fs::path Opener::copy_on_this_host(const wire::InputFile& file) {
   return link_on_this_host(file.copy, [&]() -> const io::File& {
     const bool is_matrix = file.format == wire::InputFile::Format::matrix;
-    const auto& copy = copies_.emplace_back(is_matrix ? loader_.load_matrix(file.path).file : loader_.open(file.path));
+    io::ReadOptions options = options_;
+    options.memory = file.memory_for_copy;
+    io::Loader loader(std::move(options));
+    const auto& copy = copies_.emplace_back(is_matrix ? loader.load_matrix(file.path).file : loader.open(file.path));
     if (!copy->copy) throw InputError(file.name, "has changed since the job started");
     return *copy->copy;
   });

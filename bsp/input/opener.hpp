@@ -11,9 +11,9 @@ class Opener {
   /// On the master's host, its copies serve. Elsewhere the first peer to need one makes it, and leaves a link to it in
   /// `host_directory` for the others.
   Opener(io::ReadOptions options, std::optional<std::filesystem::path> host_directory)
-      : loader_(std::move(options)), host_directory_(std::move(host_directory)) {}
+      : options_(std::move(options)), host_directory_(std::move(host_directory)) {}
 
-  [[nodiscard]] const io::ReadOptions& options() const { return loader_.options(); }
+  [[nodiscard]] const io::ReadOptions& options() const { return options_; }
 
   /// Checks that `host` sees the file that the master saw.
   static void require_same(const wire::InputFile& file, const std::string& host);
@@ -27,7 +27,7 @@ class Opener {
   std::filesystem::path link_on_this_host(const std::filesystem::path& masters_file,
                                           const std::function<const io::File&()>& make) const;
 
-  io::Loader loader_;
+  io::ReadOptions options_;
   std::optional<std::filesystem::path> host_directory_;
   std::vector<io::SharedFile> copies_;
   std::vector<io::File> widened_;

@@ -4,8 +4,10 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <thread>
 
 #include "bsp/config/settings.hpp"
+#include "bsp/console.hpp"
 #include "bsp/launch/addresses.hpp"
 #include "bsp/launch/invitation.hpp"
 #include "bsp/launch/job_directory.hpp"
@@ -42,6 +44,11 @@ int own_index(int peers) {
   throw InputError(fmt::format("set BSP_PEER_INDEX to this peer's index, from 0 to {}", peers - 1));
 }
 
+/// No master has answered to the ticket, which may be left from an earlier job.
+struct NoMaster : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 wire::Arrival survey(const Ticket& ticket) {
   const std::string host = host_name();
   std::vector<std::string> endpoints;
@@ -70,19 +77,18 @@ wire::Arrival survey(const Ticket& ticket) {
             ticket.interface.empty() ? routes[index].own_address : own_addresses(ticket.interface).front(),
             address_of(endpoints[index])};
   }
-  throw std::runtime_error(
+  throw NoMaster(
       fmt::format("{} cannot reach the master on {} ({}); see --interface", host, ticket.master_host,
                   problems.empty() ? "it has no address on a network" : fmt::to_string(fmt::join(problems, "; "))));
 }
 
 class Keeper {
  public:
-  explicit Keeper(const Ticket& ticket)
+  Keeper(const Ticket& ticket, const wire::Arrival& arrival)
       : ticket_(ticket),
         index_(own_index(ticket.peers)),
         network_(ticket.key),
         control_(network_, ticket.membership, index_, ticket.peers) {
-    const wire::Arrival arrival = survey(ticket);
     control_.socket().drop_when_unreachable();
     control_.socket().connect(tcp_endpoint(arrival.master_address, ticket.master_port), master_route);
     control_.send(master_route, Kind::keeper_arrival, arrival);
@@ -94,20 +100,26 @@ class Keeper {
   Keeper& operator=(const Keeper&) = delete;
   ~Keeper() { std::signal(SIGCHLD, SIG_DFL); }
 
-  void run() {
+  /// Throws NoMaster if `gives_up` returns true, or the connection drops, before the master has answered.
+  void run(const std::function<bool()>& gives_up) {
     while (true) {
       std::vector<int> descriptors{wakeup_.fd()};
       if (peer_ && unprinted_ < most_unprinted) peer_->add_descriptors(descriptors);
       control_.socket().wait(descriptors, 100ms);
       wakeup_.clear();
       while (const auto message = control_.receive()) {
+        has_heard_ = true;
         if (message->kind == Kind::leave) return;
         handle(*message);
       }
       if (control_.socket().dropped_connection()) {
         if (state_.ended) return;
+        if (!has_heard_)
+          throw NoMaster(fmt::format("what listens on {} does not take the ticket", ticket_.master_host));
         throw std::runtime_error(fmt::format("peer {} has lost the master, and ends", index_));
       }
+      if (!has_heard_ && gives_up())
+        throw NoMaster(fmt::format("what listens on {} does not answer", ticket_.master_host));
       if (peer_) watch();
       if (Clock::now() >= next_report_) report();
     }
@@ -115,6 +127,7 @@ class Keeper {
 
  private:
   void handle(const transport::ControlMessage& message) {
+    if (message.kind == Kind::failure) throw std::runtime_error(message.as<wire::Failure>().text);
     if (message.kind == Kind::keeper_output) --unprinted_;
     if (message.kind == Kind::keeper_order && !state_.ended) start(message.as<wire::Order>());
     if (message.kind != Kind::keeper_signal) return;
@@ -185,14 +198,52 @@ class Keeper {
   std::optional<Watched> peer_;
   wire::KeptPeer state_;
   int unprinted_ = 0;
+  bool has_heard_ = false;
   Clock::time_point next_report_;
 };
 
+config::Seconds time_to_wait() {
+  constexpr const char* variable = "BSP_TICKET_WAIT_SECONDS";
+  double seconds = 600;
+  if (const char* text = std::getenv(variable);
+      text != nullptr && (!TextCodec<double>::parse(text, seconds) || !(seconds >= 0)))
+    throw InputError(fmt::format("{}: {}", variable, detail::is_not(text, "a number of seconds")));
+  return config::Seconds(seconds);
+}
+
+/// A scheduler may start peers before the master, and the file may then be missing or be that of an earlier job.
+void keep_when_the_master_comes(const TicketSource& source) {
+  own_index(config::most_peers);  // A peer without an index should say so now, and not after the wait.
+  const auto start = Clock::now();
+  const config::Seconds patience = time_to_wait();
+  const auto is_late = [&] { return Clock::now() - start >= patience; };
+  for (std::string told;; std::this_thread::sleep_for(200ms)) {
+    try {
+      const std::optional<Ticket> ticket = source.read();
+      if (!ticket) throw NoMaster("the file cannot be read: " + io::errno_text());
+      const auto due = Clock::now() + 20s;
+      return Keeper(*ticket, survey(*ticket)).run([&] {
+        const std::optional<Ticket> now = source.read();
+        return (now && now->membership.token != ticket->membership.token) || (is_late() && Clock::now() >= due);
+      });
+    } catch (const NoMaster& cause) {
+      if (is_late())
+        throw InputError(source.file(),
+                         fmt::format("no master has come in {:g} s; {}", patience.count(), cause.what()));
+      if (std::exchange(told, cause.what()) != cause.what())
+        console::err(
+            fmt::format("bsp: waiting for a master to write its ticket to {}; {}\n", source.file().string(), told));
+    }
+  }
+}
+
 }  // namespace
 
-void run_keeper(const Ticket& ticket) {
+void run_keeper(const TicketSource& source) {
   raise_descriptor_limit();
-  Keeper(ticket).run();
+  if (!source.file().empty()) return keep_when_the_master_comes(source);
+  const Ticket ticket = source.read().value_or(Ticket{});
+  Keeper(ticket, survey(ticket)).run([] { return false; });
 }
 
 }  // namespace bsp::launch

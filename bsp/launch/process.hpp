@@ -81,4 +81,7 @@ std::string shell_word(const std::string& word);
 /// Lifts the soft limit on descriptors to the hard one, for this process and its children.
 void raise_descriptor_limit();
 
+/// The most descriptors that this process may have open.
+std::uint64_t descriptor_limit();
+
 }  // namespace bsp::launch

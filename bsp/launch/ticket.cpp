@@ -15,7 +15,9 @@ namespace {
 
 const std::string prefix = fmt::format("bsp{}x", wire::protocol_version);
 
-Ticket from_text(std::string_view text) {
+}  // namespace
+
+Ticket Ticket::from_text(std::string_view text) {
   if (text.starts_with("bsp") && !text.starts_with(prefix))
     throw InputError("the master runs another release of bsp than this host");
   std::vector<std::byte> bytes;
@@ -31,29 +33,33 @@ Ticket from_text(std::string_view text) {
   }
 }
 
-}  // namespace
-
 std::string Ticket::to_text() const {
   std::string text = prefix;
   for (const std::byte byte : detail::flatten(*this)) text += fmt::format("{:02x}", std::to_integer<unsigned>(byte));
   return text;
 }
 
-std::optional<Ticket> Ticket::take_from_environment() {
-  std::string text;
-  if (const char* given = std::getenv(variable)) {
-    text = given;
-  } else if (const char* path = std::getenv(file_variable)) {
-    std::ifstream file(path);
-    if (!((path == std::string_view("-") ? std::cin : file) >> text)) {
-      throw InputError(path, "cannot read the job's ticket; it lasts as long as the master runs");
-    }
-  } else {
-    return std::nullopt;
+std::optional<TicketSource> TicketSource::take_from_environment() {
+  const char* text = std::getenv(Ticket::variable);
+  const char* path = std::getenv(Ticket::file_variable);
+  if (text == nullptr && path == nullptr) return std::nullopt;
+  TicketSource source;
+  if (text != nullptr) {
+    source.text_ = text;
+  } else if (path != std::string_view("-")) {
+    source.file_ = path;
+  } else if (!(std::cin >> source.text_)) {
+    throw InputError("cannot read the job's ticket from stdin");
   }
-  ::unsetenv(variable);
-  ::unsetenv(file_variable);
-  return from_text(text);
+  ::unsetenv(Ticket::variable);
+  ::unsetenv(Ticket::file_variable);
+  return source;
+}
+
+std::optional<Ticket> TicketSource::read() const {
+  std::string text = text_;
+  if (!file_.empty() && !(std::ifstream(file_) >> text)) return std::nullopt;
+  return Ticket::from_text(text);
 }
 
 }  // namespace bsp::launch

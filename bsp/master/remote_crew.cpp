@@ -167,6 +167,7 @@ class RemoteCrew final : public Crew {
   void welcome(const transport::ControlMessage& message) {
     Keeper& keeper = keepers_[message.from];
     const JobFailure::Culprit culprit{message.from, 0};
+    if (arrived_ == std::ssize(keepers_)) return turn_away(message);
     if (!keeper.route.empty())
       throw JobFailure(fmt::format("two processes claim to be peer {}", message.from), culprit);
     keeper = {message.route, message.as<wire::Arrival>()};
@@ -187,6 +188,15 @@ class RemoteCrew final : public Crew {
       order.master_address = placement.master_addresses[peer];
       context_.control.send(keepers_[peer].route, Kind::keeper_order, order);
     }
+  }
+
+  /// A scheduler may start a peer twice. Once the job is complete, the second process is of no use, and does no harm.
+  void turn_away(const transport::ControlMessage& message) const {
+    const std::string text = fmt::format("peer {} is already running on {}, so a second one was turned away",
+                                         message.from, keepers_[message.from].arrival.host);
+    context_.terminal.print(false, fmt::format("bsp: {}\n", text));
+    context_.control.send(message.route, Kind::failure,
+                          wire::Failure{wire::Failure::Cause::bad_input, 0, message.from, text});
   }
 
   void watch_starters() {

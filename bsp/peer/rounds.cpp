@@ -39,11 +39,16 @@ Decision agree(PeerState& peer, int round) {
   return detail::unpack<Decision>(peer.meet(purpose).front().packet);
 }
 
-void save(PeerState& peer, int round, const detail::LoopState& state) {
+/// This is checked at the top of every round, so that the mistake shows in the first and not at the first checkpoint.
+void require_no_parts(const PeerState& peer) {
+  if (peer.spec.checkpoints.directory.empty()) return;
   if (std::ranges::any_of(peer.parts, [](const auto& part) { return part != nullptr; })) {
     throw MisuseError(
         "an output in parts can be written only after the rounds() loop, since a restart begins its parts anew");
   }
+}
+
+void save(PeerState& peer, int round, const detail::LoopState& state) {
   for (std::size_t output = 0; output < peer.runs.size(); ++output) peer.send_run(output);
   checkpoint::Progress progress{state.types, peer.exchange.superstep(), peer.counters, peer.tallies};
   for (const auto& split : peer.splits) progress.positions.push_back(split ? split->position() : 0);
@@ -112,6 +117,7 @@ int Rounds::enter() {
   PeerState& peer = *peer_;
   if (std::exchange(peer.loop.entered, true)) throw MisuseError("a job has at most one rounds() loop");
   peer.outbox.require_delivered("began a round");
+  require_no_parts(peer);
   const int round = peer.spec.checkpoints.round;
   if (round != 0) restore(peer, state_);
   peer.loop = {true, round + std::max(interval_of(peer).rounds, 1), round, Loop::Clock::now(), Loop::Clock::now()};
@@ -122,6 +128,7 @@ int Rounds::enter() {
 void Rounds::reach(int round) {
   PeerState& peer = *peer_;
   peer.outbox.require_delivered("began a round");
+  require_no_parts(peer);
   if (!peer.spec.checkpoints.directory.empty() && round == peer.loop.next_meeting) {
     Decision decision;
     peer.communicate([&] { decision = agree(peer, round); });

@@ -49,6 +49,8 @@ struct InputFile {
   std::uint64_t mapped_size = 0;
   /// If those are not the bytes at `path`, this is where the master keeps them, for its own host.
   std::string copy;
+  /// The memory that the master had free for making that copy. Other hosts get as much, and so make theirs alike.
+  std::uint64_t memory_for_copy = 0;
   /// Set if the copy holds bare entries of `decoded_type`.
   std::optional<io::Shape> decoded;
   ElementType decoded_type = ElementType::f64;
@@ -61,8 +63,8 @@ struct InputFile {
   std::string value_type;
 
   auto fields() {
-    return std::tie(name, path, stamp, format, size, mapped_size, copy, decoded, decoded_type, transposed, widened,
-                    is_widened_in_memory, key_type, value_type);
+    return std::tie(name, path, stamp, format, size, mapped_size, copy, memory_for_copy, decoded, decoded_type,
+                    transposed, widened, is_widened_in_memory, key_type, value_type);
   }
 };
 

@@ -9,9 +9,8 @@
 
 namespace bsp::io {
 
-File gunzip(const MappedFile& file, const std::filesystem::path& scratch_dir) {
+bool gunzip(const MappedFile& file, const File& text, std::uint64_t most_bytes) {
   constexpr std::size_t longest_line = std::size_t{256} << 20;
-  File text = File::scratch(scratch_dir);
   const auto gzip = make_gzip();
   gzip->start(file.bytes());
   std::vector<std::byte> buffer(std::size_t{1} << 20);
@@ -25,13 +24,14 @@ File gunzip(const MappedFile& file, const std::filesystem::path& scratch_dir) {
       }
       line = std::min(piece.find('\n'), piece.find('\r')) == std::string_view::npos ? line + size : 0;
       if (line > longest_line) throw Malformed("a line is past the limit of 256 MiB");
+      if (written + size > most_bytes) return false;
       text.require_room(size);
       text.write_at(std::exchange(written, written + size), bytes_of(piece));
     }
   } catch (const Malformed& error) {
     throw InputError(file.path, fmt::format("after {} bytes of text: {}", written, error.what()));
   }
-  return text;
+  return true;
 }
 
 }  // namespace bsp::io

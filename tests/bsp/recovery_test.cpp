@@ -256,4 +256,27 @@ TEST_F(Resume, AnotherJobIsRefusedWithTheDifference) {
   EXPECT_EQ(outcome(run<Everything>(options(true))), undisturbed);
 }
 
+/// Writes its output in the round that `write.in` names.
+struct PartsInTheLoop : bsp::App {
+  static constexpr bsp::MatrixOutput table{"table"};
+
+  void prepare(bsp::Job& job) override { job.add_output(table, {1, 1}, "parts", bsp::Written::in_parts); }
+
+  void bsp(Peer& peer) override {
+    for (const int round : peer.rounds(3)) {
+      peer.log("round {}", round);
+      if (round == peer.config().get<int>("write.in")) peer.write(table, {{0, 1}, {0, 1}}, std::vector{1.0});
+    }
+  }
+};
+
+TEST(Rounds, PartsThatACheckpointWouldLoseAreRefusedWithoutWaitingForOne) {
+  JobOptions options{.peers = 1, .args = {"--checkpoint-dir", "kept"}, .config = {{"write.in", "0"}}};
+  const Result early = run<PartsInTheLoop>(options);
+  EXPECT_TRUE(early.failed_with("only after the rounds() loop"));
+  EXPECT_THAT(early.log(0), ::testing::Not(::testing::Contains("round 1")));
+  options.config["write.in"] = "2";
+  EXPECT_TRUE(run<PartsInTheLoop>(options).succeeded());
+}
+
 }  // namespace

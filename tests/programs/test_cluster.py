@@ -96,6 +96,7 @@ def test_outputs_equal_those_of_a_local_run(launcher):
     folder.mkdir()
     run("bsp generate --rows 90 --cols 9000 --seq-codec lz4", folder / "a.seq")
     run("bsp generate --rows 9000 --cols 400 --values digits", folder / "b.csv")
+    run("bsp generate --rows 500 --cols 7", folder / "small.csv")
     run("bsp generate --rows 500 --cols 7 --dtype f32", folder / "floats.npy")
     (folder / "libexec/bsp").mkdir(parents=True)
     (folder / "lib").symlink_to(BUILD / "lib")
@@ -103,6 +104,7 @@ def test_outputs_equal_those_of_a_local_run(launcher):
     jobs = [
         [program, "-a", folder / "a.seq", "-b", folder / "b.csv", "-Dbsp.transport.compression=zstd"],
         ["kmeans", "-i", folder / "b.csv", "-k", "4", "--iterations", "5"],
+        ["kmeans", "-i", folder / "small.csv", "-k", "4", "--iterations", "5", "--read-mode", "read"],
         ["kmeans", "-i", folder / "floats.npy", "-k", "3", "--iterations", "5"],
     ]
     for words in jobs:

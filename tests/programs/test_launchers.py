@@ -1,10 +1,15 @@
 """What can be seen of launchers on one host. test_cluster.py has the real ones."""
 
+import contextlib
+import json
+import os
+import re
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
-from support import refused, run, with_driver
+from support import BUILD, refused, run, until, with_driver
 
 
 def test_a_launcher_that_fails_ends_the_job_at_once():
@@ -74,3 +79,65 @@ def test_external_peers_on_this_host():
         finally:
             master.kill()
     assert list(Path().iterdir()) == []
+
+
+EXTERNAL = "--launcher external --interface lo -Dbsp.launcher.ticket.file=ticket"
+
+
+@contextlib.contextmanager
+def started(command, **environment):
+    with subprocess.Popen(command.split(), stderr=subprocess.PIPE, text=True, env=os.environ | environment) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def peer_of(app, index, **environment):
+    return started(f"{BUILD}/libexec/bsp/{app}", BSP_TICKET_FILE="ticket", BSP_PEER_INDEX=str(index), **environment)
+
+
+def test_external_peers_wait_for_their_master_even_past_a_stale_ticket():
+    with started(f"bsp-submit hello --peers 1 {EXTERNAL}") as earlier:
+        earlier.stderr.readline()
+        shutil.copy("ticket", "stale")
+        earlier.terminate()
+        earlier.wait()
+    with peer_of("hello", 0) as first:
+        assert "waiting for a master to write its ticket to ticket; the file cannot be read" in first.stderr.readline()
+        Path("stale").rename("ticket")
+        assert "cannot reach the master" in first.stderr.readline()
+        with peer_of("hello", 1) as second:
+            assert "cannot reach the master" in second.stderr.readline()
+            assert "[peer 1] hello from 0" in run(f"bsp-submit hello --peers 2 {EXTERNAL}").stderr
+            assert [first.wait(), second.wait()] == [0, 0]
+
+
+def test_an_external_peer_does_not_wait_for_ever():
+    with peer_of("hello", 0, BSP_TICKET_WAIT_SECONDS="0.3") as peer:
+        assert "no master has come in 0.3 s" in peer.stderr.readlines()[-1]
+        assert peer.wait() == 2
+
+
+def test_a_duplicate_peer_is_turned_away_and_the_job_goes_on():
+    endless = "cg --size 300 --tolerance 0 --iterations 100000000 -o x.rows"
+    with started(f"bsp-submit {endless} --peers 1 {EXTERNAL}") as master, peer_of("cg", 0):
+
+        def rounds_done():
+            (job,) = json.loads(run("bsp job list --json").stdout) or [{"peers": []}]
+            assert master.poll() is None
+            return sum(peer["round"] or 0 for peer in job["peers"])
+
+        until(rounds_done)
+        with peer_of("cg", 0) as duplicate:
+            assert "peer 0 is already running" in duplicate.stderr.read()
+            assert duplicate.wait() == 1
+        reached = rounds_done()
+        until(lambda: rounds_done() > reached)
+
+
+def test_too_few_descriptors_are_named_before_any_peer_starts():
+    command = "bsp-submit hello --peers 60"
+    message = refused(f"prlimit --nofile=200 {command}", saying="and the hard limit is 200").stderr
+    needed = re.search(r"need up to (\d+) file descriptors", message)[1]
+    assert "warning" not in run(f"prlimit --nofile={needed} {command}").stderr

@@ -196,6 +196,13 @@ def test_parts_past_the_soft_limit_on_descriptors_and_one_that_is_only_a_header(
     assert run("prlimit --nofile=64: bsp cat parts").stdout.split() == ["1.5", "2"] * 99
 
 
+def test_the_read_mode_holds_for_gzipped_text():
+    Path("m.csv.gz").write_bytes(gzip.compress(b"1.5,2\n" * 4_000_000, 1))
+    assert "4000000 x 2" in run("bsp info m.csv.gz --read-mode read --scratch-dir missing").stdout
+    refused("bsp info m.csv.gz --read-mode read --memory 16M", saying="for its unpacked text")
+    run("bsp info m.csv.gz --read-mode mmap --memory 16M")
+
+
 BANNER = "%%MatrixMarket matrix "
 
 
