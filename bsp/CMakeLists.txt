@@ -14,7 +14,7 @@ bsp_add_library(bsp bsp
   master/watchdog.cpp
   peer/calibration.cpp peer/debugging.cpp peer/exchange.cpp peer/file_records.cpp peer/input_split.cpp peer/master_link.cpp
   peer/outbox.cpp peer/peer.cpp peer/peer_files.cpp peer/peer_state.cpp peer/rounds.cpp peer/run_peer.cpp
-  peer/recorder.cpp peer/surroundings.cpp
+  peer/recorder.cpp peer/surroundings.cpp peer/workspace.cpp
   registry/job_record.cpp
   transport/control.cpp transport/inbox_memory.cpp transport/mesh.cpp transport/network.cpp
   transport/ring.cpp transport/ring_carrier.cpp transport/shared_memory.cpp transport/socket.cpp

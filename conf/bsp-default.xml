@@ -24,9 +24,9 @@
   <property>
     <name>bsp.peer.memory</name>
     <value></value>
-    <description>The memory for each process, such as 512M, and at least 16M. It sizes tiles, shared memory, bytes in
-      flight, inboxes and sorted runs. Without it, the peers and the master share three quarters of what the host or
-      cgroup allows.</description>
+    <description>The memory for each process, such as 512M, and at least 16M. It sizes tiles, shared memory, messages,
+      folds and sorts, and what exceeds it goes to scratch files. Without it, the peers and the master share three
+      quarters of what the host or cgroup allows.</description>
   </property>
 
   <!-- Files -->

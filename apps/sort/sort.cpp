@@ -1,4 +1,4 @@
-// Sample sort. It shows records, `reopen`, a collective, a range partitioner and a sorted channel.
+// Sample sort. It shows records, `reopen`, a collective, a range partitioner and a sorted channel that is streamed.
 #include <random>
 
 #include <bsp/bsp.hpp>
@@ -7,15 +7,10 @@ namespace {
 
 constexpr std::size_t samples_per_peer = 256;
 
-/// Compares records by key alone, so that equal keys keep the order of the input.
-struct ByKey {
-  bool operator()(const auto& left, const auto& right) const { return left.first < right.first; }
-};
-
 template <class Key>
 constexpr bsp::Input<Key, std::string> unsorted{"unsorted"};
 template <class Key>
-constexpr bsp::SortedChannel<std::pair<Key, std::string>, ByKey> shuffle{"shuffle"};
+constexpr bsp::SortedChannel<std::pair<Key, std::string>, bsp::ByKey> shuffle{"shuffle"};
 template <class Key>
 constexpr bsp::Output<Key, std::string> sorted{"sorted"};
 
@@ -49,7 +44,7 @@ void sample_sort(bsp::Peer& peer) {
     peer.send(peer.owner(record.first, ranges), shuffle<Key>, record);
   }
   peer.sync();
-  for (const auto& [from, record] : peer.messages(shuffle<Key>)) peer.write(sorted<Key>, record.first, record.second);
+  for (const auto& [from, record] : peer.stream(shuffle<Key>)) peer.write(sorted<Key>, record.first, record.second);
 }
 
 class Sort : public bsp::App {

@@ -36,7 +36,7 @@ class WordCount : public bsp::App {
       }
     }
     peer.sync();
-    for (const auto& [found, count] : peer.messages(words)) peer.write(counts, found, count);
+    for (const auto& [found, count] : peer.stream(words)) peer.write(counts, found, count);
   }
 
   void finish(bsp::Job& job) override {

@@ -32,6 +32,10 @@ void read_limits(const std::filesystem::path& group, CgroupLimits& limits) {
   std::ifstream(group / "memory.max") >> memory;
   std::ifstream(group / "memory.limit_in_bytes") >> memory;
   tighten(limits.memory, memory);
+  // Past this limit a process is not killed, but it is throttled until it all but stands still.
+  std::uint64_t high = 0;
+  std::ifstream(group / "memory.high") >> high;
+  tighten(limits.memory, high);
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "bsp/master/report.hpp"
 #include "bsp/master/signals.hpp"
 #include "bsp/master/supervisor.hpp"
+#include "bsp/memory_plan.hpp"
 #include "io/reclaim.hpp"
 
 namespace bsp::master {
@@ -26,16 +27,38 @@ void prepare(App& app, Job& job) {
   }
 }
 
+/// ZeroMQ aborts the process when it runs out of descriptors, so the need is worked out before any peer starts.
+void require_descriptors(const JobState& state, const config::Settings& settings) {
+  // Each peer costs its two pipes or its keeper's connection, a control connection, and a connection for its data. The
+  // master opens one more to a peer only if that sends much, or takes checkpoints.
+  const std::uint64_t data_links = settings.uses_rings ? 0 : 1;
+  const std::uint64_t peers = state.peer_count();
+  const auto open_now = std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
+  constexpr std::uint64_t for_sockets = 16;
+  constexpr std::uint64_t for_files = 32;
+  const std::uint64_t least = open_now + for_sockets + peers * ((state.launcher ? 2 : 3) + data_links);
+  const std::uint64_t most = least + for_files + peers * (data_links + (state.launcher ? 2 : 0));
+  const std::uint64_t limit = launch::descriptor_limit();
+  if (limit >= most) return;
+  const std::string need = fmt::format(
+      "{} peers need up to {} file descriptors in the master, and the hard limit is {}; raise it with ulimit -Hn, or "
+      "use fewer peers",
+      peers, most, limit);
+  if (limit < least) throw InputError(need);
+  console::warn(need);
+}
+
 /// Fixes all that the peers need to know.
 void complete_spec(Job& job, JobState& state) {
   const config::Settings settings = state.settings();
   if (settings.debug_peer >= job.peer_count()) {
     state.config.reject("bsp.debug.peer", fmt::format("the peers are 0 to {}", job.peer_count() - 1));
   }
+  require_descriptors(state, settings);
   state.spec.peers = job.peer_count();
   state.spec.input_memory = state.inputs ? state.inputs->bytes_held() : 0;
   state.spec.config = state.config.entries();
-  state.run_budget = {.bytes_left = job.memory() / 4, .scratch_dir = settings.scratch_dir};
+  state.run_budget = {.bytes_left = MemoryPlan(job.memory()).finished_runs, .scratch_dir = settings.scratch_dir};
   if (settings.debug) {
     state.spec.log_dir = std::filesystem::absolute(job.path("logs"));
     std::filesystem::create_directories(state.spec.log_dir);

@@ -111,22 +111,27 @@ class SortedOutput final : public OutputFile {
       return left.rank < right.rank ? less(right.record.key, left.record.key)
                                     : !less(left.record.key, right.record.key);
     };
-    std::priority_queue<Head, std::vector<Head>, decltype(later)> heads(later);
-    const auto advance = [&](std::span<const std::byte> rest, std::size_t rank) {
+    // A run waits until its first key is due. Where the peers have sorted the records, the merge then has one run open.
+    std::priority_queue<Head, std::vector<Head>, decltype(later)> waiting(later);
+    std::priority_queue<Head, std::vector<Head>, decltype(later)> open(later);
+    const auto advance = [](auto& heads, std::span<const std::byte> rest, std::size_t rank) {
       if (const auto record = io::rows::take_record(rest)) heads.push({*record, rest, rank});
     };
 
     const io::Mapping spill = spill_ ? io::Mapping(*spill_) : io::Mapping();
+    spill.expect_sequential_reads();
     std::ranges::stable_sort(runs_, {}, &Run::from);
     for (std::size_t rank = 0; rank < runs_.size(); ++rank) {
       const Run& run = runs_[rank];
-      advance(run.spilled.empty() ? run.held : spill.bytes().subspan(run.spilled.begin, run.spilled.size()), rank);
+      advance(waiting, run.spilled.empty() ? run.held : spill.bytes().subspan(run.spilled.begin, run.spilled.size()),
+              rank);
     }
-    while (!heads.empty()) {
+    while (!open.empty() || !waiting.empty()) {
+      auto& heads = open.empty() || (!waiting.empty() && later(open.top(), waiting.top())) ? waiting : open;
       const Head head = heads.top();
       heads.pop();
       sink_->append(head.record);
-      advance(head.rest, head.rank);
+      advance(open, head.rest, head.rank);
     }
   }
 

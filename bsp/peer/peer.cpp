@@ -36,9 +36,11 @@ detail::OpenChannel& Peer::open_channel(int to, const detail::Tag& tag) {
   return state_->outbox.open(tag);
 }
 
-void Peer::flush_lane(int to, const detail::Tag& tag) {
-  state_->communicate([&] { state_->outbox.flush(to, tag); });
+void Peer::make_room_in_lane(int to, const detail::Tag& tag) {
+  state_->communicate([&] { state_->outbox.make_room(to, tag); });
 }
+
+const std::shared_ptr<detail::Workspace>& Peer::workspace() const { return state_->workspace; }
 
 void Peer::sync() {
   detail::PeerState& state = *state_;
@@ -70,12 +72,12 @@ Buffer<std::byte> Peer::allocate_bytes(std::size_t count, std::size_t item_bytes
 
 std::vector<detail::Packet> Peer::exchange(Collective kind, int root, std::uint64_t type,
                                            std::vector<Addressed> outgoing) {
-  static_assert(static_cast<int>(Collective::partition) == static_cast<int>(Purpose::Call::partition));
+  static_assert(static_cast<int>(Collective::all_reduce) == static_cast<int>(Purpose::Call::all_reduce));
   const Purpose purpose{static_cast<Purpose::Call>(kind), root, type};
   std::vector<detail::Packet> packets;
   state_->communicate([&] {
-    // Every collective but partition sends one value to all its destinations, so one copy serves this host.
-    if (kind != Collective::partition && outgoing.size() > 2 && local_peers().size() > 2) {
+    // Each of these collectives sends one value to all its destinations, so one copy serves this host.
+    if (outgoing.size() > 2 && local_peers().size() > 2) {
       const detail::Packet shared = state_->mesh.share(outgoing.front().packet);
       for (Addressed& addressed : outgoing) addressed.packet = shared;
     }

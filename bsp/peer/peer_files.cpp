@@ -4,6 +4,7 @@
 #include <bsp/core/convert.hpp>
 #include <bsp/peer.hpp>
 
+#include "bsp/memory_plan.hpp"
 #include "bsp/peer/peer_state.hpp"
 #include "bsp/wire/declared.hpp"
 #include "io/coverage.hpp"
@@ -56,24 +57,41 @@ void Peer::partition_input(const detail::Tag& tag, const std::function<std::opti
   if (state_->loop.entered) throw MisuseError("partition() belongs before the rounds() loop");
   reopen_input(tag);
   const std::int64_t records_read = state_->tallies.records_read;
-  std::vector<std::vector<std::byte>> blocks(count_);
+  constexpr auto call = peer::Purpose::Call::partition;
+  // The receiver counts a block against its budget only if it is not tiny.
+  const std::size_t block_bytes =
+      std::clamp<std::uint64_t>(MemoryPlan(memory()).outbox / count_, 8 << 10, peer::Outbox::packet_bytes);
+  std::vector<Writer> blocks(count_);
+  const auto send_block = [&](int to) {
+    state_->communicate([&] { state_->exchange.add(call, to, blocks[to].take()); });
+  };
   Writer key(Writer::Arrays::copied);
   Writer value(Writer::Arrays::copied);
-  while (const auto to = next(key, value)) {
-    io::rows::append_record(blocks[*to], {key.bytes(), value.bytes()});
-    key.clear();
-    value.clear();
+  std::vector<std::byte> record;
+  bool has_sent = false;
+  try {
+    for (; const auto to = next(key, value); key.clear(), value.clear(), record.clear()) {
+      io::rows::append_record(record, {key.bytes(), value.bytes()});
+      blocks[*to].write_bytes(record.data(), record.size());
+      if (blocks[*to].weight() < block_bytes) continue;
+      has_sent = true;
+      send_block(*to);
+    }
+  } catch (...) {
+    // The blocks that have left would be taken for part of the next collective.
+    if (has_sent) state_->broken = std::current_exception();
+    throw;
   }
   state_->tallies.records_read = records_read;  // The app has seen none of them yet.
 
-  std::vector<Addressed> outgoing;
   for (int to = 0; to < count_; ++to) {
-    if (!blocks[to].empty()) outgoing.push_back({to, {std::move(blocks[to]), {}}});
+    if (blocks[to].weight() != 0) send_block(to);
   }
   std::vector<detail::Bytes> owned;
-  for (detail::Packet& packet : exchange(Collective::partition, 0, tag.hash, std::move(outgoing))) {
-    owned.push_back(std::move(packet.body));
-  }
+  state_->communicate([&] {
+    for (transport::Delivery& delivery : state_->meet({call, 0, tag.hash}))
+      owned.push_back(std::move(delivery.packet.body));
+  });
   split_of(*state_, tag).replace(std::move(owned));
 }
 
@@ -92,7 +110,8 @@ void Peer::write_record(const detail::Tag& tag, detail::KeyLess less, std::size_
   peer::RunBuilder& run = state_->runs[output];
   run.add({record_.bytes().first(key_bytes), record_.bytes().subspan(key_bytes)}, less);
   ++state_->tallies.records_written;
-  if (run.bytes() >= std::min(longest_run, memory() / 16 / state_->runs.size())) state_->send_run(output);
+  if (run.bytes() >= std::min(longest_run, MemoryPlan(memory()).open_runs / state_->runs.size()))
+    state_->send_run(output);
 }
 
 void Peer::write(const MatrixOutput& output, Block block, const Array<double>& values) {

@@ -5,6 +5,7 @@
 
 #include "bsp/launch/peer_log.hpp"
 #include "bsp/launch/resources.hpp"
+#include "bsp/memory_plan.hpp"
 #include "bsp/peer/calibration.hpp"
 #include "bsp/transport/limits.hpp"
 
@@ -16,7 +17,6 @@ namespace {
 input::Opener opener_for(const PeerState& peer, const std::filesystem::path& job_directory) {
   io::ReadOptions options = peer.settings.reading;
   options.threads = peer.spec.threads[peer.index] * static_cast<int>(peer.local_peers.size());
-  options.memory = peer.spec.input_memory;
   options.note = nullptr;
   const bool beside_master = peer.spec.addresses[peer.index].host == peer.spec.addresses.back().host;
   return {std::move(options), beside_master ? std::nullopt : std::optional(job_directory)};
@@ -44,7 +44,8 @@ PeerState::PeerState(const launch::Invitation& invitation, wire::JobSpec job, tr
       mesh(links),
       status(shown),
       exchange(mesh, index, count),
-      outbox(exchange, count, tallies),
+      workspace(std::make_shared<Workspace>(MemoryPlan(spec.memory).workspace, settings.scratch_dir)),
+      outbox(exchange, count, tallies, MemoryPlan(spec.memory).outbox, workspace),
       opener(opener_for(*this, invitation.job_directory)),
       splits(spec.inputs.size()),
       matrices(spec.inputs.size()),
@@ -138,7 +139,7 @@ void PeerState::finish() {
   counters["bsp.bytes.sent"] = tallies.bytes_sent;
   counters["bsp.bytes.received"] = tallies.bytes_received;
   counters["bsp.bytes.written"] = tallies.bytes_written;
-  counters["bsp.bytes.spilled"] = static_cast<std::int64_t>(mesh.bytes_spilled());
+  counters["bsp.bytes.spilled"] = static_cast<std::int64_t>(mesh.bytes_spilled() + workspace->bytes_spilled);
   counters["bsp.records.read"] = tallies.records_read;
   counters["bsp.records.written"] = tallies.records_written;
   for (const auto& matrix : matrices) {

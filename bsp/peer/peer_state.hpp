@@ -69,6 +69,7 @@ struct PeerState {
   checkpoint::Tallies tallies;
   peer::Loop loop;
   peer::Exchange exchange;
+  std::shared_ptr<Workspace> workspace;
   peer::Outbox outbox;
   wire::Mailbox inbox;
   std::exception_ptr broken;

@@ -19,8 +19,21 @@ constexpr std::size_t alignment = 64;
 
 detail::Bytes InboxMemory::keep(detail::Bytes bytes) {
   if (bytes.size() < least_counted) return bytes;
+  const auto storage = bytes.storage();
+  return keep(std::move(bytes), storage);
+}
+
+detail::Packet InboxMemory::keep_own(detail::Packet packet) {
+  packet.body = keep(std::move(packet.body));
+  if (packet.attachments.empty()) return packet;
+  packet.body = detail::Bytes::view_of(packet.body, packet.body);
+  for (detail::Bytes& attachment : packet.attachments) attachment = keep(std::move(attachment), packet.body.storage());
+  return packet;
+}
+
+detail::Bytes InboxMemory::keep(detail::Bytes bytes, const std::shared_ptr<const detail::Storage>& holder) {
   if (fits(bytes.size())) {
-    hold(bytes.storage(), bytes.size());
+    hold(holder, bytes.size());
     return bytes;
   }
   Buffer<std::byte> copy = spill(bytes.size());

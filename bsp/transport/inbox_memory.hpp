@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include <bsp/array.hpp>
+#include <bsp/stream.hpp>
 
 #include "bsp/transport/heap_pool.hpp"
 
@@ -22,6 +22,9 @@ class InboxMemory {
 
   /// `bytes`, or their copy in a scratch file.
   detail::Bytes keep(detail::Bytes bytes);
+  /// The same for a packet that this process sends to itself. The sender may keep its arrays for ever, so they count
+  /// only for as long as the packet lives.
+  detail::Packet keep_own(detail::Packet packet);
   /// Room to assemble a packet in.
   Buffer<std::byte> allocate(std::size_t size);
 
@@ -33,6 +36,8 @@ class InboxMemory {
     std::size_t size;
   };
 
+  /// Counts `bytes` for as long as `holder` lives, or copies them to a scratch file.
+  detail::Bytes keep(detail::Bytes bytes, const std::shared_ptr<const detail::Storage>& holder);
   bool fits(std::size_t size);
   void hold(const std::shared_ptr<const detail::Storage>& storage, std::size_t size);
   Buffer<std::byte> spill(std::size_t size);

@@ -71,12 +71,6 @@ detail::Packet Mesh::share(detail::Packet packet) {
   return packet;
 }
 
-detail::Packet Mesh::keep(detail::Packet packet) {
-  packet.body = inbox_memory_.keep(std::move(packet.body));
-  for (detail::Bytes& attachment : packet.attachments) attachment = inbox_memory_.keep(std::move(attachment));
-  return packet;
-}
-
 void Mesh::send(int to, Kind kind, std::uint64_t step, const detail::Packet& packet) {
   for (const detail::Bytes& attachment : packet.attachments) {
     send_bytes(to, wire::make_header(membership_, self_, Kind::attachment), attachment);

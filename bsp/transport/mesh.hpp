@@ -73,7 +73,7 @@ class Mesh {
   detail::Packet share(detail::Packet packet);
 
   /// Counts a packet that this process sends to itself against the inbox's budget.
-  detail::Packet keep(detail::Packet packet);
+  detail::Packet keep(detail::Packet packet) { return inbox_memory_.keep_own(std::move(packet)); }
   /// From now on it adds up the time in which it has nothing to do.
   void time_waiting() { waiting_.emplace(); }
   [[nodiscard]] std::chrono::steady_clock::duration time_waited() const {

@@ -5,7 +5,7 @@
 #include <array>
 #include <new>
 
-#include <bsp/partitioners.hpp>
+#include <bsp/keys.hpp>
 #include <bsp/stream.hpp>
 
 #include "io/copy_bytes.hpp"

@@ -37,7 +37,9 @@ void ColumnSplitter::reject(std::string_view text, std::string_view expected) co
 
 void check_column(std::string_view line, std::size_t start, bool last) {
   const std::string_view column = line.substr(start);
-  if (column.find_first_of(last ? "\r\n" : "\r\n\t") != std::string_view::npos) {
+  // One search for each letter is several times as fast as find_first_of().
+  const auto holds = [&](char letter) { return column.find(letter) != std::string_view::npos; };
+  if (holds('\n') || holds('\r') || (!last && holds('\t'))) {
     throw TextError(excerpt(column) + " holds a tab or a line end, which text cannot keep; write a .rows file");
   }
 }

@@ -11,6 +11,7 @@ import graphs
 import products
 import reading
 import runtime
+import sorting
 from harness import BUILD, Figure, Row, processor
 
 Benchmark = Callable[[Path, int], Iterator[Row | Figure]]
@@ -20,6 +21,7 @@ ALL += [cpu_kernels.kernels, products.skinny, products.rivals]
 ALL += [products.overheads, products.bounded, products.capped]
 ALL += [runtime.start, runtime.messages, runtime.supersteps, runtime.peers, runtime.restart]
 ALL += [reading.binary, reading.text, reading.growth]
+ALL += [sorting.sort, sorting.budgets]
 ALL += [graphs.iterations, graphs.libraries, graphs.scales]
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in ALL}
 

@@ -143,6 +143,8 @@ TEST(Threads, CgroupsOfBothVersionsGiveTheirTightestLimits) {
   const auto second = bsp::launch::cgroup_limits(write_file("self2", "0::/slurm/job\n"), directory() / "v2");
   EXPECT_EQ(second.cores, 2.5);
   EXPECT_EQ(second.memory, 1048576);
+  write_file("v2/slurm/memory.high", "524288\n");
+  EXPECT_EQ(bsp::launch::cgroup_limits(directory() / "self2", directory() / "v2").memory, 524288);
 
   write_file("v1/cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
   write_file("v1/cpu,cpuacct/cpu.cfs_period_us", "100000\n");

@@ -1,4 +1,3 @@
-#include <fstream>
 #include <numeric>
 
 #include "tests/support/jobs.hpp"
@@ -120,50 +119,6 @@ TEST_P(Messages, FloodsBothWaysPassThroughASmallWindow) {
                 peer.sync();
                 EXPECT_EQ(peer.messages(words).size(), 200);
               }).succeeded());
-}
-
-/// RssAnon and RssShmem, which are what --memory bounds.
-std::size_t private_bytes() {
-  std::ifstream status("/proc/self/status");
-  std::size_t total = 0;
-  for (std::string word; status >> word;) {
-    if (std::size_t kibibytes = 0; (word == "RssAnon:" || word == "RssShmem:") && status >> kibibytes)
-      total += kibibytes << 10;
-  }
-  return total;
-}
-
-void flood_peer_zero(Peer& peer) {
-  constexpr std::size_t rounds = 32;
-  for (std::uint64_t round = 0; round < rounds; ++round) {
-    peer.send(0, arrays, std::vector<std::uint64_t>(100'000, round));
-    peer.send(0, words, std::string(250'000, 'x'));
-  }
-  peer.sync();
-  std::size_t seen = 0;
-  for (const auto& [from, array] : peer.messages(arrays))
-    EXPECT_EQ(std::count(array.begin(), array.end(), seen++ % rounds), 100'000);
-  EXPECT_EQ(seen, peer.index() == 0 ? rounds * peer.count() : 0);
-  peer.log("{}", private_bytes());
-}
-
-TEST_P(Messages, AnInboxPastTheBudgetSpillsToScratchFiles) {
-  const auto result = run<flood_peer_zero>(on(3, {{"bsp.peer.memory", "32M"}, {"bsp.scratch.dir", "/var/tmp"}}));
-  ASSERT_TRUE(result.succeeded());
-  EXPECT_GT(result.counters.at("bsp.bytes.spilled"), 80 << 20);
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-  EXPECT_LT(std::stoul(result.log(0).at(0)), 32 << 20);
-#endif
-}
-
-TEST_P(Messages, InboxesWithinTheBudgetNeverSpill) {
-  const auto result = run(on(2, {{"bsp.peer.memory", "32M"}}), [](Peer& peer) {
-    for (int superstep = 0; superstep < 40; ++superstep) {
-      peer.send(next(peer), words, std::string(1 << 20, 'x'));
-      peer.sync();
-    }
-  });
-  EXPECT_EQ(result.counters.at("bsp.bytes.spilled"), 0);
 }
 
 TEST_P(Messages, ASenderMayReturnAtOnce) {

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sklearn.cluster import KMeans
-from support import PEER_COUNTS, needs_a_card, random_matrix, refused, run
+from support import PEER_COUNTS, counters, needs_a_card, random_matrix, refused, run
 
 on_awkward_peers = pytest.mark.parametrize("peers", PEER_COUNTS)
 
@@ -57,6 +57,20 @@ def test_sort_is_stable(peers, keys, parse):
     run(f"bsp-submit sort -i out.rows -o out.txt --keys {keys} --peers {peers}")
     records.sort(key=lambda record: parse(record[0]))
     assert Path("out.txt").read_text() == "".join(f"{key}\t{value}\n" for key, value in records)
+
+
+def test_sort_and_wordcount_take_far_more_than_their_memory():
+    keys = np.random.default_rng(3).integers(0, 400_000, 600_000)
+    records = [(f"key{key:07}", f"{number:090}") for number, key in enumerate(keys.tolist())]
+    Path("in.txt").write_text("".join(f"{key}\t{value}\n" for key, value in records))
+    counts = Counter(word for record in records for word in record)
+    for app, expected in [("sort", sorted(records)), ("wordcount", sorted(counts.items()))]:
+        counted = counters(f"bsp-submit {app} -i in.txt -o out.txt --peers 2 --memory 16M --scratch-dir /var/tmp")
+        assert counted["bsp.memory.peak"] < 16 << 20
+        assert Path("out.txt").read_text() == "".join(f"{key}\t{value}\n" for key, value in expected)
+    failed = run("prlimit --fsize=2000000 bsp-submit sort -i in.txt -o lost.txt --memory 16M", status=1)
+    assert "cannot spill" in failed.stderr.splitlines()[-1]
+    assert not Path("lost.txt").exists()
 
 
 def test_sort_of_nothing_and_of_bad_keys():

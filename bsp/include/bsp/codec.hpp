@@ -12,8 +12,11 @@
 // Any other type specialises bsp::Codec with `encode` and `decode`, and with `name` if it is stored in files.
 #pragma once
 
+#include <array>
+#include <cmath>
 #include <concepts>
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -65,6 +68,35 @@ void for_each_field(T& value, Visit&& visit) {
   } else {
     std::apply(each, value);
   }
+}
+
+/// A std::array declares == whatever its items are, and fails to compile only when that is used.
+template <class T>
+inline constexpr bool has_equality = std::equality_comparable<T>;
+template <class T, std::size_t size>
+inline constexpr bool has_equality<std::array<T, size>> = has_equality<T>;
+
+/// Returns the one value that stands for all that equal `value` as keys: +0.0 for -0.0, and one NaN for every NaN.
+template <Plain T>
+T as_key(T value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (std::isnan(value)) return std::numeric_limits<T>::quiet_NaN();
+    return value == 0 ? T{0} : value;
+  } else if constexpr (!std::has_unique_object_representations_v<T>) {
+    // The members of a plain struct cannot be listed. So wherever its bytes end as those of -0.0 do, the sign is
+    // cleared, unless the struct's own == shows that the bytes meant something else.
+    for (std::size_t at = 3; at < sizeof(T); ++at) {
+      const auto* bytes = reinterpret_cast<const unsigned char*>(&value);
+      if (bytes[at] != 0x80 || bytes[at - 1] != 0 || bytes[at - 2] != 0 || bytes[at - 3] != 0) continue;
+      T cleared = value;
+      reinterpret_cast<unsigned char*>(&cleared)[at] = 0;
+      if constexpr (has_equality<T>) {
+        if (!(cleared == value)) continue;
+      }
+      std::memcpy(static_cast<void*>(&value), &cleared, sizeof(T));
+    }
+  }
+  return value;
 }
 
 /// The name under which a .rows file records the type.
@@ -121,6 +153,13 @@ struct Codec<T> {
     return (std::is_floating_point_v<T> ? "f" : integer) + std::to_string(8 * sizeof(T));
   }
   static void encode(Writer& out, T value) {
+    if constexpr (!std::has_unique_object_representations_v<T>) {
+      if (out.writes_keys()) [[unlikely]]
+        return write(out, detail::as_key(value));
+    }
+    write(out, value);
+  }
+  static void write(Writer& out, T value) {
 #if __has_builtin(__builtin_clear_padding)
     __builtin_clear_padding(&value);  // Equal values then give equal files.
 #endif
@@ -174,10 +213,10 @@ struct Codec<std::vector<T>> {
   static void encode(Writer& out, const std::vector<T>& values) {
     out.write_size(values.size());
     if constexpr (detail::Packed<T>) {
-      out.write_bytes(values.data(), values.size() * sizeof(T));
-    } else {
-      for (const T& value : values) out.write(value);
+      if (!std::is_floating_point_v<T> || !out.writes_keys())
+        return out.write_bytes(values.data(), values.size() * sizeof(T));
     }
+    for (const T& value : values) out.write(value);
   }
   static void decode(Reader& in, std::vector<T>& values) { decode_items(in, in.read_size(), values); }
   static void decode_items(Reader& in, std::size_t count, std::vector<T>& values) {

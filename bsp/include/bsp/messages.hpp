@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <iterator>
 #include <memory>
 #include <utility>
 #include <vector>
 
 #include <bsp/codec.hpp>
+#include <bsp/error.hpp>
 
 namespace bsp {
 
@@ -95,6 +97,50 @@ class Messages {
 
  private:
   std::shared_ptr<const detail::Mail> mail_;
+};
+
+/// What Peer::stream() returns: a range that can be walked once, and that may keep its items in a scratch file. It
+/// stays valid after the next sync().
+template <class Item>
+class MessageStream {
+ public:
+  /// Returns the next item, or null after the last.
+  using Source = std::function<const Item*()>;
+
+  class Iterator {
+   public:
+    using value_type = Item;
+    using difference_type = std::ptrdiff_t;
+
+    explicit Iterator(Source& source) : source_(&source), item_(source()) {}
+
+    /// The reference lasts until the next increment.
+    const Item& operator*() const { return *item_; }
+    const Item* operator->() const { return item_; }
+    Iterator& operator++() {
+      item_ = (*source_)();
+      return *this;
+    }
+    void operator++(int) { ++*this; }
+    bool operator==(std::default_sentinel_t /*end*/) const { return item_ == nullptr; }
+
+   private:
+    Source* source_;
+    const Item* item_;
+  };
+
+  explicit MessageStream(Source source) : source_(std::make_unique<Source>(std::move(source))) {}
+
+  /// Throws MisuseError if it is called twice.
+  [[nodiscard]] Iterator begin() {
+    if (std::exchange(has_begun_, true)) throw MisuseError("a stream of messages can be walked only once");
+    return Iterator(*source_);
+  }
+  [[nodiscard]] std::default_sentinel_t end() const { return {}; }
+
+ private:
+  std::unique_ptr<Source> source_;
+  bool has_begun_ = false;
 };
 
 }  // namespace bsp

@@ -4,40 +4,12 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
-#include <string_view>
 #include <utility>
 #include <vector>
 
-#include <bsp/codec.hpp>
+#include <bsp/keys.hpp>
 
 namespace bsp {
-namespace detail {
-
-std::uint64_t hash_bytes(const void* data, std::size_t size);
-
-/// Hashes a key's encoded bytes, so that it needs no std::hash and is the same in every process.
-struct KeyHash {
-  template <class Key>
-  std::uint64_t operator()(const Key& key) const {
-    if constexpr (std::is_convertible_v<const Key&, std::string_view>) {
-      const std::string_view text = key;
-      return hash_bytes(text.data(), text.size());
-    } else if constexpr (std::is_integral_v<Key>) {
-      const auto wide = static_cast<std::uint64_t>(key);  // An int and a long of one value have one owner.
-      return hash_bytes(&wide, sizeof wide);
-    } else if constexpr (std::is_floating_point_v<Key>) {
-      const double number = static_cast<double>(key) + 0.0;  // -0.0 equals 0.0.
-      return hash_bytes(&number, sizeof number);
-    } else {
-      thread_local Writer encoded(Writer::Arrays::copied);
-      encoded.clear();
-      encoded.write(key);
-      return hash_bytes(encoded.bytes().data(), encoded.bytes().size());
-    }
-  }
-};
-
-}  // namespace detail
 
 /// Spreads keys evenly.
 struct HashPartitioner {
@@ -53,12 +25,12 @@ class RangePartitioner {
  public:
   /// Takes at most one boundary fewer than there are peers, in any order.
   explicit RangePartitioner(std::vector<Key> boundaries) : boundaries_(std::move(boundaries)) {
-    std::sort(boundaries_.begin(), boundaries_.end(), Less{});
+    std::sort(boundaries_.begin(), boundaries_.end(), Order{});
   }
 
   /// Chooses the boundaries that cut a sample of the keys into `peer_count` equal parts.
   static RangePartitioner from_sample(std::vector<Key> sample, int peer_count) {
-    std::sort(sample.begin(), sample.end(), Less{});
+    std::sort(sample.begin(), sample.end(), Order{});
     std::vector<Key> boundaries;
     for (int peer = 1; peer < peer_count && !sample.empty(); ++peer) {
       boundaries.push_back(
@@ -68,11 +40,13 @@ class RangePartitioner {
   }
 
   int operator()(const Key& key, int /*peer_count*/) const {
-    return static_cast<int>(std::upper_bound(boundaries_.begin(), boundaries_.end(), key, Less{}) -
+    return static_cast<int>(std::upper_bound(boundaries_.begin(), boundaries_.end(), key, Order{}) -
                             boundaries_.begin());
   }
 
  private:
+  using Order = detail::Order<Key, Less>;
+
   std::vector<Key> boundaries_;
 };
 

@@ -107,6 +107,14 @@ class Peer {
   template <class Key, class T, class Fold>
   [[nodiscard]] std::vector<std::pair<Key, T>> messages(const KeyedChannel<Key, T, Fold>& channel) const;
 
+  /// Gives what messages() gives, in the same order and with the same bits, but one item at a time and within the
+  /// budget of memory. What does not fit is sorted in scratch files. Throws std::runtime_error if those cannot be
+  /// written.
+  template <class T, class Less>
+  [[nodiscard]] MessageStream<Message<T>> stream(const SortedChannel<T, Less>& channel) const;
+  template <class Key, class T, class Fold>
+  [[nodiscard]] MessageStream<std::pair<Key, T>> stream(const KeyedChannel<Key, T, Fold>& channel) const;
+
   /// The messages that the last `sync` delivered, on all channels, counted after the senders' folds.
   [[nodiscard]] std::size_t message_count() const;
 
@@ -169,7 +177,7 @@ class Peer {
   }
   void reopen(const LineInput& input) { reopen_input(input.tag()); }
 
-  /// A collective that moves every record of `input` to the owner of its key, where it is held in memory.
+  /// A collective that moves every record of `input` to the owner of its key. They spill there like messages.
   /// From then on `read_next` gives the records that this peer owns, in the order that the files have them.
   template <class Key, class T, class Partitioner = HashPartitioner>
   void partition(const Input<Key, T>& input, const Partitioner& partitioner = {});
@@ -221,7 +229,7 @@ class Peer {
   void progress(std::uint64_t done, std::uint64_t total);
 
  private:
-  enum class Collective : std::uint8_t { broadcast, gather, all_gather, all_reduce, partition };
+  enum class Collective : std::uint8_t { broadcast, gather, all_gather, all_reduce };
   struct Addressed {
     int to;
     detail::Packet packet;
@@ -230,9 +238,6 @@ class Peer {
     std::uint64_t hash = 0;
     detail::OpenChannel* channel = nullptr;
   };
-
-  /// A lane leaves for its peer once it holds this much, so that sending overlaps the computation.
-  static constexpr std::size_t lane_bytes = std::size_t{248} << 10;
 
   detail::OpenChannel& open(int to, const detail::Tag& tag) {
     CachedChannel& cached = channels_[tag.hash % channels_.size()];
@@ -243,17 +248,14 @@ class Peer {
 
   template <class T>
   void post(int to, const detail::Tag& tag, const T& value) {
-    detail::Lane& lane = open(to, tag).lanes[static_cast<std::size_t>(to)];
-    lane.writer.write(value);
-    ++lane.count;
-    if (lane.writer.weight() >= lane_bytes) [[unlikely]]
-      flush_lane(to, tag);
+    if (open(to, tag).lanes[static_cast<std::size_t>(to)].add(value)) [[unlikely]]
+      make_room_in_lane(to, tag);
   }
 
   template <class Kind>
   Kind& combiner(int to, const detail::Tag& tag) {
     std::unique_ptr<detail::Combiner>& held = open(to, tag).combiner;
-    if (!held) held = std::make_unique<Kind>(count_);
+    if (!held) held = std::make_unique<Kind>(workspace(), count_);
     return static_cast<Kind&>(*held);
   }
 
@@ -263,7 +265,8 @@ class Peer {
 
   int checked_peer(int peer, std::string_view role) const;  // NOLINT(modernize-use-nodiscard): also a check
   detail::OpenChannel& open_channel(int to, const detail::Tag& tag);
-  void flush_lane(int to, const detail::Tag& tag);
+  void make_room_in_lane(int to, const detail::Tag& tag);
+  [[nodiscard]] const std::shared_ptr<detail::Workspace>& workspace() const;
   [[nodiscard]] std::shared_ptr<const detail::Mail> mail(const detail::Tag& tag) const;
   Buffer<std::byte> allocate_bytes(std::size_t count, std::size_t item_bytes);
   std::vector<detail::Packet> exchange(Collective kind, int root, std::uint64_t type, std::vector<Addressed> outgoing);

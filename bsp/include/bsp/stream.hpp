@@ -54,6 +54,14 @@ class Writer {
   Writer() = default;
   explicit Writer(Arrays arrays) : arrays_(arrays) {}
 
+  /// Internal. Returns a writer that gives equal keys equal bytes, so that they can be hashed.
+  static Writer for_keys() {
+    Writer writer(Arrays::copied);
+    writer.writes_keys_ = true;
+    return writer;
+  }
+  [[nodiscard]] bool writes_keys() const { return writes_keys_; }
+
   template <class T>
   void write(const T& value) {
     static_assert(detail::require_codec<T>());
@@ -96,6 +104,7 @@ class Writer {
   std::size_t next_capacity_ = 256;
   std::vector<detail::Bytes> attachments_;
   Arrays arrays_ = Arrays::attached;
+  bool writes_keys_ = false;
 };
 
 /// Throws DecodeError rather than read past its bytes. What it reads from must outlive it.

@@ -1,6 +1,7 @@
 // The sending side of channels: where messages wait for the end of the superstep.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -9,22 +10,33 @@
 #include <utility>
 #include <vector>
 
-#include <bsp/partitioners.hpp>
+#include <bsp/detail/spilling_fold.hpp>
 
 namespace bsp::detail {
 
 /// Encoded messages of one channel for one peer.
 struct Lane {
+  /// Returns true if the lane has reached its limit, so that the outbox must make room in it.
+  template <class T>
+  bool add(const T& message) {
+    writer.write(message);
+    ++count;
+    return writer.weight() >= limit;
+  }
+
   Writer writer;
   std::size_t count = 0;
+  std::size_t limit = 0;
 };
 
 /// Holds the folded messages of one channel until `sync`.
 class Combiner {
  public:
   virtual ~Combiner() = default;
-  /// Encodes what is held for peer `to` into its lane, and forgets it.
-  virtual void drain(int to, Lane& lane) = 0;
+  [[nodiscard]] virtual bool empty() const = 0;
+  /// Encodes all that is held into the lanes, and forgets it. It calls `make_room` with the peer of a lane that is
+  /// full.
+  virtual void drain(std::span<Lane> lanes, const std::function<void(int)>& make_room) = 0;
 };
 
 template <class T, class Fold>
@@ -35,14 +47,18 @@ void fold_into(std::optional<T>& total, const T& value) {
 template <class T, class Fold>
 class ValueCombiner final : public Combiner {
  public:
-  explicit ValueCombiner(int peers) : totals_(static_cast<std::size_t>(peers)) {}
+  ValueCombiner(const std::shared_ptr<Workspace>& /*workspace*/, int peers)
+      : totals_(static_cast<std::size_t>(peers)) {}
 
   void add(int to, const T& value) { fold_into<T, Fold>(totals_[static_cast<std::size_t>(to)], value); }
 
-  void drain(int to, Lane& lane) override {
-    if (const std::optional<T> total = std::exchange(totals_[static_cast<std::size_t>(to)], std::nullopt)) {
-      lane.writer.write(*total);
-      ++lane.count;
+  [[nodiscard]] bool empty() const override {
+    return std::ranges::none_of(totals_, [](const std::optional<T>& total) { return total.has_value(); });
+  }
+
+  void drain(std::span<Lane> lanes, const std::function<void(int)>& /*make_room*/) override {
+    for (std::size_t to = 0; to < totals_.size(); ++to) {
+      if (const std::optional<T> total = std::exchange(totals_[to], std::nullopt)) lanes[to].add(*total);
     }
   }
 
@@ -50,61 +66,23 @@ class ValueCombiner final : public Combiner {
   std::vector<std::optional<T>> totals_;
 };
 
-/// Folds values by key, and keeps the keys in the order of their first appearance so that a job repeats exactly.
-template <class Key, class T, class Fold>
-class FoldTable {
- public:
-  void add(const Key& key, const T& value) {
-    if (2 * entries_.size() >= slots_.size()) grow();
-    std::size_t& slot = slot_of(key);
-    if (slot == 0) {
-      entries_.emplace_back(key, value);
-      slot = entries_.size();
-    } else {
-      T& total = entries_[slot - 1].second;
-      total = Fold{}(std::move(total), value);
-    }
-  }
-
-  std::vector<std::pair<Key, T>> take() {
-    slots_.clear();
-    return std::exchange(entries_, {});
-  }
-
- private:
-  std::size_t& slot_of(const Key& key) {
-    for (std::size_t probe = KeyHash{}(key);; ++probe) {
-      std::size_t& slot = slots_[probe & (slots_.size() - 1)];
-      if (slot == 0 || entries_[slot - 1].first == key) return slot;
-    }
-  }
-
-  void grow() {
-    slots_.assign(slots_.empty() ? 16 : 2 * slots_.size(), 0);
-    for (std::size_t index = 0; index < entries_.size(); ++index) slot_of(entries_[index].first) = index + 1;
-  }
-
-  std::vector<std::pair<Key, T>> entries_;
-  /// Open addressing: one more than an index into `entries_`, or 0 for a free slot.
-  std::vector<std::size_t> slots_;
-};
-
 template <class Key, class T, class Fold>
 class KeyedCombiner final : public Combiner {
  public:
-  explicit KeyedCombiner(int peers) : tables_(static_cast<std::size_t>(peers)) {}
+  KeyedCombiner(const std::shared_ptr<Workspace>& workspace, int peers) : fold_(workspace, peers) {}
 
-  void add(int to, const Key& key, const T& value) { tables_[static_cast<std::size_t>(to)].add(key, value); }
+  void add(int to, const Key& key, const T& value) { fold_.add(to, key, value); }
 
-  void drain(int to, Lane& lane) override {
-    for (const auto& entry : tables_[static_cast<std::size_t>(to)].take()) {
-      lane.writer.write(entry);
-      ++lane.count;
+  [[nodiscard]] bool empty() const override { return fold_.empty(); }
+
+  void drain(std::span<Lane> lanes, const std::function<void(int)>& make_room) override {
+    while (const auto folded = fold_.next()) {
+      if (lanes[static_cast<std::size_t>(folded->to)].add(*folded->entry)) make_room(folded->to);
     }
   }
 
  private:
-  std::vector<FoldTable<Key, T, Fold>> tables_;
+  SpillingFold<Key, T, Fold> fold_;
 };
 
 /// One channel's lanes, one for each peer, and its combiner if it has one.

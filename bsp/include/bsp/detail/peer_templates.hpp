@@ -11,9 +11,23 @@ std::vector<Message<T>> Peer::messages(const SortedChannel<T, Less>& channel) co
   std::vector<Message<T>> sorted;
   sorted.reserve(arrived.size());
   for (const Message<T>& message : arrived) sorted.push_back(message);
-  std::stable_sort(sorted.begin(), sorted.end(),
-                   [](const Message<T>& left, const Message<T>& right) { return Less{}(left.value, right.value); });
+  std::stable_sort(sorted.begin(), sorted.end(), [](const Message<T>& left, const Message<T>& right) {
+    return detail::Order<T, Less>{}(left.value, right.value);
+  });
   return sorted;
+}
+
+template <class T, class Less>
+MessageStream<Message<T>> Peer::stream(const SortedChannel<T, Less>& channel) const {
+  const auto sort = std::make_shared<detail::ExternalSort<T, int, Less>>(workspace());
+  for (const auto& [from, value] : Messages<T>(mail(channel.tag()))) sort->add({value, from});
+  return MessageStream<Message<T>>([sort, message = Message<T>{}]() mutable -> const Message<T>* {
+    auto* const item = sort->next();
+    if (item == nullptr) return nullptr;
+    std::swap(message.value, item->first);  // The sort can reuse the memory of the last value.
+    message.from = item->second;
+    return &message;
+  });
 }
 
 template <class T, class Fold>
@@ -30,6 +44,17 @@ std::vector<std::pair<Key, T>> Peer::messages(const KeyedChannel<Key, T, Fold>& 
     table.add(entry.first, entry.second);
   }
   return table.take();
+}
+
+template <class Key, class T, class Fold>
+MessageStream<std::pair<Key, T>> Peer::stream(const KeyedChannel<Key, T, Fold>& channel) const {
+  const auto fold = std::make_shared<detail::SpillingFold<Key, T, Fold>>(workspace(), 1);
+  for (const auto& [from, entry] : Messages<std::pair<Key, T>>(mail(channel.tag())))
+    fold->add(0, entry.first, entry.second);
+  return MessageStream<std::pair<Key, T>>([fold] {
+    const auto folded = fold->next();
+    return folded ? folded->entry : nullptr;
+  });
 }
 
 template <class T>

@@ -1,13 +1,12 @@
 // What the byte-level runtime needs to know about the types of a record.
 #pragma once
 
-#include <cmath>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
-#include <bsp/codec.hpp>
+#include <bsp/keys.hpp>
 #include <bsp/text.hpp>
 
 namespace bsp::detail {
@@ -62,14 +61,29 @@ void parse_record(std::string_view line, char separator, Key& key, T& value) {
 /// Throws if the column that starts at `start` of `line` would not read back as it was.
 void check_column(std::string_view line, std::size_t start, bool last);
 
+/// Decodes a key or a value for printing. A string is only viewed.
+template <class T>
+auto unpack_to_print(std::span<const std::byte> bytes) {
+  if constexpr (std::same_as<T, std::string>) {
+    Reader reader(bytes);
+    return Codec<T>::view(reader);
+  } else {
+    return unpack<T>(bytes);
+  }
+}
+
 template <class Key, class T>
 void format_record(std::string& line, std::span<const std::byte> key, std::span<const std::byte> value) {
-  std::pair record{unpack<Key>(key), unpack<T>(value)};
+  std::pair record{unpack_to_print<Key>(key), unpack_to_print<T>(value)};
   std::size_t left = 0;
   for_each_column(record, [&](auto& /*column*/) { ++left; });
   for_each_column(record, [&]<class Column>(Column& column) {
     const std::size_t start = line.size();
-    if constexpr (Textual<Column>) TextCodec<Column>::format(line, column);
+    if constexpr (std::same_as<Column, std::string_view>) {
+      line += column;
+    } else if constexpr (Textual<Column>) {
+      TextCodec<Column>::format(line, column);
+    }
     check_column(line, start, --left == 0);
     if (left != 0) line += '\t';
   });
@@ -81,12 +95,8 @@ bool key_less(std::span<const std::byte> left, std::span<const std::byte> right)
     Reader first(left);
     Reader second(right);
     return Codec<Key>::view(first) < Codec<Key>::view(second);
-  } else if constexpr (std::is_floating_point_v<Key>) {
-    const Key first = unpack<Key>(left);
-    const Key second = unpack<Key>(right);
-    return first < second || (std::isnan(second) && !std::isnan(first));  // NaN sorts last.
   } else if constexpr (requires(const Key& key) { key < key; }) {
-    return unpack<Key>(left) < unpack<Key>(right);
+    return key_before(unpack<Key>(left), unpack<Key>(right));
   } else {
     return false;  // Output has refused the type already, with a shorter error.
   }
