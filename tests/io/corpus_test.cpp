@@ -1,4 +1,4 @@
-// Hadoop's own answers for the byte ranges of files that it wrote. They lie beside the checkout, if anywhere.
+// Hadoop's own answers for the byte ranges of files that it wrote.
 #include <fstream>
 
 #include "io/seq/container.hpp"
@@ -8,10 +8,8 @@ namespace {
 
 using namespace bsp::io;
 
-TEST(Corpus, ARangeOwnsTheRecordsThatHadoopGivesIt) {
-  const auto corpus = std::filesystem::path(FIXTURES) / "../../../shared/corpus";
+void check_splits(const std::filesystem::path& corpus) {
   std::ifstream splits(corpus / "SPLITS.tsv");
-  if (!splits) GTEST_SKIP() << "there is no corpus in ../shared";
   splits.ignore(1000, '\n');
   std::string name;
   std::string first;
@@ -30,6 +28,13 @@ TEST(Corpus, ARangeOwnsTheRecordsThatHadoopGivesIt) {
   }
   EXPECT_TRUE(splits.eof());
   EXPECT_GT(cases, 0);
+}
+
+TEST(Corpus, ARangeOwnsTheRecordsThatHadoopGivesIt) {
+  const std::filesystem::path fixtures = FIXTURES;
+  check_splits(fixtures / "corpus");
+  // A checkout may have a larger set of files beside it.
+  if (const auto larger = fixtures / "../../../shared/corpus"; std::filesystem::exists(larger)) check_splits(larger);
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+import csv
 import json
 import os
 import subprocess
@@ -9,7 +10,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BSP_BUILD_DIR", ROOT / "build")).resolve()
-SHARED = ROOT.parent / "shared"
+# Files that other programs have written. A checkout may have a larger set of them beside it.
+CORPORA = [folder for folder in [ROOT / "tests/fixtures/corpus", ROOT.parent / "shared/corpus"] if folder.is_dir()]
 PEER_COUNTS = [1, 2, 3, 7]
 
 
@@ -30,6 +32,15 @@ needs_a_card = pytest.mark.skipif(
 def with_driver(**settings):
     """The environment for tests/kernels/mock_driver.cpp."""
     return {"LD_LIBRARY_PATH": str(BUILD / "tests/mock"), **{f"MOCK_CUDA_{k}": str(v) for k, v in settings.items()}}
+
+
+def corpus_table(name):
+    """The rows of that table in every corpus. Each row also has the table's `folder`."""
+    return [
+        row | {"folder": (corpus / name).parent}
+        for corpus in CORPORA
+        for row in csv.DictReader((corpus / name).read_text().splitlines(), delimiter="\t")
+    ]
 
 
 def files_here():

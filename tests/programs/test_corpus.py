@@ -1,14 +1,10 @@
-"""Files from the real writers. They lie beside the checkout, in ../shared, and without them these tests skip."""
+"""Files that Hadoop, NumPy, SciPy and other programs have written."""
 
-import csv
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import SHARED, load, refused, run
-
-CORPUS = SHARED / "corpus"
-pytestmark = pytest.mark.skipif(not CORPUS.is_dir(), reason="there is no corpus in ../shared")
+from support import CORPORA, corpus_table, load, refused, run
 
 CAUSES = {
     "complex": "complex numbers",
@@ -28,22 +24,21 @@ CAUSES = {
 }
 
 
-def table(name):
-    if not CORPUS.is_dir():
-        return []
-    with (CORPUS / name).open() as file:
-        return list(csv.DictReader(file, delimiter="\t"))
+def listed(kind):
+    rows = [row for row in corpus_table("MANIFEST.tsv") if row["file"].startswith(kind)]
+    return [pytest.param(row["folder"] / row["file"], id=row["file"]) for row in rows]
 
 
-def listed(folder):
-    return [row["file"] for row in table("MANIFEST.tsv") if row["file"].startswith(folder)]
+def expected_matrix(path):
+    own = Path(f"{path}.expect.npy")
+    return np.load(own if own.exists() else path.parents[1] / "expect.npy")
 
 
-@pytest.mark.parametrize("name", listed("matrix/"))
-def test_a_matrix_reads_exactly(name):
-    found, expected = load(CORPUS / name), np.load(CORPUS / f"{name}.expect.npy")
+@pytest.mark.parametrize("path", listed("matrix/"))
+def test_a_matrix_reads_exactly(path):
+    found, expected = load(path), expected_matrix(path)
     assert np.array_equal(found, expected, equal_nan=True)
-    assert ".mtx" in name or np.array_equal(np.signbit(found[found == 0]), np.signbit(expected[expected == 0]))
+    assert ".mtx" in path.name or np.array_equal(np.signbit(found[found == 0]), np.signbit(expected[expected == 0]))
 
 
 def comparable(line, name):
@@ -55,23 +50,24 @@ def comparable(line, name):
     return fields[1:] if "/null_" in name and len(fields) == 2 else fields[:1] if "_null_" in name else fields
 
 
-@pytest.mark.parametrize("name", listed("records/"))
-def test_records_read_exactly(name):
-    expected = (CORPUS / name).with_suffix(".expect.tsv").read_text()
-    found = run("bsp cat", CORPUS / name).stdout
+@pytest.mark.parametrize("path", listed("records/"))
+def test_records_read_exactly(path):
+    name = f"/{path.name}"
+    expected = path.with_suffix(".expect.tsv").read_text()
+    found = run("bsp cat", path).stdout
     assert [comparable(line, name) for line in found.split("\n")[:-1]] == [
         comparable(line, name) for line in expected.split("\n")[:-1]
     ]
 
 
-@pytest.mark.parametrize("case", table("bad/CASES.tsv"), ids=lambda case: case["file"])
+@pytest.mark.parametrize("case", corpus_table("bad/CASES.tsv"), ids=lambda case: case["file"])
 def test_a_bad_file_is_refused(case):
-    path = CORPUS / "bad" / case["file"]
+    path = case["folder"] / case["file"]
     for command in [("bsp convert", path, "out.npy"), ("bsp-submit matmul -o out.npy -a", path, "-b", path)]:
         assert case["file"] in refused(*command, saying=CAUSES[case["cause"]]).stderr
 
 
 def test_matmul_takes_sequence_files():
-    a, b = (CORPUS / f"matrix/mul_{name}.seq" for name in "AB")
-    run("bsp-submit matmul --peers 3 -o c.seq -a", a, "-b", b)
-    assert np.array_equal(load("c.seq"), np.load(f"{a}.expect.npy") @ np.load(f"{b}.expect.npy"))
+    a, b = (CORPORA[0] / "matrix" / name for name in ["block_lz4.seq", "record_gzip.seq"])
+    run("bsp-submit matmul --peers 3 --transpose-b -o c.seq -a", a, "-b", b)
+    assert np.array_equal(load("c.seq"), expected_matrix(a) @ expected_matrix(b).T)

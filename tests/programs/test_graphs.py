@@ -1,4 +1,3 @@
-import csv
 import gzip
 import json
 from pathlib import Path
@@ -8,9 +7,8 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
-from support import BUILD, PEER_COUNTS, SHARED, load, refused, run
+from support import BUILD, PEER_COUNTS, corpus_table, load, refused, run
 
-GRAPHS = SHARED / "corpus/graph"
 APPS = {"BFS": "bfs", "SSSP": "sssp", "PR": "pagerank", "WCC": "wcc"}
 
 
@@ -34,22 +32,20 @@ def groups(labels):
     return sorted(members.values())
 
 
-def corpus_cases():
-    if not GRAPHS.is_dir():
-        return [pytest.param({}, marks=pytest.mark.skip(reason="there is no corpus in ../shared"))]
-    with (GRAPHS / "CASES.tsv").open() as file:
-        return list(csv.DictReader(file, delimiter="\t"))
-
-
-@pytest.mark.parametrize("case", corpus_cases(), ids=lambda case: case.get("expected"))
+@pytest.mark.parametrize("case", corpus_table("graph/CASES.tsv"), ids=lambda case: case.get("expected"))
 def test_graphalytics(case):
     flags = "".join(f" --{name} {case[name]}" for name in ["source", "damping", "iterations"] if case[name] != "-")
     flags += " --undirected" * (case["directed"] == "false")
     kind = float if case["algorithm"] in ["PR", "SSSP"] else int
-    expected = values_in(GRAPHS / case["expected"], kind)
+    expected = values_in(case["folder"] / case["expected"], kind)
     runs = [(peers, ".e") for peers in PEER_COUNTS] + [(2, ".adj")] * (case["algorithm"] != "SSSP")
     for peers, suffix in runs:
-        files = ["--edges", GRAPHS / (case["graph"] + suffix), "--vertices", GRAPHS / f"{case['graph']}.v"]
+        files = [
+            "--edges",
+            case["folder"] / (case["graph"] + suffix),
+            "--vertices",
+            case["folder"] / f"{case['graph']}.v",
+        ]
         found = result(f"{APPS[case['algorithm']]} --peers {peers} {flags}", *files, kind=kind)
         if case["algorithm"] == "WCC":
             assert groups(found) == groups(expected)

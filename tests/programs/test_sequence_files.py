@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, SHARED, load, random_matrix, refused, run
+from support import ROOT, load, random_matrix, refused, run
 
 HAMA = "org.apache.hama.commons.io.VectorWritable"
 SYNC = bytes(range(16))
@@ -41,10 +41,11 @@ def write_parts(*parts, success=True):
 def test_a_job_directory_is_one_matrix():
     write_parts((0, [row(2, 5, 6), row(0, 1, 2)]), (1, []), (2, [row(1, 3, 4)]))
     result = run("bsp cat job")
-    assert (result.stdout, result.stderr) == ("1 2\n3 4\n5 6\n", "")
+    assert result.stdout == "1 2\n3 4\n5 6\n"
+    assert "only its part-* files are read" in result.stderr
     write_parts((0, [row(0, 1)]), success=False)
     assert "has no _SUCCESS" in run("bsp cat job").stderr
-    write_parts((0, [row(0, 1)]), (2, [row(1, 1)]))
+    write_parts((0, [row(0, 1)]), (2, [row(1, 1)]), success=False)
     refused("bsp cat job", saying="part 1 is missing")
 
 
@@ -139,7 +140,6 @@ def pyspark():
 
 
 @pytest.mark.full
-@pytest.mark.skipif(not (SHARED / "tools/SeqDump.java").exists(), reason="there is no SeqDump.java in ../shared")
 def test_hadoop_reads_a_matrix(pyspark):
     matrix = random_matrix(300, 500)
     np.save("m.npy", matrix)
@@ -148,7 +148,7 @@ def test_hadoop_reads_a_matrix(pyspark):
     for codec, unit in ways:
         run(f"bsp convert m.npy {codec}-{unit}.seq --seq-codec {codec} --seq-unit {unit}")
     jars = Path(pyspark.__file__).parent / "jars/*"
-    dump = run("java -cp", jars, SHARED / "tools/SeqDump.java", *Path().glob("*.seq")).stdout
+    dump = run("java -cp", jars, ROOT / "tests/hadoop/PrintRows.java", *Path().glob("*.seq")).stdout
     assert np.array_equal(np.loadtxt(dump.splitlines()), np.tile(np.c_[np.arange(300), matrix], (len(ways), 1)))
 
 
