@@ -1,20 +1,23 @@
 bsp_add_library(bsp bsp
   console.cpp run.cpp
   checkpoint/contents.cpp checkpoint/entry.cpp checkpoint/store.cpp
+  client/master_process.cpp client/start.cpp
   config/command_line.cpp config/config.cpp config/file_settings.cpp config/layers.cpp config/options.cpp
   config/settings.cpp config/spelling.cpp
   input/fingerprint.cpp input/inspector.cpp input/opener.cpp input/pins.cpp input/shared_flags.cpp
-  launch/addresses.cpp launch/invitation.cpp launch/job_directory.cpp launch/keeper.cpp launch/process.cpp
-  launch/resources.cpp launch/ticket.cpp launch/watched.cpp
+  launch/invitation.cpp launch/job_directory.cpp launch/keeper.cpp launch/ticket.cpp
   launch/launchers/external.cpp launch/launchers/hosts.cpp launch/launchers/launcher.cpp launch/launchers/mpirun.cpp
   launch/launchers/slurm.cpp launch/launchers/ssh.cpp
-  master/attempt.cpp master/collector.cpp master/job.cpp master/job_folder.cpp master/local_crew.cpp
-  master/matrix_outputs.cpp master/placement.cpp master/recovery.cpp master/remote_crew.cpp master/report.cpp
+  master/attempt.cpp master/caller_link.cpp master/collector.cpp master/job.cpp master/job_folder.cpp
+  master/job_monitor.cpp master/job_plan.cpp master/job_results.cpp master/local_peers.cpp master/matrix_outputs.cpp
+  master/output_set.cpp master/placement.cpp master/recovery.cpp master/remote_peers.cpp master/report.cpp
   master/run_master.cpp master/signals.cpp master/sorted_output.cpp master/supervisor.cpp master/terminal.cpp
   master/watchdog.cpp
-  peer/calibration.cpp peer/debugging.cpp peer/exchange.cpp peer/file_records.cpp peer/input_split.cpp peer/master_link.cpp
-  peer/outbox.cpp peer/peer.cpp peer/peer_files.cpp peer/peer_state.cpp peer/rounds.cpp peer/run_peer.cpp
-  peer/recorder.cpp peer/surroundings.cpp peer/workspace.cpp
+  os/addresses.cpp os/captured_process.cpp os/process.cpp os/resources.cpp
+  peer/calibration.cpp peer/checkpointer.cpp peer/communicator.cpp peer/debugging.cpp peer/exchange.cpp
+  peer/file_records.cpp peer/host_checks.cpp peer/input_split.cpp peer/master_link.cpp peer/metrics.cpp peer/outbox.cpp
+  peer/peer.cpp peer/peer_inputs.cpp peer/peer_outputs.cpp peer/peer_state.cpp peer/recorder.cpp peer/run_peer.cpp
+  peer/sorted_runs.cpp peer/workspace.cpp
   registry/job_record.cpp
   transport/control.cpp transport/inbox_memory.cpp transport/mesh.cpp transport/network.cpp
   transport/ring.cpp transport/ring_carrier.cpp transport/shared_memory.cpp transport/socket.cpp
@@ -24,6 +27,7 @@ target_link_libraries(bsp
   PUBLIC bsp::io fmt::fmt
   PRIVATE PkgConfig::zmq PkgConfig::xxhash Boost::program_options pugixml::pugixml nlohmann_json::nlohmann_json
           Threads::Threads ${CMAKE_DL_LIBS})
+bsp_batch_sources(bsp)
 set_source_files_properties(run.cpp PROPERTIES COMPILE_DEFINITIONS BSP_VERSION="${PROJECT_VERSION}")
 
 # libbacktrace adds files and lines to a crash report. Debian ships it inside GCC's own directories.

@@ -1,6 +1,7 @@
 #include <cstdlib>
 
 #include <bsp/app.hpp>
+#include <bsp/error.hpp>
 
 #include "bsp/console.hpp"
 #include "bsp/launch/keeper.hpp"
@@ -20,9 +21,24 @@ class FunctionApp final : public App {
   std::function<void(Peer&)> body_;
 };
 
+/// Peers execute main() from its start and stay in its first call of run(). A later call would therefore give them the
+/// first call's app, which is right only if both calls name the same code and differ in nothing but their arguments.
+void require_first_or_same_app(const void* code, const std::vector<std::string>& command_line) {
+  static std::optional<const void*> first_code;
+  static std::vector<std::string> first_command_line;
+  if (!first_code) {
+    first_code = code;
+    first_command_line = command_line;
+  } else if (code == nullptr || code != *first_code || command_line == first_command_line) {
+    throw MisuseError(
+        "bsp::run was called a second time in this program, and its peers would run the first job again; run "
+        "further jobs with bsp::start");
+  }
+}
+
 }  // namespace
 
-int run(int argc, char** argv, std::unique_ptr<App> app) {
+int detail::run_app(int argc, char** argv, std::unique_ptr<App> app, const void* code) {
   peer::print_backtrace_on_crash();
   try {
     const auto invitation = launch::Invitation::take_from_environment();
@@ -31,7 +47,9 @@ int run(int argc, char** argv, std::unique_ptr<App> app) {
     } else if (const auto ticket = launch::TicketSource::take_from_environment()) {
       launch::run_keeper(*ticket);
     } else {
-      return master::run_master(*app, {argv, argv + argc});
+      const std::vector<std::string> command_line(argv, argv + argc);
+      require_first_or_same_app(code, command_line);
+      return master::run_master(*app, command_line);
     }
   } catch (const std::exception& error) {
     return console::fail(error);
@@ -39,8 +57,14 @@ int run(int argc, char** argv, std::unique_ptr<App> app) {
   std::exit(0);  // What follows the call in `main` is meant for the master.
 }
 
+int run(int argc, char** argv, std::unique_ptr<App> app) {
+  return detail::run_app(argc, argv, std::move(app), nullptr);
+}
+
 int run(int argc, char** argv, std::function<void(Peer&)> body) {
-  return run(argc, argv, std::make_unique<FunctionApp>(std::move(body)));
+  const auto* const function = body.target<void (*)(Peer&)>();
+  const void* code = function == nullptr ? nullptr : reinterpret_cast<const void*>(*function);
+  return detail::run_app(argc, argv, std::make_unique<FunctionApp>(std::move(body)), code);
 }
 
 std::string_view version() { return BSP_VERSION; }

@@ -10,7 +10,8 @@ set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
 
 find_program(BSP_CCACHE ccache)
 if(BSP_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${BSP_CCACHE})
+  # The setting spares a run of the preprocessor for each file.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_DEPEND=1 ${BSP_CCACHE})
 endif()
 
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wconversion;-Wno-sign-conversion>"
@@ -33,6 +34,13 @@ add_link_options(LINKER:--as-needed LINKER:--build-id)
 function(bsp_optimise)
   cmake_parse_arguments(PARSE_ARGV 0 arg "" "" FLAGS)
   set_property(SOURCE ${arg_UNPARSED_ARGUMENTS} APPEND PROPERTY COMPILE_OPTIONS -O3 ${arg_FLAGS})
+endfunction()
+
+# Compiles a target's sources several to a translation unit. Most of a small file's time goes into the headers and the
+# templates that it shares with its neighbours. Two such files must not give one name to different things, even in an
+# anonymous namespace.
+function(bsp_batch_sources target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
 endfunction()
 
 # Builds `target` into `directory` of the tree, and installs it there.

@@ -12,6 +12,7 @@ bsp_add_library(bsp_io io
   text/table.cpp)
 target_link_libraries(bsp_io PUBLIC bsp::core PRIVATE
   fmt::fmt PkgConfig::xxhash ZLIB::ZLIB BZip2::BZip2 PkgConfig::zstd PkgConfig::lz4 Snappy::snappy Threads::Threads)
+bsp_batch_sources(bsp_io)
 
 # Debian's xxHash can choose AVX2 or AVX-512 at run time, through a header that other builds lack.
 include(CheckCXXSymbolExists)

@@ -98,7 +98,7 @@ std::vector<Block> Coverage::missing() const {
 
 std::string describe(Block block) { return describe("row", block.rows) + ", " + describe("column", block.cols); }
 
-std::optional<std::string> misfit(Block block, std::size_t value_count, Shape shape) {
+std::optional<std::string> find_block_error(Block block, std::size_t value_count, Shape shape) {
   const auto fits = [](Range range, std::size_t limit) { return range.begin <= range.end && range.end <= limit; };
   if (!fits(block.rows, shape.rows) || !fits(block.cols, shape.cols)) {
     return fmt::format("{} lie outside its {} x {} entries", describe(block), shape.rows, shape.cols);

@@ -38,7 +38,7 @@ class Coverage {
 std::string describe(Block block);
 
 /// What is wrong with writing `value_count` values to `block` of a matrix, if anything.
-std::optional<std::string> misfit(Block block, std::size_t value_count, Shape shape);
+std::optional<std::string> find_block_error(Block block, std::size_t value_count, Shape shape);
 
 /// Names an entry of `values`, which belong to `block` of a matrix, that does not fit `type`, if there is one.
 std::optional<std::string> find_misfit_value(Block block, const ConstMatrixRef& values, ElementType type);

@@ -118,6 +118,10 @@ void File::claim(std::uint64_t offset, std::uint64_t size) const {
   if (result != 0) refuse_to_reserve(name_, size);
 }
 
+void File::discard(std::uint64_t offset, std::uint64_t size) const {
+  ::fallocate(fd(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset), static_cast<off_t>(size));
+}
+
 bool File::is_in_memory() const {
   struct statfs disk{};
   return ::fstatfs(fd(), &disk) == 0 && disk.f_type == TMPFS_MAGIC;

@@ -77,6 +77,8 @@ class File {
   void resize(std::uint64_t size, Space space = Space::claimed) const;
   /// Claims the space for one range, and extends the file to its end if it is shorter. Throws InputError.
   void claim(std::uint64_t offset, std::uint64_t size) const;
+  /// Frees the disk space and the cached pages of a range that will not be read again, where the file system can.
+  void discard(std::uint64_t offset, std::uint64_t size) const;
   [[nodiscard]] bool is_in_memory() const;
 
  private:

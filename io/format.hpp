@@ -58,6 +58,7 @@ class RecordSink {
   virtual ~RecordSink() = default;
   /// Call it before the first record. `volume` is any measure of them all that grows with their size.
   virtual void start(std::uint64_t /*volume*/) {}
+  /// The sink copies what it keeps, so the record's bytes need last only for the call.
   virtual void append(Record record) = 0;
   virtual void finish() = 0;
 };

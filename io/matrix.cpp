@@ -57,7 +57,7 @@ void write_matrix(const std::filesystem::path& path, Shape shape, std::span<cons
                   const WriteOptions& options) {
   if (values.size() != dense_bytes(shape, path) / sizeof(double)) {
     throw std::logic_error(path.string() + ": " +
-                           misfit({{0, shape.rows}, {0, shape.cols}}, values.size(), shape).value_or(""));
+                           find_block_error({{0, shape.rows}, {0, shape.cols}}, values.size(), shape).value_or(""));
   }
   write_matrix(path, {values.data(), shape.rows, shape.cols}, ElementType::f64, options);
 }

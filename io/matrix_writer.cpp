@@ -41,7 +41,7 @@ class MatrixWriter::State {
   [[nodiscard]] std::uint64_t data_offset() const { return data_offset_; }
 
   void require_fit(Block block, std::size_t value_count) const {
-    if (const auto problem = misfit(block, value_count, shape_)) misuse(*problem);
+    if (const auto problem = find_block_error(block, value_count, shape_)) misuse(*problem);
   }
 
   void write(Block block, const ConstMatrixRef& values) {

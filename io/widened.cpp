@@ -22,7 +22,7 @@ class ByteLock {
  private:
   /// On a file system without locks, two processes may convert one chunk. Both then write the same bytes.
   void set(short type) const {
-    flock range{.l_type = type, .l_whence = SEEK_SET, .l_start = static_cast<off_t>(offset_), .l_len = 1};
+    struct flock range{.l_type = type, .l_whence = SEEK_SET, .l_start = static_cast<off_t>(offset_), .l_len = 1};
     while (::fcntl(file_->fd(), F_OFD_SETLKW, &range) != 0 && errno == EINTR) {
     }
   }

@@ -9,6 +9,7 @@ bsp_add_library(bsp_kernels kernels
   device.cpp module.cpp result.cpp select.cpp cuda/driver.cpp cuda/management.cpp
   streaming/blocking.cpp streaming/pipeline.cpp streaming/staging.cpp streaming/streamed_device.cpp)
 target_link_libraries(bsp_kernels PUBLIC bsp::core PRIVATE fmt::fmt Threads::Threads)
+bsp_batch_sources(bsp_kernels)
 bsp_optimise(result.cpp)
 
 pkg_check_modules(openblas REQUIRED IMPORTED_TARGET GLOBAL openblas)

@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-build_packages=(g++ cmake ninja-build pkg-config libzmq3-dev cppzmq-dev libboost-program-options-dev libfmt-dev
+build_packages=(g++ ccache cmake ninja-build pkg-config libzmq3-dev cppzmq-dev libboost-program-options-dev libfmt-dev
   libpugixml-dev nlohmann-json3-dev libxxhash-dev libopenblas-dev libboost-context-dev libgtest-dev libgmock-dev
   zlib1g-dev libbz2-dev libzstd-dev liblz4-dev libsnappy-dev)
 

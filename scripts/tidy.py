@@ -42,12 +42,18 @@ def stamp_for(entry: dict[str, str], inputs: list[Path], version: str) -> Path:
     return CACHE / hashlib.sha256("\n".join(parts).encode()).hexdigest()
 
 
-def database_for_clang(build: Path) -> Path:
-    """Writes the build's commands without GCC's offloading flags, which clang refuses, and returns their folder."""
+def sources_of(entry: dict[str, str]) -> list[str]:
+    """The file that a command compiles, or the files of a batch. clang-tidy must see each of those by itself."""
+    if "/Unity/" not in entry["file"]:
+        return [entry["file"]]
+    return re.findall(r'#include "(.+)"', Path(entry["file"]).read_text())
+
+
+def database_for_clang(build: Path, entries: list[dict[str, str]]) -> Path:
+    """Writes the commands without GCC's offloading flags, which clang refuses, and returns their folder."""
     folder = build / "tidy"
     folder.mkdir(exist_ok=True)
-    commands = (build / "compile_commands.json").read_text()
-    (folder / "compile_commands.json").write_text(re.sub(r" -foffload\S*", "", commands))
+    (folder / "compile_commands.json").write_text(re.sub(r" -foffload\S*", "", json.dumps(entries)))
     return folder
 
 
@@ -70,15 +76,25 @@ def main() -> int:
     CACHE.mkdir(parents=True, exist_ok=True)
     version = output_of(TIDY, "--version").splitlines()[0]
     inputs = inputs_by_object(build)
-    stamps = {}
-    for entry in json.loads((build / "compile_commands.json").read_text()):
-        if entry["file"].endswith(".cpp") and entry["file"] not in stamps:
-            object_file = entry["command"].split(" -o ")[1].split()[0]
-            stamps[entry["file"]] = stamp_for(entry, inputs[object_file], version)
+    stamps, entries = {}, []
+    for batch in json.loads((build / "compile_commands.json").read_text()):
+        for source in sources_of(batch):
+            if source.endswith(".cpp") and source not in stamps:
+                entry = batch | {
+                    "file": source,
+                    "command": batch["command"].replace(f"-c {batch['file']}", f"-c {source}"),
+                }
+                read = inputs[batch["command"].split(" -o ")[1].split()[0]]
+                stamps[source] = stamp_for(
+                    entry, [Path(source), *(path for path in read if path.suffix not in {".cpp", ".cxx"})], version
+                )
+                entries.append(entry)
 
     due = {source: stamp for source, stamp in stamps.items() if not stamp.exists()}
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        verdicts = list(pool.map(functools.partial(check, database_for_clang(build)), due.keys(), due.values()))
+        verdicts = list(
+            pool.map(functools.partial(check, database_for_clang(build, entries)), due.keys(), due.values())
+        )
     print(f"clang-tidy: {len(stamps)} files, {len(due)} checked afresh, {verdicts.count(False)} with findings")
     return 0 if all(verdicts) else 1
 

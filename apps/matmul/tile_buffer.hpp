@@ -36,14 +36,12 @@ class TileBuffer {
   void allocate(bsp::Peer& peer) {
     bsp::Buffer<T> buffer = peer.allocate<T>(output_c, block_);
     destination_ = {{buffer.data(), block_.rows.size(), block_.cols.size()}, buffer.pool()};
-    const bsp::Array<T> frozen = buffer.freeze();
-    bytes_ = {frozen.storage(), std::as_bytes(std::span(frozen))};
+    bytes_ = buffer.freeze().template as<std::byte>();
   }
 
   template <class T>
   void write_as(bsp::Peer& peer) const {
-    peer.write(output_c, block_,
-               bsp::Array<T>(bytes_.storage(), {static_cast<const T*>(values().data), block_.size()}));
+    peer.write(output_c, block_, bytes_.as<T>());
   }
 
   bsp::Block block_;

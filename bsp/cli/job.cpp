@@ -8,8 +8,8 @@
 
 #include "bsp/cli/command.hpp"
 #include "bsp/console.hpp"
-#include "bsp/launch/process.hpp"
-#include "bsp/launch/resources.hpp"
+#include "bsp/os/process.hpp"
+#include "bsp/os/resources.hpp"
 #include "bsp/registry/job_record.hpp"
 #include "io/text/number.hpp"
 
@@ -62,7 +62,7 @@ class Status final : public JobCommand {
   void run(const Config& config) override {
     JobStatus job = registry::find_job(config, id_);
     if (json_) return console::out(job.to_json() + "\n");
-    for (std::string& word : job.command) word = io::printable(launch::shell_word(word));
+    for (std::string& word : job.command) word = io::printable(os::shell_word(word));
     std::string text = fmt::format("Job {} ({}): {}, attempt {}\nStarted {} on {} as process {}, {:.1f} s in all\n{}\n",
                                    job.id, io::printable(job.name), job.state, job.attempt, start_of(job), job.host,
                                    job.pid, job.seconds, fmt::join(job.command, " "));
@@ -97,7 +97,7 @@ class Kill final : public JobCommand {
   void run(const Config& config) override {
     JobStatus job = registry::find_job(config, id_);
     if (!job.is_live()) throw InputError(fmt::format("job {} is not running: it {}", id_, job.state));
-    if (job.host != launch::host_name())
+    if (job.host != os::host_name())
       throw InputError(fmt::format("job {} has its master on {}; run this command there", id_, job.host));
     // The lock shows that the process is still the master, and not a later one with its number.
     for (int waited = 0; job.is_live(); ++waited) {

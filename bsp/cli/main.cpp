@@ -11,9 +11,10 @@
 #include "bsp/config/settings.hpp"
 #include "bsp/config/spelling.hpp"
 #include "bsp/console.hpp"
-#include "bsp/launch/process.hpp"
-#include "bsp/launch/resources.hpp"
 #include "bsp/master/signals.hpp"
+#include "bsp/memory_plan.hpp"
+#include "bsp/os/process.hpp"
+#include "bsp/os/resources.hpp"
 #include "bsp/peer/debugging.hpp"
 #include "io/file.hpp"
 
@@ -58,7 +59,7 @@ std::string help(const std::string& group) {
 }
 
 [[noreturn]] void become_probe(std::span<const std::string> arguments) {
-  const std::string app = config::install_root() / "libexec/bsp/probe";
+  const std::string app = os::install_root() / "libexec/bsp/probe";
   std::vector<const char*> words{app.c_str()};
   for (const std::string& argument : arguments) words.push_back(argument.c_str());
   words.push_back(nullptr);
@@ -114,16 +115,16 @@ void dispatch(std::span<const std::string> words) {
 }  // namespace
 
 io::ReadOptions reading(const Config& config) {
-  const launch::Resources usable = launch::usable_resources();
+  const os::Resources usable = os::usable_resources();
   io::ReadOptions options = config::read_options(config);
   options.threads = usable.cores;
-  options.memory = config.find_size("bsp.peer.memory").value_or(usable.memory / 2) / 2;
+  options.memory = MemoryPlan(config.find_size("bsp.peer.memory").value_or(usable.memory / 2)).decoded_inputs;
   return options;
 }
 
 io::WriteOptions writing(const Config& config) {
   io::WriteOptions options = config::write_options(config);
-  options.threads = launch::usable_resources().cores;
+  options.threads = os::usable_resources().cores;
   return options;
 }
 
@@ -133,7 +134,7 @@ int main(int argc, char** argv) {
   try {
     const bsp::master::SignalGuard signals;
     bsp::peer::print_backtrace_on_crash();
-    bsp::launch::raise_descriptor_limit();
+    bsp::os::raise_descriptor_limit();
     bsp::cli::dispatch(std::vector<std::string>(argv + 1, argv + argc));
     return 0;
   } catch (const std::exception& error) {

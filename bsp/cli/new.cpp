@@ -5,7 +5,7 @@
 #include "bsp/cli/command.hpp"
 #include "bsp/config/layers.hpp"
 #include "bsp/console.hpp"
-#include "bsp/launch/process.hpp"
+#include "bsp/os/process.hpp"
 #include "io/atomic_file.hpp"
 #include "io/mapping.hpp"
 
@@ -25,7 +25,7 @@ void require_usable(const std::string& name) {
   const auto allowed = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_' || letter == '-'; };
   if (name.empty() || std::isalpha(static_cast<unsigned char>(name.front())) == 0 ||
       !std::ranges::all_of(name, allowed)) {
-    throw InputError(detail::is_not(name, "a name for an app: start with a letter, and use letters, digits, - and _"));
+    throw InputError(is_not(name, "a name for an app: start with a letter, and use letters, digits, - and _"));
   }
   for (const char* reserved : {"all", "clean", "help", "install", "package", "test"}) {
     if (name == reserved) throw InputError(fmt::format("CMake keeps the name {:?} for itself; choose another", name));
@@ -53,7 +53,7 @@ class New final : public Command {
     fs::create_directories(folder_, error);
     if (error) throw InputError(folder_, "cannot make the folder: " + error.message());
 
-    const fs::path root = config::install_root();
+    const fs::path root = os::install_root();
     for (const auto& entry : fs::directory_iterator(root / "share/bsp/templates" / (cuda_ ? "cuda" : "app"))) {
       const io::MappedFile source(entry.path());
       io::publish_text(folder_ / replaced(entry.path().filename(), "APP", name),
@@ -66,7 +66,7 @@ class New final : public Command {
                     "  cmake --build build\n"
                     "  ctest --test-dir build --output-on-failure\n"
                     "  bsp-submit build/{2} --peers 4\n",
-                    launch::shell_word(folder_), launch::shell_word(root), name));
+                    os::shell_word(folder_), os::shell_word(root), name));
   }
 
  private:

@@ -48,8 +48,7 @@ std::optional<std::string> store_one(const OptionSpec& spec, std::string text, b
   if (!spec.choices.empty()) {
     const auto choice = std::ranges::find_if(
         spec.choices, [&](const std::string& allowed) { return ::strcasecmp(allowed.c_str(), text.c_str()) == 0; });
-    if (choice == spec.choices.end())
-      return detail::is_not(text, fmt::format("one of {}", fmt::join(spec.choices, ", ")));
+    if (choice == spec.choices.end()) return is_not(text, fmt::format("one of {}", fmt::join(spec.choices, ", ")));
     text = *choice;
   }
   if (double number = 0; spec.minimum && TextCodec<double>::parse(text, number) && !(number >= *spec.minimum)) {
@@ -58,7 +57,7 @@ std::optional<std::string> store_one(const OptionSpec& spec, std::string text, b
   if (double number = 0; spec.maximum && TextCodec<double>::parse(text, number) && !(number <= *spec.maximum)) {
     return fmt::format("it must be at most {}, not {}", *spec.maximum, text);
   }
-  if (const auto expected = spec.store(text, first)) return detail::is_not(text, *expected);
+  if (const auto expected = spec.store(text, first)) return is_not(text, *expected);
   return std::nullopt;
 }
 

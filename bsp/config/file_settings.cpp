@@ -28,7 +28,7 @@ std::optional<char> character(const Config& config, std::string_view key) {
        {std::pair{"tab", '\t'}, {"\\t", '\t'}, {"space", ' '}, {"comma", ','}, {"semicolon", ';'}, {"point", '.'}}) {
     if (::strcasecmp(text->c_str(), name) == 0) return letter;
   }
-  if (text->size() != 1) config.reject(key, detail::is_not(*text, "tab, space or one character"));
+  if (text->size() != 1) config.reject(key, is_not(*text, "tab, space or one character"));
   return text->front();
 }
 
@@ -36,7 +36,7 @@ std::filesystem::path scratch_dir(const Config& config) {
   const auto path = config.get<std::filesystem::path>("bsp.scratch.dir");
   std::error_code error;
   if (!std::filesystem::is_directory(path, error))
-    config.reject("bsp.scratch.dir", detail::is_not(path.string(), "a directory"));
+    config.reject("bsp.scratch.dir", is_not(path.string(), "a directory"));
   return path;
 }
 

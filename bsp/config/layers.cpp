@@ -8,13 +8,13 @@
 
 #include "bsp/config/spelling.hpp"
 #include "bsp/console.hpp"
-#include "core/library.hpp"
+#include "bsp/os/process.hpp"
 #include "io/mapping.hpp"
 
 namespace bsp::config {
 namespace {
 
-std::filesystem::path shipped_directory() { return install_root() / "share/bsp/conf"; }
+std::filesystem::path shipped_directory() { return os::install_root() / "share/bsp/conf"; }
 
 /// A file of Hadoop's XML properties.
 class PropertyFile {
@@ -42,7 +42,7 @@ class PropertyFile {
       Config::Entry entry{field(property, "value"), file_.path};
       const std::string is_final = field(property, "final");
       if (!is_final.empty() && !TextCodec<bool>::parse(is_final, entry.is_final)) {
-        refuse(property.offset_debug(), "<final>: " + detail::is_not(is_final, TextCodec<bool>::expected()));
+        refuse(property.offset_debug(), "<final>: " + is_not(is_final, TextCodec<bool>::expected()));
       }
       lay_over(config, key, entry);
     }
@@ -90,13 +90,11 @@ Config defaults() {
 std::string key_of(const std::string& definition) {
   const std::size_t equals = definition.find('=');
   std::string key(detail::trimmed(std::string_view(definition).substr(0, equals)));
-  if (equals == std::string::npos || key.empty()) throw InputError("-D: " + detail::is_not(definition, "key=value"));
+  if (equals == std::string::npos || key.empty()) throw InputError("-D: " + is_not(definition, "key=value"));
   return key;
 }
 
 }  // namespace
-
-std::filesystem::path install_root() { return core::library_directory().parent_path(); }
 
 Config load(const std::vector<std::string>& files, const std::vector<std::string>& definitions) {
   Config config = defaults();
@@ -142,6 +140,20 @@ void warn_of_unread(const std::vector<std::string>& definitions, const std::set<
       console::warn(fmt::format("-D {} had no effect: nothing reads it; the nearest known key is {}", key, guess));
     }
   }
+}
+
+std::optional<std::string> find_unknown_key_if_strict(const Config& config,
+                                                      const std::set<std::string, std::less<>>& keys_read) {
+  const char* strict = std::getenv("BSP_STRICT_KEYS");
+  if (strict == nullptr || *strict == 0) return std::nullopt;
+  const std::vector<std::string> known = default_keys();
+  for (const auto& [key, entry] : config.entries()) {
+    const bool is_known = entry.origin == "the app" || keys_read.contains(key) || std::ranges::count(known, key) != 0;
+    if (is_known || !key.starts_with("bsp.")) continue;
+    return fmt::format("{}, from {}, is not a key of bsp, and BSP_STRICT_KEYS is set; the nearest is {}", key,
+                       entry.origin, nearest(key, known));
+  }
+  return std::nullopt;
 }
 
 }  // namespace bsp::config

@@ -45,7 +45,7 @@ std::optional<Interval> interval(const Config& config, std::string_view key) {
       return Interval{.time = Seconds(number * seconds)};
     }
   }
-  config.reject(key, detail::is_not(*text, "a number of rounds, or a time such as 30s, 5m or 1h"));
+  config.reject(key, is_not(*text, "a number of rounds, or a time such as 30s, 5m or 1h"));
 }
 
 const std::vector<std::string> transports{"zmq", "shm"};
@@ -68,7 +68,7 @@ std::size_t choice(const Config& config, std::string_view key, const std::vector
   for (std::size_t index = 0; index < choices.size(); ++index) {
     if (::strcasecmp(choices[index].c_str(), text.c_str()) == 0) return index;
   }
-  config.reject(key, detail::is_not(text, fmt::format("one of {}", fmt::join(choices, ", "))));
+  config.reject(key, is_not(text, fmt::format("one of {}", fmt::join(choices, ", "))));
 }
 
 Settings::Settings(const Config& config)

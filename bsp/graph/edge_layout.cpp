@@ -127,11 +127,11 @@ class Finder {
       return;
     const std::string_view line = has_edges ? titles_.back() : titles_.front();
     const std::vector<Field> fields = fields_of(line);
-    file_.refuse(line, bsp::detail::is_not(fields.empty() ? line : fields.front().text,
-                                           "a vertex id: a whole number from 0 to 2^64 - 1") +
-                           (has_edges ? fmt::format("; if the lines up to here are titles, give --skip-lines {}",
-                                                    io::line_number(file_.text, line))
-                                      : ""));
+    file_.refuse(line,
+                 is_not(fields.empty() ? line : fields.front().text, "a vertex id: a whole number from 0 to 2^64 - 1") +
+                     (has_edges ? fmt::format("; if the lines up to here are titles, give --skip-lines {}",
+                                              io::line_number(file_.text, line))
+                                : ""));
   }
 
   void question_first_line() {

@@ -179,7 +179,7 @@ VertexId EdgeParser::id_of(const Field& field) {
       layout_.dialect.decimal && io::delimited::is_grouped(text, layout_.dialect.decimal == ',' ? '.' : ',');
   if (has_thousands && field.value >= 0 && field.value < 0x1p53) return static_cast<VertexId>(field.value);
   if (!TextCodec<VertexId>::parse(text, id)) {
-    file_.refuse(text, bsp::detail::is_not(text, "a vertex id: a whole number from 0 to 2^64 - 1"));
+    file_.refuse(text, is_not(text, "a vertex id: a whole number from 0 to 2^64 - 1"));
   }
   if (is_rounded(text, id))
     file_.refuse(text, fmt::format("{:?} has lost digits, as a long id does in a spreadsheet", text));
@@ -207,7 +207,7 @@ double EdgeParser::weight_of(const Field& field) const {
 }
 
 void EdgeParser::refuse_weight(const Field& field, std::string_view expected) const {
-  file_.refuse(field.text, bsp::detail::is_not(field.text, expected));
+  file_.refuse(field.text, is_not(field.text, expected));
 }
 
 }  // namespace bsp::graph

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "bsp/input/fingerprint.hpp"
-#include "bsp/launch/resources.hpp"
+#include "bsp/os/resources.hpp"
 
 namespace bsp::input {
 
@@ -23,7 +23,7 @@ void Opener::require_same(const wire::InputFile& file, const std::string& host) 
 }
 
 io::Loaded Opener::open(const wire::InputFile& file) {
-  if (host_directory_) require_same(file, launch::host_name());
+  if (host_directory_) require_same(file, os::host_name());
   fs::path path = file.path;
   if (!file.copy.empty()) path = host_directory_ ? copy_on_this_host(file) : fs::path(file.copy);
   const auto mapped = std::make_shared<io::MappedFile>(io::File::open(path), file.name);

@@ -5,10 +5,13 @@
 #include <bsp/error.hpp>
 #include <bsp/text.hpp>
 
+#include "bsp/wire/environment.hpp"
+
 namespace bsp::launch {
 namespace {
 
-constexpr const char* master_variable = "BSP_MASTER";
+using wire::master_variable;
+
 constexpr const char* key_variable = "BSP_JOB_KEY";
 
 /// Calls `visit` with the name of each variable and the member that it holds.
@@ -31,9 +34,9 @@ std::string Invitation::endpoint(const std::string& name) const {
   return own_address.empty() ? "ipc://" + (job_directory / name).string() : "tcp://" + own_address + ":*";
 }
 
-Command Invitation::command(const std::vector<std::string>& wrapper, const std::vector<std::string>& words,
-                            int threads) const {
-  Command command{wrapper};
+os::Command Invitation::command(const std::vector<std::string>& wrapper, const std::vector<std::string>& words,
+                                int threads) const {
+  os::Command command{wrapper};
   command.words.insert(command.words.end(), words.begin(), words.end());
   for_each_variable(*this, [&]<class T>(const char* name, const T& value) {
     TextCodec<T>::format(command.environment[name], value);

@@ -8,12 +8,12 @@
 
 #include "bsp/config/settings.hpp"
 #include "bsp/console.hpp"
-#include "bsp/launch/addresses.hpp"
 #include "bsp/launch/invitation.hpp"
 #include "bsp/launch/job_directory.hpp"
-#include "bsp/launch/resources.hpp"
-#include "bsp/launch/wakeup.hpp"
-#include "bsp/launch/watched.hpp"
+#include "bsp/os/addresses.hpp"
+#include "bsp/os/captured_process.hpp"
+#include "bsp/os/resources.hpp"
+#include "bsp/os/wakeup.hpp"
 #include "bsp/transport/control.hpp"
 #include "bsp/wire/keeper_protocol.hpp"
 #include "bsp/wire/protocol.hpp"
@@ -30,12 +30,10 @@ const std::string master_route = "master";
 /// The peer's pipes go unread once the master owes this many receipts, so that a slow terminal slows the peer.
 constexpr int most_unprinted = 16;
 
-const Wakeup* child_wakeup = nullptr;
+const os::Wakeup* child_wakeup = nullptr;
 
-/// sbatch sets SLURM_PROCID too, so it comes last.
 int own_index(int peers) {
-  for (const char* name :
-       {"BSP_PEER_INDEX", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "JOB_COMPLETION_INDEX", "SLURM_PROCID"}) {
+  for (const char* name : wire::index_variables) {
     const char* text = std::getenv(name);
     if (text == nullptr) continue;
     if (int index = 0; TextCodec<int>::parse(text, index) && index >= 0 && index < peers) return index;
@@ -50,32 +48,32 @@ struct NoMaster : std::runtime_error {
 };
 
 wire::Arrival survey(const Ticket& ticket) {
-  const std::string host = host_name();
+  const std::string host = os::host_name();
   std::vector<std::string> endpoints;
   for (const std::string& address : ticket.master_addresses) {
     // Many hosts have the same private address, such as a container bridge's, and it leads to themselves.
-    const std::vector<std::string> own = own_addresses("");
+    const std::vector<std::string> own = os::own_addresses("");
     if (host == ticket.master_host || std::ranges::find(own, address) == own.end())
-      endpoints.push_back(tcp_endpoint(address, ticket.master_port));
+      endpoints.push_back(os::tcp_endpoint(address, ticket.master_port));
   }
   if (host == ticket.master_host) endpoints.resize(1);
-  const std::vector<Route> routes = probe(endpoints, 20s, true);
+  const std::vector<os::Route> routes = os::probe(endpoints, 20s, true);
   std::vector<std::string> problems;
   for (std::size_t index = 0; index < routes.size(); ++index) {
     if (!routes[index].problem.empty()) {
       problems.push_back(fmt::format("{}: {}", endpoints[index], routes[index].problem));
       continue;
     }
-    const Resources resources = usable_resources();
+    const os::Resources resources = os::usable_resources();
     const char* node = std::getenv("SLURMD_NODENAME");
-    return {build_id(),
+    return {os::build_id(),
             host,
             node == nullptr ? host : node,
-            usable_cpus(),
+            os::usable_cpus(),
             resources.cores,
             resources.memory,
-            ticket.interface.empty() ? routes[index].own_address : own_addresses(ticket.interface).front(),
-            address_of(endpoints[index])};
+            ticket.interface.empty() ? routes[index].own_address : os::own_addresses(ticket.interface).front(),
+            os::address_of(endpoints[index])};
   }
   throw NoMaster(
       fmt::format("{} cannot reach the master on {} ({}); see --interface", host, ticket.master_host,
@@ -90,7 +88,7 @@ class Keeper {
         network_(ticket.key),
         control_(network_, ticket.membership, index_, ticket.peers) {
     control_.socket().drop_when_unreachable();
-    control_.socket().connect(tcp_endpoint(arrival.master_address, ticket.master_port), master_route);
+    control_.socket().connect(os::tcp_endpoint(arrival.master_address, ticket.master_port), master_route);
     control_.send(master_route, Kind::keeper_arrival, arrival);
     child_wakeup = &wakeup_;
     std::signal(SIGCHLD, [](int) { child_wakeup->notify(); });
@@ -142,21 +140,21 @@ class Keeper {
       board_.emplace(directory_->path(), ticket_.peers);
       const Invitation invitation{index_,
                                   ticket_.peers,
-                                  tcp_endpoint(order.master_address, ticket_.master_port),
+                                  os::tcp_endpoint(order.master_address, ticket_.master_port),
                                   directory_->path(),
                                   ticket_.membership,
                                   ticket_.key,
                                   order.own_address};
       std::vector<std::string> words = order.command;
-      words.front() = own_executable();
-      Command command = invitation.command(settings.wrap, words, order.threads);
+      words.front() = os::own_executable();
+      os::Command command = invitation.command(settings.wrap, words, order.threads);
       if (std::error_code error; std::filesystem::is_directory(order.directory, error))
         command.directory = order.directory;
       peer_.emplace(command, [this](bool to_stdout, std::string_view lines) { print(to_stdout, lines); });
     } catch (const std::exception& error) {
       control_.send(master_route, Kind::failure,
                     wire::Failure{wire::Failure::Cause::bad_input, 0, index_,
-                                  fmt::format("on {}: {}", host_name(), error.what())});
+                                  fmt::format("on {}: {}", os::host_name(), error.what())});
     }
   }
 
@@ -176,7 +174,7 @@ class Keeper {
     end(*exit);
   }
 
-  void end(Exit exit) {
+  void end(os::Exit exit) {
     if (state_.ended) return;
     state_ = {state_.superstep, exit.status, exit.signal, false, true};
     directory_.reset();
@@ -192,10 +190,10 @@ class Keeper {
   int index_;
   transport::Network network_;
   transport::ControlSocket control_;
-  Wakeup wakeup_;
+  os::Wakeup wakeup_;
   std::optional<JobDirectory> directory_;
   std::optional<SuperstepBoard> board_;
-  std::optional<Watched> peer_;
+  std::optional<os::CapturedProcess> peer_;
   wire::KeptPeer state_;
   int unprinted_ = 0;
   bool has_heard_ = false;
@@ -207,7 +205,7 @@ config::Seconds time_to_wait() {
   double seconds = 600;
   if (const char* text = std::getenv(variable);
       text != nullptr && (!TextCodec<double>::parse(text, seconds) || !(seconds >= 0)))
-    throw InputError(fmt::format("{}: {}", variable, detail::is_not(text, "a number of seconds")));
+    throw InputError(fmt::format("{}: {}", variable, is_not(text, "a number of seconds")));
   return config::Seconds(seconds);
 }
 
@@ -240,7 +238,7 @@ void keep_when_the_master_comes(const TicketSource& source) {
 }  // namespace
 
 void run_keeper(const TicketSource& source) {
-  raise_descriptor_limit();
+  os::raise_descriptor_limit();
   if (!source.file().empty()) return keep_when_the_master_comes(source);
   const Ticket ticket = source.read().value_or(Ticket{});
   Keeper(ticket, survey(ticket)).run([] { return false; });

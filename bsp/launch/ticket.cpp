@@ -13,15 +13,15 @@ namespace bsp::launch {
 
 namespace {
 
-const std::string prefix = fmt::format("bsp{}x", wire::protocol_version);
+const std::string ticket_prefix = fmt::format("bsp{}x", wire::protocol_version);
 
 }  // namespace
 
 Ticket Ticket::from_text(std::string_view text) {
-  if (text.starts_with("bsp") && !text.starts_with(prefix))
+  if (text.starts_with("bsp") && !text.starts_with(ticket_prefix))
     throw InputError("the master runs another release of bsp than this host");
   std::vector<std::byte> bytes;
-  for (std::size_t at = prefix.size(); at + 2 <= text.size(); at += 2) {
+  for (std::size_t at = ticket_prefix.size(); at + 2 <= text.size(); at += 2) {
     unsigned value = 0;
     std::from_chars(&text[at], &text[at] + 2, value, 16);
     bytes.push_back(static_cast<std::byte>(value));
@@ -34,14 +34,14 @@ Ticket Ticket::from_text(std::string_view text) {
 }
 
 std::string Ticket::to_text() const {
-  std::string text = prefix;
+  std::string text = ticket_prefix;
   for (const std::byte byte : detail::flatten(*this)) text += fmt::format("{:02x}", std::to_integer<unsigned>(byte));
   return text;
 }
 
 std::optional<TicketSource> TicketSource::take_from_environment() {
-  const char* text = std::getenv(Ticket::variable);
-  const char* path = std::getenv(Ticket::file_variable);
+  const char* text = std::getenv(wire::ticket_variable);
+  const char* path = std::getenv(wire::ticket_file_variable);
   if (text == nullptr && path == nullptr) return std::nullopt;
   TicketSource source;
   if (text != nullptr) {
@@ -51,8 +51,8 @@ std::optional<TicketSource> TicketSource::take_from_environment() {
   } else if (!(std::cin >> source.text_)) {
     throw InputError("cannot read the job's ticket from stdin");
   }
-  ::unsetenv(Ticket::variable);
-  ::unsetenv(Ticket::file_variable);
+  ::unsetenv(wire::ticket_variable);
+  ::unsetenv(wire::ticket_file_variable);
   return source;
 }
 

@@ -7,6 +7,7 @@
 
 #include <bsp/codec.hpp>
 
+#include "bsp/wire/environment.hpp"
 #include "bsp/wire/frame.hpp"
 
 namespace bsp::launch {
@@ -14,10 +15,6 @@ namespace bsp::launch {
 /// What lets a process on another host join an attempt. It holds the key, so it travels only in the environment, on
 /// stdin, or in a file that only its user can read.
 struct Ticket {
-  /// The variable that holds a ticket, and the one that names a file with it, or "-" for stdin.
-  static constexpr const char* variable = "BSP_TICKET";
-  static constexpr const char* file_variable = "BSP_TICKET_FILE";
-
   std::string master_host;
   /// One of these leads to the master.
   std::vector<std::string> master_addresses;

@@ -12,15 +12,16 @@ namespace bsp::master {
 namespace {
 
 constexpr std::chrono::milliseconds tick{100};
-/// A dropped link is most often the echo of a death, so the master waits this long for the real cause.
+/// A connection usually drops because a peer has died. The master waits this long for that peer's exit status, so that
+/// it can report the crash and not the lost connection.
 constexpr std::chrono::milliseconds link_grace{1000};
 
-launch::Invitation new_invitation(const JobState& job, const config::Settings& settings,
+launch::Invitation new_invitation(JobState& job, const config::Settings& settings,
                                   const std::filesystem::path& directory) {
-  const bool on_tcp = job.launcher || settings.force_tcp;
-  return {.count = job.spec.peers,
+  const bool on_tcp = job.plan().launcher() != nullptr || settings.force_tcp;
+  return {.count = job.plan().spec().peers,
           .job_directory = directory,
-          .membership = {io::random_number(), static_cast<std::uint32_t>(job.attempts - 1)},
+          .membership = {io::random_number(), static_cast<std::uint32_t>(job.results().attempts() - 1)},
           .key = on_tcp && settings.encrypt ? transport::new_secret_key() : "",
           .own_address = on_tcp ? "127.0.0.1" : "",
           .uses_rings = settings.uses_rings};
@@ -33,57 +34,57 @@ Attempt::Attempt(JobState& job, Recovery& recovery, Terminal& terminal, const st
     : job_(job),
       recovery_(recovery),
       terminal_(terminal),
-      settings_(job.settings()),
-      count_(job.spec.peers),
+      settings_(job.plan().settings()),
+      count_(job.plan().spec().peers),
       invitation_(new_invitation(job, settings_, directory)),
       network_(invitation_.key),
       control_(network_, invitation_.membership, count_, count_),
       mesh_(settings_.uses_rings ? transport::make_ring_carrier(transport::Role::master)
                                  : transport::make_socket_carrier(network_, endpoint("master")),
             invitation_.membership, count_),
-      crew_((job.launcher ? make_remote_crew
-                          : make_local_crew)({job, settings_, command, invitation_, control_, terminal})),
-      watchdog_(settings_, count_, *crew_),
-      routes_(count_) {
+      processes_((job.plan().launcher() != nullptr ? make_remote_peers : make_local_peers)(
+          {job.plan(), settings_, command, invitation_, control_, terminal})),
+      watchdog_(settings_, count_, *processes_),
+      routes_(count_),
+      addresses_(count_) {
   invitation_.master_endpoint = control_.socket().bind(endpoint("control"));
-  job.spec.addresses.assign(count_, {});
-  job.spec.addresses.push_back({mesh_.endpoint(), launch::host_name()});
+  addresses_.push_back({mesh_.endpoint(), os::host_name()});
 }
 
 std::string Attempt::endpoint(const std::string& name) const {
-  return job_.launcher ? "tcp://0.0.0.0:*" : invitation_.endpoint(name);
+  return job_.plan().launcher() != nullptr ? "tcp://0.0.0.0:*" : invitation_.endpoint(name);
 }
 
 void Attempt::run(std::function<void()> on_delivery) {
   try {
-    crew_->start();
+    processes_->start();
     while (!step()) {
       if (!dismissed_ || !on_delivery) continue;
-      crew_->serve({});  // What the peers have printed comes before what the master prints next.
+      processes_->serve({});  // What the peers have printed comes before what the master prints next.
       terminal_.end_progress();
       std::exchange(on_delivery, nullptr)();
     }
   } catch (...) {
-    crew_->end();
-    show_status();
+    processes_->end();
+    show_status(true);
     if (collector_) collector_->stop();
     throw;
   }
-  crew_->end();
-  show_status();
+  processes_->end();
+  show_status(true);
 }
 
 bool Attempt::step() {
   std::vector<int> descriptors{DeferredSignals::wakeup().fd()};
-  crew_->add_descriptors(descriptors);
+  processes_->add_descriptors(descriptors);
   control_.socket().wait(descriptors, tick);
   DeferredSignals::wakeup().clear();
   DeferredSignals::throw_if_interrupted();
   if (DeferredSignals::take_suspension()) {
     // Ctrl-Z reaches only the master, since each peer has its own process group.
-    crew_->signal(SIGSTOP);
+    processes_->signal(SIGSTOP);
     ::kill(::getpid(), SIGSTOP);
-    crew_->signal(SIGCONT);
+    processes_->signal(SIGCONT);
   }
   // A long gap means that the master was stopped or blocked, and then it could not have heard anyone.
   const auto now = Clock::now();
@@ -91,7 +92,7 @@ bool Attempt::step() {
   while (const auto message = control_.receive()) handle(*message);
   control_.socket().dropped_connection();  // Only empties the queue: it is a peer's exit that counts.
   if (reap()) return true;
-  crew_->serve(elapsed);
+  processes_->serve(elapsed);
   watch_collector();
   watch_time(elapsed);
   return false;
@@ -99,7 +100,7 @@ bool Attempt::step() {
 
 void Attempt::handle(const transport::ControlMessage& message) {
   if (message.from >= count_) return;
-  if (message.kind >= wire::Kind::keeper_arrival) return crew_->handle(message);
+  if (message.kind >= wire::Kind::keeper_arrival) return processes_->handle(message);
   if (dismissed_) return;
   if (message.kind == wire::Kind::hello) {
     welcome(message);
@@ -112,57 +113,65 @@ void Attempt::handle(const transport::ControlMessage& message) {
 
 void Attempt::welcome(const transport::ControlMessage& message) {
   if (!routes_[message.from].empty()) {
-    throw JobFailure(fmt::format("two processes claim to be peer {}", message.from),
-                     JobFailure::Culprit{message.from, 0});
+    throw JobError(fmt::format("two processes claim to be peer {}", message.from), JobError::Culprit{message.from, 0});
   }
   routes_[message.from] = message.route;
   const auto [address, build] = message.as<std::pair<wire::Address, std::uint64_t>>();
-  if (build != launch::build_id()) {
-    throw JobFailure(
+  if (build != os::build_id()) {
+    throw JobError(
         fmt::format("peer {} runs another build than the master: the app or bsp was replaced since the job started",
                     message.from),
-        JobFailure::Culprit{message.from, 0});
+        JobError::Culprit{message.from, 0});
   }
-  job_.spec.addresses[message.from] = address;
+  addresses_[message.from] = address;
   watchdog_.joined(message.from);
-  if (++joined_ < count_) return;
+  if (++joined_ == count_) hand_out_job();
+}
+
+void Attempt::hand_out_job() {
   recovery_.start_attempt();
-  mesh_.join(job_.spec.addresses, transport::limits_for(settings_, job_.spec.memory, count_));
-  const detail::Bytes spec = detail::flatten(job_.spec);
+  job_.outputs().start_attempt();
+  job_.results().expect_summaries(addresses_);
+  wire::JobSpec job = job_.plan().spec();
+  job.outputs = job_.outputs().specs();
+  job.checkpoints = recovery_.checkpoints();
+  job.addresses = addresses_;
+  mesh_.join(addresses_, transport::limits_for(settings_, job.memory, count_));
+  const detail::Bytes spec = detail::flatten(job);
   for (const std::string& route : routes_) control_.send_bytes(route, wire::Kind::start, spec);
-  collector_.emplace(job_, recovery_, mesh_, DeferredSignals::wakeup());
+  collector_.emplace(count_, job_.results(), recovery_, mesh_, DeferredSignals::wakeup());
 }
 
 void Attempt::blame(const wire::Failure& failure) {
-  const JobFailure::Culprit blamed{failure.peer, failure.superstep};
+  const JobError::Culprit blamed{failure.peer, failure.superstep};
   switch (failure.cause) {
     case wire::Failure::Cause::lost_link:
       return note_lost_link(fmt::format("in superstep {}, {}", failure.superstep, failure.text), blamed);
     case wire::Failure::Cause::bad_input:
-      throw JobFailure(failure.text, blamed, 2);
+      throw JobError(failure.text, blamed, 2);
     case wire::Failure::Cause::disagreement:
-      throw JobFailure(failure.text, blamed);
+      throw JobError(failure.text, blamed);
     default:
-      throw JobFailure(fmt::format("peer {} failed in superstep {}: {}", failure.peer, failure.superstep, failure.text),
-                       blamed);
+      throw JobError(fmt::format("peer {} failed in superstep {}: {}", failure.peer, failure.superstep, failure.text),
+                     blamed);
   }
 }
 
-void Attempt::note_lost_link(const std::string& text, std::optional<JobFailure::Culprit> culprit) {
-  if (!lost_link_) lost_link_.emplace(JobFailure::accident(text, culprit), Clock::now() + link_grace);
+void Attempt::note_lost_link(const std::string& text, std::optional<JobError::Culprit> culprit) {
+  if (!lost_link_) lost_link_.emplace(JobError::retryable(text, culprit), Clock::now() + link_grace);
 }
 
 bool Attempt::reap() {
   int ended = 0;
   for (int peer = 0; peer < count_; ++peer) {
-    const auto exit = crew_->exit_of(peer);
+    const auto exit = processes_->exit_of(peer);
     if (!exit) continue;
     if (!dismissed_ || !exit->clean()) {
-      JobFailure failure(fmt::format("peer {} {} {}", peer, exit->describe(), moment(peer, *exit)),
-                         JobFailure::Culprit{peer, crew_->superstep(peer)});
+      JobError failure(fmt::format("peer {} {} {}", peer, exit->describe(), moment(peer, *exit)),
+                       JobError::Culprit{peer, processes_->superstep(peer)});
       // A wrapper, such as a shell, turns the signal that killed its child into a status.
-      failure.is_accident = exit->signal != 0 || (!settings_.wrap.empty() && exit->status > 128);
-      throw JobFailure(failure);
+      failure.is_retryable = exit->signal != 0 || (!settings_.wrap.empty() && exit->status > 128);
+      throw JobError(failure);
     }
     watchdog_.release(peer);
     ++ended;
@@ -170,10 +179,11 @@ bool Attempt::reap() {
   return ended == count_;
 }
 
-std::string Attempt::moment(int peer, launch::Exit exit) const {
+std::string Attempt::moment(int peer, os::Exit exit) const {
   if (dismissed_) return "after its work was done";
   if (routes_[peer].empty()) return "before it joined the job";
-  return fmt::format("in superstep {}{}", crew_->superstep(peer), exit.clean() ? ", before its work was done" : "");
+  return fmt::format("in superstep {}{}", processes_->superstep(peer),
+                     exit.clean() ? ", before its work was done" : "");
 }
 
 void Attempt::watch_collector() {
@@ -191,14 +201,14 @@ void Attempt::watch_collector() {
 }
 
 void Attempt::watch_time(config::Seconds elapsed) {
-  if (lost_link_ && Clock::now() >= lost_link_->second) throw JobFailure(lost_link_->first);
+  if (lost_link_ && Clock::now() >= lost_link_->second) throw JobError(lost_link_->first);
   if (const auto notice = watchdog_.advance(elapsed)) terminal_.print(false, fmt::format("bsp: {}\n", *notice));
   if (const auto fraction = watchdog_.progress()) terminal_.show_progress(*fraction);
-  if (job_.record && job_.record->is_due()) show_status();
+  if (job_.monitor().is_due()) show_status(false);
 }
 
-void Attempt::show_status() const {
-  if (job_.record) job_.record->show(job_.attempts, watchdog_.peers(job_.spec.addresses));
+void Attempt::show_status(bool is_final) const {
+  job_.monitor().show_peers(job_.results().attempts(), watchdog_.peers(addresses_), watchdog_.progress(), is_final);
 }
 
 }  // namespace bsp::master

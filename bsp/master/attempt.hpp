@@ -4,8 +4,8 @@
 #include <functional>
 
 #include "bsp/master/collector.hpp"
-#include "bsp/master/crew.hpp"
 #include "bsp/master/failure.hpp"
+#include "bsp/master/peer_processes.hpp"
 #include "bsp/master/watchdog.hpp"
 
 namespace bsp::master {
@@ -31,13 +31,15 @@ class Attempt {
   bool step();
   void handle(const transport::ControlMessage& message);
   void welcome(const transport::ControlMessage& message);
+  /// Sends every peer the job, once all have joined.
+  void hand_out_job();
   void blame(const wire::Failure& failure);
-  void note_lost_link(const std::string& text, std::optional<JobFailure::Culprit> culprit);
+  void note_lost_link(const std::string& text, std::optional<JobError::Culprit> culprit);
   /// Returns true if every peer has ended.
   bool reap();
-  [[nodiscard]] std::string moment(int peer, launch::Exit exit) const;
+  [[nodiscard]] std::string moment(int peer, os::Exit exit) const;
   void watch_collector();
-  void show_status() const;
+  void show_status(bool is_final) const;
   void watch_time(config::Seconds elapsed);
 
   JobState& job_;
@@ -49,13 +51,15 @@ class Attempt {
   transport::Network network_;
   transport::ControlSocket control_;
   transport::Mesh mesh_;
-  std::unique_ptr<Crew> crew_;
+  std::unique_ptr<PeerProcesses> processes_;
   Watchdog watchdog_;
   /// Empty for a peer that has not joined.
   std::vector<std::string> routes_;
+  /// Where each peer listens, and then the master.
+  std::vector<wire::Address> addresses_;
   int joined_ = 0;
   bool dismissed_ = false;
-  std::optional<std::pair<JobFailure, Clock::time_point>> lost_link_;
+  std::optional<std::pair<JobError, Clock::time_point>> lost_link_;
   Clock::time_point last_step_ = Clock::now();
   std::optional<Collector> collector_;
 };

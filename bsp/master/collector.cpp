@@ -4,17 +4,18 @@ namespace bsp::master {
 
 using checkpoint::Label;
 
-Collector::Collector(JobState& job, Recovery& recovery, transport::Mesh& mesh, const launch::Wakeup& wakeup)
-    : job_(&job),
+Collector::Collector(int peers, JobResults& results, Recovery& recovery, transport::Mesh& mesh,
+                     const os::Wakeup& wakeup)
+    : peers_(peers),
+      results_(&results),
       recovery_(&recovery),
       mesh_(&mesh),
-      peers_left_(job.spec.peers),
-      rounds_(job.spec.peers, job.spec.checkpoints.round),
-      parts_(job.spec.peers),
-      parts_left_(job.spec.peers),
+      peers_left_(peers),
+      rounds_(peers, recovery.checkpoints().round),
+      parts_(peers),
+      parts_left_(peers),
       thread_([this, &wakeup](const std::stop_token& stop) {
         try {
-          job_->summaries.assign(peers_left_, {});
           while (peers_left_ > 0 && !stop.stop_requested()) {
             if (const auto delivery = mesh_->receive(std::chrono::milliseconds(20))) store(*delivery);
           }
@@ -36,7 +37,7 @@ void Collector::stop() {
   thread_.join();
   try {
     if (error_) std::rethrow_exception(error_);
-  } catch (const transport::LinkError&) {  // NOLINT(bugprone-empty-catch): the echo of what ended the attempt
+  } catch (const transport::LinkError&) {  // NOLINT(bugprone-empty-catch): a consequence of whatever ended the attempt
   }
 }
 
@@ -49,7 +50,7 @@ void Collector::store(const transport::Delivery& delivery) {
   } else if (delivery.kind == wire::Kind::checkpoint) {
     note_part(delivery);
   } else if (delivery.kind == wire::Kind::end) {
-    job_->summaries[delivery.from] = detail::unpack<wire::Summary>(delivery.packet);
+    results_->set_summary(delivery.from, detail::unpack<wire::Summary>(delivery.packet));
     --peers_left_;
   }
 }
@@ -60,7 +61,7 @@ void Collector::note_part(const transport::Delivery& delivery) {
   parts_[delivery.from] = detail::unpack<checkpoint::Seal>(delivery.packet);
   if (--parts_left_ != 0) return;
   recovery_->commit(round, parts_);
-  for (; parts_left_ < job_->spec.peers; ++parts_left_) mesh_->send(parts_left_, wire::Kind::checkpoint, round, {});
+  for (; parts_left_ < peers_; ++parts_left_) mesh_->send(parts_left_, wire::Kind::checkpoint, round, {});
 }
 
 }  // namespace bsp::master

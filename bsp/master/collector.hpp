@@ -5,8 +5,8 @@
 #include <thread>
 #include <vector>
 
-#include "bsp/launch/wakeup.hpp"
 #include "bsp/master/recovery.hpp"
+#include "bsp/os/wakeup.hpp"
 #include "bsp/transport/mesh.hpp"
 
 namespace bsp::master {
@@ -16,7 +16,7 @@ namespace bsp::master {
 class Collector {
  public:
   /// It notifies `wakeup` when it is done.
-  Collector(JobState& job, Recovery& recovery, transport::Mesh& mesh, const launch::Wakeup& wakeup);
+  Collector(int peers, JobResults& results, Recovery& recovery, transport::Mesh& mesh, const os::Wakeup& wakeup);
 
   /// Whether every peer has ended and all that they sent is stored. Throws what stopped it, if anything did.
   [[nodiscard]] bool done() const;
@@ -28,7 +28,8 @@ class Collector {
   void store(const transport::Delivery& delivery);
   void note_part(const transport::Delivery& delivery);
 
-  JobState* job_;
+  int peers_;
+  JobResults* results_;
   Recovery* recovery_;
   transport::Mesh* mesh_;
   int peers_left_;

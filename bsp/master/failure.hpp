@@ -8,26 +8,26 @@
 namespace bsp::master {
 
 /// Why a job ended without a result.
-class JobFailure : public std::runtime_error {
+class JobError : public std::runtime_error {
  public:
   struct Culprit {
     int peer;
     std::int64_t superstep;
   };
 
-  explicit JobFailure(const std::string& text, std::optional<Culprit> blamed = std::nullopt, int exit_status = 1)
+  explicit JobError(const std::string& text, std::optional<Culprit> blamed = std::nullopt, int exit_status = 1)
       : std::runtime_error(text), culprit(blamed), status(exit_status) {}
 
-  /// A crash, a freeze or a lost link, which another attempt may not meet.
-  static JobFailure accident(const std::string& text, std::optional<Culprit> blamed = std::nullopt) {
-    JobFailure failure(text, blamed);
-    failure.is_accident = true;
+  /// Makes the error for a crash, a freeze or a lost link, after which another attempt may succeed.
+  static JobError retryable(const std::string& text, std::optional<Culprit> blamed = std::nullopt) {
+    JobError failure(text, blamed);
+    failure.is_retryable = true;
     return failure;
   }
 
   std::optional<Culprit> culprit;
   int status;
-  bool is_accident = false;
+  bool is_retryable = false;
 };
 
 }  // namespace bsp::master

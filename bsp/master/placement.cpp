@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "bsp/launch/resources.hpp"
+#include "bsp/os/resources.hpp"
 
 namespace bsp::master {
 
@@ -14,7 +14,7 @@ std::uint64_t default_memory(std::uint64_t usable, int processes) {
 
 Placement::Placement(const std::vector<wire::Arrival>& arrivals, const config::Settings& settings)
     : threads(arrivals.size()) {
-  const std::string here = launch::host_name();
+  const std::string here = os::host_name();
   std::map<std::string, std::vector<int>> hosts;
   for (int peer = 0; peer < std::ssize(arrivals); ++peer) hosts[arrivals[peer].host].push_back(peer);
   for (const auto& [host, peers] : hosts) {
@@ -24,8 +24,8 @@ Placement::Placement(const std::vector<wire::Arrival>& arrivals, const config::S
     const wire::Arrival& first = arrivals[peers.front()];
     const int count = static_cast<int>(peers.size());
     const int cores = first.cores < std::ssize(first.cpus) ? first.cores : static_cast<int>(cpus.size());
-    const std::optional<int> chosen = settings.threads ? settings.threads : launch::threads_from_environment();
-    const std::vector<int> shares = launch::share_threads(cores, count, chosen);
+    const std::optional<int> chosen = settings.threads ? settings.threads : os::threads_from_environment();
+    const std::vector<int> shares = os::share_threads(cores, count, chosen);
     for (int local = 0; local < count; ++local) {
       threads[peers[local]] = chosen.value_or(std::min(shares[local], arrivals[peers[local]].cores));
     }

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include "bsp/console.hpp"
-#include "bsp/input/fingerprint.hpp"
 #include "io/reclaim.hpp"
 
 namespace bsp::master {
@@ -13,30 +12,11 @@ namespace {
 using checkpoint::Label;
 using Facts = std::map<std::string, std::string>;
 
-/// All that a job's result depends on, but for what `checkpoint::Identity` keeps and restores.
-Facts facts_of(const JobState& job) {
-  Facts facts{{"the app", job.app_name}, {"the number of peers", fmt::to_string(job.spec.peers)}};
-  for (const std::string& option : job.app_options) {
-    if (const auto given = job.spec.option_values.find(option); given != job.spec.option_values.end()) {
-      facts["--" + option] = fmt::to_string(fmt::join(given->second, " "));
-    }
-  }
-  for (const auto& [key, entry] : job.config.entries()) {
-    const bool shapes_input =
-        key.starts_with("bsp.input.") && key != "bsp.input.read.mode" && key != "bsp.input.lock.memory";
-    if (!entry.value.empty() && (!key.starts_with("bsp.") || key == "bsp.backend.chosen" ||
-                                 (shapes_input && !entry.origin.ends_with("bsp-default.xml")))) {
-      facts[key] = entry.value;
-    }
-  }
-  for (const wire::InputSpec& input : job.spec.inputs) {
-    std::uint64_t sum = 0;
-    for (const wire::InputFile& file : input.files)
-      sum = 31 * sum + input::fingerprint(file.path, job.folder.holds(file.path), job.resources.cores);
-    facts[fmt::format("the checksum of input \"{}\"", input.declared.name)] = fmt::format("{:016x}", sum);
-  }
-  for (std::size_t number = 0; number < job.spec.outputs.size(); ++number) {
-    const wire::OutputSpec& output = job.spec.outputs[number];
+/// Describes all that a job's result depends on, but for what checkpoint::Identity keeps and restores.
+Facts facts_of(const JobPlan& plan, const OutputSet& outputs) {
+  Facts facts = plan.facts();
+  for (std::size_t number = 0; number < outputs.specs().size(); ++number) {
+    const wire::OutputSpec& output = outputs.specs()[number];
     std::string& fact = facts[fmt::format("output {}", number)];
     fact = fmt::format("{} {} x {}", output.declared.name, output.shape.rows, output.shape.cols);
     // Checkpoints from before there were element types name none, and must still match.
@@ -62,19 +42,21 @@ void require_same(const Facts& then, const Facts& now, const std::filesystem::pa
 
 }  // namespace
 
-Recovery::Recovery(JobState& job, const std::filesystem::path& temporary) : job_(&job) {
-  const config::Settings settings = job.settings();
+Recovery::Recovery(JobState& job, const std::filesystem::path& temporary)
+    : plan_(job.plan()), outputs_(job.outputs()), results_(job.results()) {
+  const config::Settings settings = plan_.settings();
   if (settings.checkpoint_dir.empty()) {
-    if (settings.checkpoint_interval && job.launcher) console::warn("on a cluster, checkpoints need --checkpoint-dir");
-    if (settings.checkpoint_interval && !job.launcher)
-      job.spec.checkpoints.directory = store_.emplace(temporary).path();
+    if (settings.checkpoint_interval && plan_.launcher() != nullptr)
+      console::warn("on a cluster, checkpoints need --checkpoint-dir");
+    if (settings.checkpoint_interval && plan_.launcher() == nullptr)
+      checkpoints_.directory = store_.emplace(temporary).path();
     return;
   }
-  job.spec.checkpoints.directory = store_.emplace(settings.checkpoint_dir).path();
+  checkpoints_.directory = store_.emplace(settings.checkpoint_dir).path();
   if (store_->holds_work() && !settings.resume) {
     throw InputError(store_->path(), "holds the work of an unfinished job; carry on with --resume, or delete it");
   }
-  facts_ = facts_of(job);
+  facts_ = facts_of(plan_, outputs_);
   if (settings.resume) resume();
   if (journal_) {
     console::err(fmt::format("bsp: resuming {}\n", roll_back()));
@@ -94,18 +76,9 @@ void Recovery::resume() {
   }
   require_same(identity->facts, facts_, store_->path());
   identified_ = true;
-  const config::Settings settings = job_->settings();
-  if ((settings.threads && std::ranges::count(identity->threads, *settings.threads) == 0) ||
-      (settings.memory && job_->memory_left(*settings.memory) != identity->memory)) {
+  if (!plan_.adopt(*identity)) {
     console::warn(fmt::format("the job keeps the --threads and --memory of its first run; for others, delete {}",
                               store_->path().string()));
-  }
-  job_->spec.threads = identity->threads;
-  job_->spec.memory = identity->memory;
-  for (wire::SharedValue& value : job_->spec.values) {
-    if (const auto kept = identity->shared_values.find(value.declared.name); kept != identity->shared_values.end()) {
-      value.bytes = kept->second;
-    }
   }
   checkpoint::EntryReader journal(store_->journal_path());
   checkpoint::Seal whole;
@@ -121,21 +94,18 @@ std::string Recovery::roll_back() {
       console::warn(fmt::format("the checkpoint of round {} is damaged, and is passed over", round));
     });
   }
-  job_->spec.checkpoints.round = manifest.round;
-  job_->spec.checkpoints.written_by = manifest.attempt;
-  job_->spec.checkpoints.parts = manifest.parts;
+  checkpoints_.round = manifest.round;
+  checkpoints_.written_by = manifest.attempt;
+  checkpoints_.parts = manifest.parts;
   if (has_results_) accept({.kind = Label::Kind::rollback, .round = manifest.round}, {});
   if (manifest.round != 0) return fmt::format("from the checkpoint of round {}", manifest.round);
-  const auto holds_some = [](const JobState::Output& output) { return output.file->holds_blocks(); };
-  return std::ranges::any_of(job_->outputs, holds_some) ? "from the start, keeping what was written" : "from the start";
+  return outputs_.holds_blocks() ? "from the start, keeping what was written" : "from the start";
 }
 
 void Recovery::start_attempt() {
-  wire::JobSpec& spec = job_->spec;
-  spec.checkpoints.attempt = io::random_number();
-  for (std::size_t output = 0; output < spec.outputs.size(); ++output)
-    job_->outputs[output].file->start_attempt(spec.outputs[output]);
+  checkpoints_.attempt = io::random_number();
   if (!journal_ || std::exchange(identified_, true)) return;
+  const wire::JobSpec& spec = plan_.spec();
   checkpoint::Identity identity{facts_, spec.threads, spec.memory};
   for (const wire::SharedValue& value : spec.values) identity.shared_values[value.declared.name] = value.bytes;
   store_->set_identity(identity);
@@ -144,29 +114,25 @@ void Recovery::start_attempt() {
 void Recovery::accept(Label label, const detail::Packet& packet) {
   apply(label, packet);
   const bool lies_elsewhere =
-      label.kind == Label::Kind::output && !job_->spec.outputs[label.output].parts_directory.empty();
+      label.kind == Label::Kind::output && !outputs_.specs()[label.output].parts_directory.empty();
   if (journal_ && !lies_elsewhere) checkpoint::write_packet(*journal_, label, packet);
 }
 
 void Recovery::apply(Label label, const detail::Packet& packet) {
   has_results_ = true;
   if (label.kind == Label::Kind::output) {
-    job_->outputs.at(label.output).file->accept(label.from, label.round, packet);
+    outputs_.accept(label.output, label.from, label.round, packet);
   } else if (label.kind == Label::Kind::report) {
-    // A copy, since the packet may lie in the journal or in the memory of a peer.
-    detail::Packet copy{detail::Bytes::copy_of(packet.body), {}};
-    for (const detail::Bytes& attachment : packet.attachments)
-      copy.attachments.push_back(detail::Bytes::copy_of(attachment));
-    job_->reported.emplace_back(label, std::move(copy));
+    results_.add_report(label.from, label.round, packet);
   } else {
-    for (const JobState::Output& output : job_->outputs) output.file->roll_back(label.round);
-    std::erase_if(job_->reported, [&](const auto& report) { return report.first.round >= label.round; });
+    outputs_.roll_back(label.round);
+    results_.roll_back(label.round);
   }
 }
 
 void Recovery::commit(int round, std::vector<checkpoint::Seal> parts) {
-  store_->commit({round, job_->spec.checkpoints.attempt, std::move(parts), journal_ ? journal_->sync().bytes : 0});
-  ++job_->checkpoints;
+  store_->commit({round, checkpoints_.attempt, std::move(parts), journal_ ? journal_->sync().bytes : 0});
+  results_.count_checkpoint();
 }
 
 void Recovery::warn_of_kept_result() const {

@@ -15,29 +15,35 @@ class Recovery {
   /// work into `job`. Throws InputError if that is another job's.
   Recovery(JobState& job, const std::filesystem::path& temporary);
 
-  /// Returns the job to its last whole checkpoint, and says so in its spec. The result tells the user where that is.
+  /// Where the peers of the next or current attempt find and write their checkpoints.
+  [[nodiscard]] const wire::Checkpoints& checkpoints() const { return checkpoints_; }
+
+  /// Returns the job to its last whole checkpoint. The result tells the user where that is.
   std::string roll_back();
 
-  /// The spec is complete, and goes to the peers next.
+  /// Must be called once the plan's resources are fixed, and before the peers get the job.
   void start_attempt();
 
   /// Takes a packet for an output or a report.
   void accept(checkpoint::Label label, const detail::Packet& packet);
 
-  /// Every peer has its part on disk.
+  /// Commits a checkpoint, once every peer has its part on disk.
   void commit(int round, std::vector<checkpoint::Seal> parts);
 
-  /// `finish` has failed, perhaps for a wrong result, which a resumed job would inherit.
+  /// Is called when finish() has failed. The result may be wrong, and a resumed job would inherit it.
   void warn_of_kept_result() const;
 
-  /// The outputs are published, so the checkpoints have served.
+  /// Removes the checkpoints and the journal.
   void discard();
 
  private:
   void resume();
   void apply(checkpoint::Label label, const detail::Packet& packet);
 
-  JobState* job_;
+  JobPlan& plan_;
+  OutputSet& outputs_;
+  JobResults& results_;
+  wire::Checkpoints checkpoints_;
   std::optional<checkpoint::Store> store_;
   std::map<std::string, std::string> facts_;
   std::optional<checkpoint::EntryWriter> journal_;

@@ -4,7 +4,7 @@
 
 #include <bsp/app.hpp>
 
-#include "bsp/config/layers.hpp"
+#include "bsp/os/process.hpp"
 #include "io/format.hpp"
 
 namespace bsp::master {
@@ -58,19 +58,19 @@ Json describe_peer(const wire::Summary& summary, const std::string& host, int th
   return peer;
 }
 
-Json describe_job(const JobState& job, const JobFailure* failure, double seconds) {
-  Json report{
-      {"version", version()},      {"job", job.name()},       {"status", failure == nullptr ? 0 : failure->status},
-      {"peers", job.spec.peers},   {"seconds", seconds},      {"counters", job.counters},
-      {"outputs", Json::object()}, {"by_peer", Json::array()}};
-  for (std::size_t output = 0; output < job.outputs.size(); ++output) {
-    if (!job.outputs[output].published) continue;
-    report["outputs"][job.spec.outputs[output].declared.name] = std::filesystem::absolute(job.outputs[output].path);
-  }
-  for (int peer = 0; peer < job.spec.peers && job.step > JobState::Step::peers; ++peer) {
-    report["by_peer"].push_back(
-        describe_peer(job.summaries[peer], job.spec.addresses[peer].host, job.spec.threads[peer]));
-  }
+Json describe_job(JobState& job, const JobError* failure, double seconds) {
+  Json report{{"version", version()},
+              {"job", job.plan().name()},
+              {"status", failure == nullptr ? 0 : failure->status},
+              {"peers", job.plan().spec().peers},
+              {"seconds", seconds},
+              {"counters", job.results().counters()},
+              {"outputs", Json::object()},
+              {"by_peer", Json::array()}};
+  for (const auto& [name, path] : job.outputs().published()) report["outputs"][name] = std::filesystem::absolute(path);
+  Json& by_peer = report["by_peer"];
+  for (const auto& [host, summary] : job.results().peers())
+    by_peer.push_back(describe_peer(summary, host, job.plan().spec().threads[by_peer.size()]));
   if (failure == nullptr) return report;
   report["failure"]["message"] = failure->what();
   if (failure->culprit) {
@@ -81,14 +81,15 @@ Json describe_job(const JobState& job, const JobFailure* failure, double seconds
 }
 
 /// The page holds the report as data, and its script puts every name and line into the document as text.
-std::string page_of(Json report, const JobState& job) {
+std::string page_of(Json report, JobState& job) {
   constexpr std::string_view marker = "@REPORT@";
   if (!report["by_peer"].empty())
-    report["model"] = {{"g", job.summaries.front().profile.g}, {"l", job.summaries.front().profile.l}};
-  report["log"] = job.log.tail();
+    report["model"] = {{"g", job.results().peers().front().summary.profile.g},
+                       {"l", job.results().peers().front().summary.profile.l}};
+  report["log"] = job.monitor().log_tail();
   std::string data;
   for (const char letter : dump(report)) data += letter == '<' ? "\\u003c" : std::string(1, letter);
-  std::string page(io::MappedFile(config::install_root() / "share/bsp/pages/report.html").text());
+  std::string page(io::MappedFile(os::install_root() / "share/bsp/pages/report.html").text());
   return page.replace(page.find(marker), marker.size(), data);
 }
 
@@ -132,7 +133,7 @@ Reports::Reports(const Config& config) {
   claim(trace_, config.find("bsp.trace.file"), false);
 }
 
-void Reports::publish(const JobState& job, const JobFailure* failure) {
+void Reports::publish(JobState& job, const JobError* failure) {
   if (!report_ && !trace_) return;
   const Json report = describe_job(job, failure, config::Seconds(std::chrono::steady_clock::now() - started_).count());
   if (trace_) write(*trace_, dump(trace_of(report)));

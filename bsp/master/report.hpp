@@ -17,7 +17,7 @@ class Reports {
   explicit Reports(const Config& config);
 
   /// `failure` is null for a job that succeeded.
-  void publish(const JobState& job, const JobFailure* failure);
+  void publish(JobState& job, const JobError* failure);
 
  private:
   std::optional<io::AtomicFile> report_;

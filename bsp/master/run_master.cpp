@@ -6,12 +6,11 @@
 #include "bsp/config/layers.hpp"
 #include "bsp/console.hpp"
 #include "bsp/launch/job_directory.hpp"
-#include "bsp/launch/peer_log.hpp"
-#include "bsp/launch/process.hpp"
 #include "bsp/master/report.hpp"
 #include "bsp/master/signals.hpp"
 #include "bsp/master/supervisor.hpp"
 #include "bsp/memory_plan.hpp"
+#include "bsp/os/process.hpp"
 #include "io/reclaim.hpp"
 
 namespace bsp::master {
@@ -27,102 +26,89 @@ void prepare(App& app, Job& job) {
   }
 }
 
-/// ZeroMQ aborts the process when it runs out of descriptors, so the need is worked out before any peer starts.
-void require_descriptors(const JobState& state, const config::Settings& settings) {
-  // Each peer costs its two pipes or its keeper's connection, a control connection, and a connection for its data. The
-  // master opens one more to a peer only if that sends much, or takes checkpoints.
-  const std::uint64_t data_links = settings.uses_rings ? 0 : 1;
-  const std::uint64_t peers = state.peer_count();
-  const auto open_now = std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
-  constexpr std::uint64_t for_sockets = 16;
-  constexpr std::uint64_t for_files = 32;
-  const std::uint64_t least = open_now + for_sockets + peers * ((state.launcher ? 2 : 3) + data_links);
-  const std::uint64_t most = least + for_files + peers * (data_links + (state.launcher ? 2 : 0));
-  const std::uint64_t limit = launch::descriptor_limit();
-  if (limit >= most) return;
-  const std::string need = fmt::format(
-      "{} peers need up to {} file descriptors in the master, and the hard limit is {}; raise it with ulimit -Hn, or "
-      "use fewer peers",
-      peers, most, limit);
-  if (limit < least) throw InputError(need);
-  console::warn(need);
-}
-
-/// Fixes all that the peers need to know.
-void complete_spec(Job& job, JobState& state) {
-  const config::Settings settings = state.settings();
-  if (settings.debug_peer >= job.peer_count()) {
-    state.config.reject("bsp.debug.peer", fmt::format("the peers are 0 to {}", job.peer_count() - 1));
-  }
-  require_descriptors(state, settings);
-  state.spec.peers = job.peer_count();
-  state.spec.input_memory = state.inputs ? state.inputs->bytes_held() : 0;
-  state.spec.config = state.config.entries();
-  state.run_budget = {.bytes_left = MemoryPlan(job.memory()).finished_runs, .scratch_dir = settings.scratch_dir};
-  if (settings.debug) {
-    state.spec.log_dir = std::filesystem::absolute(job.path("logs"));
-    std::filesystem::create_directories(state.spec.log_dir);
-    for (int peer = 0; peer < state.spec.peers; ++peer) launch::open_peer_log(state.spec.log_dir, peer, O_TRUNC);
-    job.log("Peer logs are in {}", job.path("logs").string());
-  }
-}
-
 void finish(App& app, Job& job, JobState& state, const Recovery& recovery) {
-  if (state.record) state.record->set_state("finishing");
-  for (const JobState::Output& output : state.outputs) output.file->finish();
-  state.step = Step::finish;
+  state.monitor().show_finishing();
+  state.outputs().finish();
+  state.advance_to(Step::finish);
   try {
     app.finish(job);
   } catch (...) {
     recovery.warn_of_kept_result();
     throw;
   }
-  console::out("");  // What `finish` printed is part of the result, and must not be lost either.
+  console::out("");  // What finish() printed is part of the result, and must not be lost either.
   job.publish();
 }
 
 void run_job(App& app, JobState& state, const std::vector<std::string>& peer_command) {
   Job job(state);
-  state.launcher = launch::make_launcher(state.config);
+  JobPlan& plan = state.plan();
+  plan.choose_launcher();
   prepare(app, job);
-  if (state.step == Step::ended_early) return console::out("");
-  complete_spec(job, state);
-  std::optional<launch::JobDirectory> directory(std::in_place, state.settings().scratch_dir, io::random_number());
+  if (state.step() == Step::ended_early) return console::out("");
+  plan.complete();
+  const std::filesystem::path scratch_dir = plan.settings().scratch_dir;
+  state.outputs().set_budget(MemoryPlan(plan.memory()).finished_runs, scratch_dir);
+  std::optional<launch::JobDirectory> directory(std::in_place, scratch_dir, io::random_number());
   Recovery recovery(state, directory->path());
-  state.step = Step::peers;
+  state.advance_to(Step::peers);
   supervise(state, recovery, peer_command, directory->path(), [&] {
-    directory.reset();  // A signal during `finish` would otherwise leave it behind.
+    directory.reset();  // A signal during finish() would otherwise leave it behind.
     finish(app, job, state, recovery);
   });
   recovery.discard();
 }
 
-/// A job runs just as well where its user has no home to write in.
-void enter_in_job_list(JobState& state, const std::vector<std::string>& command_line) {
-  try {
-    state.record.emplace(state.config, state.name(), command_line);
-  } catch (const std::runtime_error& error) {
-    if (state.config.find("bsp.jobs.dir"))
-      console::warn(fmt::format("bsp job will not list this job: {}", error.what()));
-  }
-}
-
 /// Describes the exception that is being handled.
-JobFailure current_failure() {
+JobError current_error() {
   try {
     throw;
-  } catch (const JobFailure& failure) {
-    return failure;
+  } catch (const JobError& error) {
+    return error;
   } catch (const InputError& error) {
-    return JobFailure(error.what(), std::nullopt, 2);
+    return JobError(error.what(), std::nullopt, 2);
   } catch (...) {
-    return JobFailure(console::current_exception_text());
+    return JobError(console::current_exception_text());
   }
 }
 
-}  // namespace
+/// Writes the reports and checks the keys. Returns what the job ends with, which is `error` if it has failed already.
+std::optional<JobError> conclude(JobState& state, Reports& reports, const std::vector<std::string>& definitions,
+                                 std::optional<JobError> error) {
+  try {
+    reports.publish(state, error ? &*error : nullptr);
+  } catch (const std::exception& unwritten) {
+    // The job's own failure matters more, and must stay the last line.
+    if (error) console::warn(fmt::format("the report was not written: {}", unwritten.what()));
+    if (!error) error = current_error();
+  }
+  const Config& config = state.plan().config();
+  auto keys_read = config.keys_read();
+  keys_read.insert(state.results().keys_read().begin(), state.results().keys_read().end());
+  config::warn_of_unread(definitions, keys_read, !error);
+  if (const auto complaint = config::find_unknown_key_if_strict(config, keys_read))
+    return JobError(*complaint + (error ? std::string("; the job also failed") : ""), std::nullopt, 2);
+  return error;
+}
 
-int run_master(App& app, std::vector<std::string> command_line) {
+void record_results(JobState& state, wire::Outcome& outcome) {
+  outcome.counters = state.results().counters();
+  for (const auto& [name, path] : state.outputs().published()) outcome.outputs[name] = std::filesystem::absolute(path);
+  state.results().reports().for_each([&](int from, const detail::Packet& packet) {
+    outcome.reports.push_back({from, packet.body, packet.attachments});
+  });
+}
+
+void record_error(const JobError& error, wire::Outcome& outcome) {
+  outcome.status = error.status;
+  outcome.message = error.what();
+  if (!error.culprit) return;
+  outcome.peer = error.culprit->peer;
+  outcome.superstep = error.culprit->superstep;
+}
+
+/// Fills in `outcome`. It throws only for an error in the command line or the configuration, before there is a job.
+void parse_and_run(App& app, std::vector<std::string> command_line, CallerLink* caller, wire::Outcome& outcome) {
   const std::string app_name = std::filesystem::path(command_line.front()).filename();
   Options options;
   app.options(options);
@@ -133,48 +119,53 @@ int run_master(App& app, std::vector<std::string> command_line) {
   parser.add_group("On a cluster", flags.cluster.options);
   parser.add_group("Reading and writing files", flags.files.options);
   auto values = parser.parse(std::span(command_line).subspan(1));
-  if (!values) return 0;
+  if (!values) return;
 
   const SignalGuard signals;
-  launch::raise_descriptor_limit();
+  os::raise_descriptor_limit();
   const std::array groups{&flags.job.options, &flags.cluster.options, &flags.files.options};
   for (const Options* group : groups) config::store(*group, *values);
-  JobState state(app_name, config::load(flags.layers.files, flags.layers.definitions));
-  for (const Options* group : groups) config::merge_with_config(*group, *values, state.config);
-  for (const auto& option : options.specs()) state.app_options.push_back(option.name);
-  Reports reports(state.config);
+  JobState state(app_name, config::load(flags.layers.files, flags.layers.definitions), caller);
+  JobPlan& plan = state.plan();
+  for (const Options* group : groups) config::merge_with_config(*group, *values, plan.config());
+  Reports reports(plan.config());
 
-  std::optional<JobFailure> failure;
+  std::optional<JobError> error;
   try {
-    config::merge_with_config(options, *values, state.config);
+    config::merge_with_config(options, *values, plan.config());
     config::store(options, *values);
-    state.spec.option_values = *values;
-    static_cast<void>(state.settings());  // A bad setting is refused before `prepare` does any work.
-    enter_in_job_list(state, command_line);
-    command_line.front() = launch::own_executable();
+    plan.set_options(options, *values);
+    static_cast<void>(plan.settings());  // A bad setting is refused before prepare() does any work.
+    state.monitor().enter_in_job_list(plan.config(), plan.name(), command_line);
+    command_line.front() = os::own_executable();
     run_job(app, state, command_line);
   } catch (...) {
-    failure = current_failure();
+    error = current_error();
   }
+  error = conclude(state, reports, flags.layers.definitions, std::move(error));
+  record_results(state, outcome);
+  state.monitor().show_end(error ? error->what() : nullptr);
+  if (!error) return;
+  for (const auto& [name, path] : state.outputs().published())
+    console::warn(fmt::format("{} was complete, and was published before the failure", path.string()));
+  // This is printed here, while the job's log still gets a copy.
+  if (error->status != 128 + SIGPIPE) console::fail(*error);
+  record_error(*error, outcome);
+}
 
+}  // namespace
+
+int run_master(App& app, std::vector<std::string> command_line) {
+  CallerLink* const caller = CallerLink::of_this_process();
+  wire::Outcome outcome;
   try {
-    reports.publish(state, failure ? &*failure : nullptr);
+    parse_and_run(app, std::move(command_line), caller, outcome);
   } catch (const std::exception& error) {
-    // The job's own failure matters more, and must stay the last line.
-    if (failure) console::warn(fmt::format("the report was not written: {}", error.what()));
-    if (!failure) failure = current_failure();
+    console::fail(error);
+    record_error(current_error(), outcome);
   }
-  auto keys_read = state.config.keys_read();
-  keys_read.merge(state.keys_read_by_peers);
-  config::warn_of_unread(flags.layers.definitions, keys_read, !failure);
-  if (state.record) state.record->set_state(failure ? "failed" : "succeeded", failure ? failure->what() : "");
-  if (!failure) return 0;
-  for (const JobState::Output& output : state.outputs) {
-    if (output.published)
-      console::warn(fmt::format("{} was complete, and was published before the failure", output.path.string()));
-  }
-  if (failure->status != 128 + SIGPIPE) console::fail(*failure);
-  return failure->status;
+  if (caller != nullptr) caller->hand_over(outcome);
+  return outcome.status;
 }
 
 }  // namespace bsp::master

@@ -13,7 +13,7 @@
 namespace bsp::master {
 namespace {
 
-std::atomic<const launch::Wakeup*> deferred_to = nullptr;
+std::atomic<const os::Wakeup*> deferred_to = nullptr;
 std::atomic<int> interruption = 0;
 std::atomic<bool> suspension = false;
 
@@ -24,7 +24,7 @@ std::atomic<bool> suspension = false;
 
 void on_signal(int number) {
   const int saved_errno = errno;
-  const launch::Wakeup* wakeup = deferred_to;
+  const os::Wakeup* wakeup = deferred_to;
   if (number == SIGTSTP) {
     if (wakeup == nullptr) ::kill(::getpid(), SIGSTOP);
     suspension = wakeup != nullptr;
@@ -67,9 +67,9 @@ DeferredSignals::DeferredSignals() {
 
 DeferredSignals::~DeferredSignals() { deferred_to = nullptr; }
 
-const launch::Wakeup& DeferredSignals::wakeup() {
+const os::Wakeup& DeferredSignals::wakeup() {
   // It outlasts every job, since a handler on another thread may still be using it.
-  static const launch::Wakeup wakeup;
+  static const os::Wakeup wakeup;
   return wakeup;
 }
 
@@ -77,7 +77,7 @@ bool DeferredSignals::is_interrupted() { return interruption != 0; }
 
 void DeferredSignals::throw_if_interrupted() {
   if (const int number = interruption) {
-    throw JobFailure(fmt::format("stopped by SIG{}", ::sigabbrev_np(number)), std::nullopt, 128 + number);
+    throw JobError(fmt::format("stopped by SIG{}", ::sigabbrev_np(number)), std::nullopt, 128 + number);
   }
 }
 

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "bsp/launch/wakeup.hpp"
+#include "bsp/os/wakeup.hpp"
 
 namespace bsp::master {
 
@@ -30,9 +30,9 @@ class DeferredSignals {
   DeferredSignals& operator=(const DeferredSignals&) = delete;
   ~DeferredSignals();
 
-  static const launch::Wakeup& wakeup();
+  static const os::Wakeup& wakeup();
   static bool is_interrupted();
-  /// Throws JobFailure if a signal has asked the master to end.
+  /// Throws JobError if a signal has asked the master to end.
   static void throw_if_interrupted();
   /// Whether the user has asked to suspend the job since the last call.
   static bool take_suspension();

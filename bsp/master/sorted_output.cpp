@@ -66,7 +66,11 @@ class SortedOutput final : public OutputFile {
       return;
     }
     if (!spill_) spill_ = io::File::scratch(budget_->scratch_dir);
-    spill_->write_at(spilled_, packet.body);
+    // Large writes make the kernel look for huge pages, and pass over the small ones that the peers have just freed.
+    constexpr std::size_t piece_bytes = std::size_t{64} << 10;
+    for (std::size_t at = 0; at < packet.body.size(); at += piece_bytes)
+      spill_->write_at(spilled_ + at,
+                       std::span(packet.body).subspan(at, std::min(piece_bytes, packet.body.size() - at)));
     run.spilled.end = spilled_ += packet.body.size();
     budget_->bytes_spilled += packet.body.size();
   }
@@ -132,6 +136,8 @@ class SortedOutput final : public OutputFile {
       heads.pop();
       sink_->append(head.record);
       advance(open, head.rest, head.rank);
+      const io::Range spilled = runs_[head.rank].spilled;
+      if (spill_ && head.rest.empty() && !spilled.empty()) spill_->discard(spilled.begin, spilled.size());
     }
   }
 

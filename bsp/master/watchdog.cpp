@@ -25,7 +25,7 @@ void Watchdog::joined(int peer) {
 }
 
 void Watchdog::heard(int peer, const wire::Heartbeat& heartbeat) {
-  Watched& watched = peers_[peer];
+  PeerRecord& watched = peers_[peer];
   if (heartbeat.meetings != watched.heartbeat.meetings) {
     last_change_ = now_;
     notices_ = 0;
@@ -35,10 +35,10 @@ void Watchdog::heard(int peer, const wire::Heartbeat& heartbeat) {
 }
 
 std::optional<std::string> Watchdog::advance(config::Seconds elapsed) {
-  if (crew_->is_queued()) return std::nullopt;
+  if (processes_->is_queued()) return std::nullopt;
   now_ += elapsed;
   check_heartbeats();
-  if (std::ranges::all_of(peers_, &Watched::joined)) return check_stragglers();
+  if (std::ranges::all_of(peers_, &PeerRecord::joined)) return check_stragglers();
   check_start();
   return std::nullopt;
 }
@@ -49,23 +49,23 @@ void Watchdog::check_start() const {
   for (int peer = 0; peer < std::ssize(peers_); ++peer) {
     if (!peers_[peer].joined) missing.push_back(peer);
   }
-  missing = crew_->absent(missing);
-  throw JobFailure(fmt::format("{} did not start within {} s (bsp.start.timeout.seconds)", name_peers(missing),
-                               settings_.start_timeout->count()),
-                   JobFailure::Culprit{missing.front(), 0});
+  missing = processes_->absent(missing);
+  throw JobError(fmt::format("{} did not start within {} s (bsp.start.timeout.seconds)", name_peers(missing),
+                             settings_.start_timeout->count()),
+                 JobError::Culprit{missing.front(), 0});
 }
 
 void Watchdog::check_heartbeats() {
   if (!settings_.heartbeat_timeout) return;
   for (int peer = 0; peer < std::ssize(peers_); ++peer) {
-    Watched& watched = peers_[peer];
-    if (!watched.joined && !crew_->is_stopped(peer)) watched.last_heard = now_;
+    PeerRecord& watched = peers_[peer];
+    if (!watched.joined && !processes_->is_stopped(peer)) watched.last_heard = now_;
     if (watched.released || now_ - watched.last_heard < *settings_.heartbeat_timeout) continue;
-    const std::int64_t superstep = crew_->superstep(peer);
-    throw JobFailure::accident(
+    const std::int64_t superstep = processes_->superstep(peer);
+    throw JobError::retryable(
         fmt::format("peer {} froze in superstep {}: no heartbeat for {} s (bsp.heartbeat.timeout.seconds)", peer,
                     superstep, settings_.heartbeat_timeout->count()),
-        JobFailure::Culprit{peer, superstep});
+        JobError::Culprit{peer, superstep});
   }
 }
 
@@ -73,7 +73,7 @@ std::optional<std::string> Watchdog::check_stragglers() {
   const config::Seconds waited = now_ - last_change_;
   const bool too_long = settings_.superstep_timeout && waited >= *settings_.superstep_timeout;
   const bool notice_due = settings_.straggler_notice && waited >= *settings_.straggler_notice * (notices_ + 1);
-  if ((!too_long && !notice_due) || std::ranges::any_of(peers_, &Watched::released)) return std::nullopt;
+  if ((!too_long && !notice_due) || std::ranges::any_of(peers_, &PeerRecord::released)) return std::nullopt;
 
   std::vector<int> late;
   for (int peer = 0; peer < std::ssize(peers_); ++peer) {
@@ -82,10 +82,10 @@ std::optional<std::string> Watchdog::check_stragglers() {
   const int first = late.empty() ? 0 : late.front();
   const std::int64_t superstep = peers_[first].heartbeat.superstep;
   if (too_long) {
-    throw JobFailure(
+    throw JobError(
         fmt::format("{} spent over {} s in superstep {} (bsp.superstep.timeout.seconds)",
                     late.empty() ? "the job" : name_peers(late), settings_.superstep_timeout->count(), superstep),
-        JobFailure::Culprit{first, superstep});
+        JobError::Culprit{first, superstep});
   }
   ++notices_;
   if (late.empty() || late.size() == peers_.size()) return std::nullopt;  // No peer waits for another.
@@ -94,17 +94,17 @@ std::optional<std::string> Watchdog::check_stragglers() {
 
 std::vector<registry::PeerStatus> Watchdog::peers(const std::vector<wire::Address>& addresses) const {
   constexpr std::size_t most_named = 8;
-  const auto meetings = [](const Watched& peer) { return peer.heartbeat.meetings; };
+  const auto meetings = [](const PeerRecord& peer) { return peer.heartbeat.meetings; };
   const std::uint64_t fewest = meetings(std::ranges::min(peers_, {}, meetings));
   std::vector<std::string> last;
   for (std::size_t peer = 0; peer < peers_.size() && last.size() < most_named; ++peer) {
     if (meetings(peers_[peer]) == fewest) last.push_back(std::to_string(peer));
   }
   std::vector<registry::PeerStatus> all;
-  for (const Watched& peer : peers_) {
+  for (const PeerRecord& peer : peers_) {
     const wire::Heartbeat& beat = peer.heartbeat;
     registry::PeerStatus status{addresses[all.size()].host, beat.waiting ? "waiting" : "computing",
-                                std::max(beat.superstep, crew_->superstep(static_cast<int>(all.size())))};
+                                std::max(beat.superstep, processes_->superstep(static_cast<int>(all.size())))};
     if (!peer.joined) status.state = "starting";
     if (beat.round >= 0) status.round = beat.round;
     if (beat.work_total != 0)
@@ -120,7 +120,7 @@ std::vector<registry::PeerStatus> Watchdog::peers(const std::vector<wire::Addres
 std::optional<double> Watchdog::progress() const {
   double done = 0;
   double total = 0;
-  for (const Watched& peer : peers_) {
+  for (const PeerRecord& peer : peers_) {
     done += static_cast<double>(peer.heartbeat.work_done);
     total += static_cast<double>(peer.heartbeat.work_total);
   }

@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "bsp/config/settings.hpp"
-#include "bsp/master/crew.hpp"
+#include "bsp/master/peer_processes.hpp"
+#include "bsp/registry/job_record.hpp"
 #include "bsp/wire/protocol.hpp"
 
 namespace bsp::master {
@@ -14,15 +15,15 @@ namespace bsp::master {
 /// time has passed, and leaves out any in which the whole job was stopped.
 class Watchdog {
  public:
-  Watchdog(config::Settings settings, int peers, const Crew& crew)
-      : settings_(std::move(settings)), crew_(&crew), peers_(peers) {}
+  Watchdog(config::Settings settings, int peers, const PeerProcesses& processes)
+      : settings_(std::move(settings)), processes_(&processes), peers_(peers) {}
 
   void joined(int peer);
   void heard(int peer, const wire::Heartbeat& heartbeat);
   /// The peer has ended, so its silence means nothing.
   void release(int peer) { peers_[peer].released = true; }
 
-  /// Throws JobFailure at a timeout. Returns a notice when one is due.
+  /// Throws JobError at a timeout. Returns a notice when one is due.
   std::optional<std::string> advance(config::Seconds elapsed);
 
   /// How much of the work that the peers announced is done, if they announced any.
@@ -31,7 +32,7 @@ class Watchdog {
   [[nodiscard]] std::vector<registry::PeerStatus> peers(const std::vector<wire::Address>& addresses) const;
 
  private:
-  struct Watched {
+  struct PeerRecord {
     bool joined = false;
     bool released = false;
     /// When it last sent a heartbeat, or before it joins, was last seen not to be stopped.
@@ -44,10 +45,10 @@ class Watchdog {
   std::optional<std::string> check_stragglers();
 
   config::Settings settings_;
-  const Crew* crew_;
-  std::vector<Watched> peers_;
+  const PeerProcesses* processes_;
+  std::vector<PeerRecord> peers_;
   config::Seconds now_{};
-  /// When the last peer joined, or any peer last came to a meeting.
+  /// When the last peer joined, or any peer last entered a barrier or a collective.
   config::Seconds last_change_{};
   int notices_ = 0;
 };

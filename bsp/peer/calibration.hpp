@@ -1,10 +1,11 @@
 #pragma once
 
-#include "bsp/peer/peer_state.hpp"
+#include "bsp/peer/communicator.hpp"
 
 namespace bsp::peer {
 
-/// A collective of a few milliseconds, which measures g and l among this job's own peers.
-void calibrate(detail::PeerState& peer, wire::Profile& profile);
+/// A collective of a few milliseconds, which measures g and l among this job's own peers. Each peer sends to
+/// the peer `next`.
+void calibrate(Communicator& communicator, int next, wire::Profile& profile);
 
 }  // namespace bsp::peer

@@ -8,20 +8,21 @@
 namespace bsp::peer {
 namespace {
 
-using Call = Purpose::Call;
+using Call = CallSignature::Call;
 using transport::Delivery;
 
-static_assert(sizeof(Purpose) == 16 && std::has_unique_object_representations_v<Purpose>);
+static_assert(sizeof(CallSignature) == 16 && std::has_unique_object_representations_v<CallSignature>);
 
-std::string describe(Purpose purpose) {
-  if (purpose.call == Call::broadcast) return fmt::format("broadcast() from peer {}", purpose.root);
-  if (purpose.call == Call::gather) return fmt::format("gather() to peer {}", purpose.root);
-  if (purpose.call == Call::checkpoint) return fmt::format("rounds() at round {}", purpose.root);
+std::string describe(CallSignature signature) {
+  if (signature.call == Call::broadcast) return fmt::format("broadcast() from peer {}", signature.root);
+  if (signature.call == Call::gather) return fmt::format("gather() to peer {}", signature.root);
+  if (signature.call == Call::checkpoint) return fmt::format("rounds() at round {}", signature.root);
   constexpr std::array names{"", "", "all_gather()", "all_reduce()", "partition()", "sync()"};
-  return names.at(static_cast<std::size_t>(purpose.call));
+  return names.at(static_cast<std::size_t>(signature.call));
 }
 
-Disagreement disagreement(std::pair<int, Purpose> first, std::pair<int, Purpose> second, std::uint64_t superstep) {
+Disagreement disagreement(std::pair<int, CallSignature> first, std::pair<int, CallSignature> second,
+                          std::uint64_t superstep) {
   if (first.first > second.first) std::swap(first, second);
   if (second.second.call == Call::finish) std::swap(first, second);
   if (first.second.call == Call::finish) {
@@ -74,23 +75,23 @@ void Exchange::send_direct(Stream stream, int to, detail::Packet packet) {
   }
 }
 
-std::span<Delivery> Exchange::meet(Purpose purpose) {
-  const Stream stream = stream_for(purpose.call);
+std::span<Delivery> Exchange::run(CallSignature signature) {
+  const Stream stream = stream_for(signature.call);
   if (const auto sent = sent_direct_.extract(stream)) {
     for (const auto& [to, packets] : sent.mapped()) notes_.push_back({self_, to, packets, {}});
   }
   for (int distance = 1; distance < count_; distance *= 2) {
-    pass_notes(distance, purpose);
-    take_notes(distance, purpose);
+    pass_notes(distance, signature);
+    take_notes(distance, signature);
   }
   collect(stream);
   ++meeting_;
-  if (purpose.call == Call::sync) ++superstep_;
+  if (signature.call == Call::sync) ++superstep_;
   return delivered_;
 }
 
-void Exchange::pass_notes(int distance, Purpose purpose) {
-  frame_.write(purpose);
+void Exchange::pass_notes(int distance, CallSignature signature) {
+  frame_.write(signature);
   std::erase_if(notes_, [&](const Note& note) {
     if ((((note.to - self_ + count_) % count_) & distance) == 0) return false;
     for (const std::size_t number : {std::size_t(note.from), std::size_t(note.to), note.direct, note.payload.size()}) {
@@ -102,7 +103,7 @@ void Exchange::pass_notes(int distance, Purpose purpose) {
   mesh_->send((self_ + distance) % count_, wire::Kind::barrier, meeting_, frame_);
 }
 
-void Exchange::take_notes(int distance, Purpose purpose) {
+void Exchange::take_notes(int distance, CallSignature signature) {
   const int from = (self_ - distance + count_) % count_;
   const auto is_awaited = [&](const Delivery& frame) { return frame.from == from && frame.step == meeting_; };
   while (std::ranges::none_of(barrier_frames_, is_awaited)) receive_one();
@@ -110,9 +111,9 @@ void Exchange::take_notes(int distance, Purpose purpose) {
   detail::Bytes frame = std::move(found->packet.body);
   barrier_frames_.erase(found);
   Reader reader(std::span{frame});
-  const auto theirs = reader.read<Purpose>();
+  const auto theirs = reader.read<CallSignature>();
   if (theirs.call > Call::finish) Reader::fail();
-  if (theirs != purpose) throw disagreement({self_, purpose}, {from, theirs}, superstep_);
+  if (theirs != signature) throw disagreement({self_, signature}, {from, theirs}, superstep_);
   const auto offset_of = [start = frame.data()](std::span<const std::byte> part) {
     return static_cast<std::size_t>(part.data() - start);
   };

@@ -12,8 +12,9 @@
 
 namespace bsp::peer {
 
-/// Why a peer has come to a meeting. Neighbours compare theirs in every round, so no peer leaves unless all agree.
-struct Purpose {
+/// The call that a peer is making. Neighbours compare theirs in every round of an exchange, so no peer leaves it unless
+/// all have made the same call.
+struct CallSignature {
   enum class Call : std::uint32_t {  // NOLINT(performance-enum-size): keeps the struct free of padding
     broadcast,
     gather,
@@ -29,10 +30,10 @@ struct Purpose {
   std::int32_t root = 0;
   std::uint64_t type = 0;
 
-  friend bool operator==(const Purpose&, const Purpose&) = default;
+  friend bool operator==(const CallSignature&, const CallSignature&) = default;
 };
 
-/// Two peers came to one meeting for different purposes.
+/// Two peers made different calls at the same point of the job.
 class Disagreement : public std::runtime_error {
  public:
   Disagreement(int blamed, const std::string& text) : std::runtime_error(text), peer(blamed) {}
@@ -51,12 +52,12 @@ class Exchange {
   /// Sends messages of this superstep now, ahead of the sync that will deliver them.
   void send_ahead(int to, detail::Packet packet);
 
-  /// Adds a packet to the next meeting, which is for `call`. A small one travels inside the barrier's frames.
-  void add(Purpose::Call call, int to, detail::Packet packet);
+  /// Adds a packet to the next exchange, which is for `call`. A small one travels inside the barrier's frames.
+  void add(CallSignature::Call call, int to, detail::Packet packet);
 
   /// Returns, once every peer has come, all that was addressed to this one: by sender, then in sending order.
-  /// The caller takes the packets, and the next meeting reuses the list.
-  std::span<transport::Delivery> meet(Purpose purpose);
+  /// The caller takes the packets, and the next exchange reuses the list.
+  std::span<transport::Delivery> run(CallSignature signature);
 
   /// Returns once a packet of this kind and step has come.
   void await(wire::Kind kind, std::uint64_t step);
@@ -65,6 +66,7 @@ class Exchange {
   [[nodiscard]] const std::vector<std::uint64_t>& bytes_to() const { return bytes_to_; }
   [[nodiscard]] std::uint64_t bytes_sent() const { return bytes_sent_; }
   [[nodiscard]] std::uint64_t bytes_received() const { return bytes_received_; }
+  /// The number of barriers and collectives that have been completed.
   [[nodiscard]] std::uint64_t meetings() const { return meeting_; }
 
  private:
@@ -78,10 +80,10 @@ class Exchange {
     detail::Bytes payload;
   };
 
-  [[nodiscard]] Stream stream_for(Purpose::Call call) const;
+  [[nodiscard]] Stream stream_for(CallSignature::Call call) const;
   void send_direct(Stream stream, int to, detail::Packet packet);
-  void pass_notes(int distance, Purpose purpose);
-  void take_notes(int distance, Purpose purpose);
+  void pass_notes(int distance, CallSignature signature);
+  void take_notes(int distance, CallSignature signature);
   void collect(Stream stream);
   void count_sent(int to, const detail::Packet& packet);
   void receive_one();

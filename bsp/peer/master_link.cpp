@@ -6,7 +6,7 @@
 #include <array>
 #include <csignal>
 
-#include "bsp/launch/resources.hpp"
+#include "bsp/os/resources.hpp"
 
 namespace bsp::peer {
 namespace {
@@ -32,7 +32,7 @@ MasterLink::MasterLink(transport::Network& network, launch::Invitation invitatio
 }
 
 wire::JobSpec MasterLink::join(const wire::Address& address) {
-  socket_.send(master_route, wire::Kind::hello, std::pair(address, launch::build_id()));
+  socket_.send(master_route, wire::Kind::hello, std::pair(address, os::build_id()));
   std::optional<transport::ControlMessage> message;
   while (!message || message->kind != wire::Kind::start) message = serve();
   auto spec = message->as<wire::JobSpec>();
@@ -67,7 +67,7 @@ std::optional<transport::ControlMessage> MasterLink::serve() {
   if (socket_.socket().dropped_connection() || stderr_has_lost_its_reader()) follow_master();
   if (const auto now = std::chrono::steady_clock::now(); now >= next_heartbeat_) {
     next_heartbeat_ = now + heartbeat_interval / 2;
-    status_.peak_memory = std::max(status_.peak_memory.load(), launch::private_bytes());
+    status_.peak_memory = std::max(status_.peak_memory.load(), os::private_bytes());
     socket_.send(master_route, wire::Kind::heartbeat,
                  wire::Heartbeat{status_.superstep, status_.meetings, status_.work_done, status_.work_total,
                                  status_.round, status_.blocked_on, status_.waiting});

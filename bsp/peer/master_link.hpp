@@ -7,7 +7,7 @@
 
 #include "bsp/launch/invitation.hpp"
 #include "bsp/launch/job_directory.hpp"
-#include "bsp/launch/wakeup.hpp"
+#include "bsp/os/wakeup.hpp"
 #include "bsp/transport/control.hpp"
 #include "bsp/wire/protocol.hpp"
 
@@ -58,7 +58,7 @@ class MasterLink {
   /// Where this attempt writes its outputs in parts.
   std::vector<std::filesystem::path> unpublished_;
   bool dismissed_ = false;
-  launch::Wakeup wakeup_;
+  os::Wakeup wakeup_;
   std::jthread thread_;
 };
 

@@ -81,7 +81,7 @@ void Outbox::flush_all() {
       channel.open.combiner->drain(channel.open.lanes, [&](int to) { make_room(channel, to); });
     channel.sent_ahead = false;
     for (int to = 0; to < peers_; ++to) {
-      if (channel.open.lanes[to].count != 0) exchange_->add(Purpose::Call::sync, to, take(channel, to));
+      if (channel.open.lanes[to].count != 0) exchange_->add(CallSignature::Call::sync, to, take(channel, to));
     }
   }
 }

@@ -1,94 +1,49 @@
 #pragma once
 
 #include <chrono>
-#include <exception>
-#include <map>
-#include <optional>
-#include <vector>
+#include <string_view>
 
-#include "bsp/config/settings.hpp"
-#include "bsp/peer/exchange.hpp"
-#include "bsp/peer/input_split.hpp"
-#include "bsp/peer/loop.hpp"
-#include "bsp/peer/master_link.hpp"
-#include "bsp/peer/outbox.hpp"
-#include "bsp/peer/recorder.hpp"
-#include "bsp/peer/run_builder.hpp"
-#include "bsp/wire/mailbox.hpp"
-#include "io/rows/blocks.hpp"
+#include "bsp/peer/checkpointer.hpp"
 
 namespace bsp::detail {
 
-/// What stands behind a bsp::Peer.
-struct PeerState {
-  PeerState(const launch::Invitation& invitation, wire::JobSpec job, transport::Mesh& links, peer::Status& shown);
+/// Owns the parts that stand behind a bsp::Peer, and takes them through the steps that concern several of them.
+class PeerState {
+ public:
+  /// `mesh` and `status` must outlive this object.
+  PeerState(const launch::Invitation& invitation, wire::JobSpec job, transport::Mesh& mesh, peer::Status& status);
 
-  /// Runs a step that talks to other processes. Once one has failed, every later one throws the same error, so that
-  /// an app that swallows it cannot carry on with messages missing.
-  template <class Step>
-  void communicate(Step step) {
-    if (broken) std::rethrow_exception(broken);
-    status.waiting.store(true, std::memory_order_relaxed);
-    const auto start = now();
-    try {
-      step();
-    } catch (...) {
-      broken = std::current_exception();
-      throw;
-    }
-    time_communicating += now() - start;
-    status.waiting.store(false, std::memory_order_relaxed);
-  }
+  [[nodiscard]] const peer::Assignment& assignment() const { return assignment_; }
+  peer::Metrics& metrics() { return metrics_; }
+  peer::Communicator& communicator() { return communicator_; }
+  peer::PeerInputs& inputs() { return inputs_; }
+  peer::PeerOutputs& outputs() { return outputs_; }
+  peer::Checkpointer& checkpointer() { return checkpointer_; }
 
-  std::span<transport::Delivery> meet(peer::Purpose purpose);
-  void send_to_master(wire::Kind kind, std::size_t output, const Packet& packet);
-  void send_run(std::size_t output);
-  io::rows::BlockWriter& part(std::size_t output);
-  peer::InputSplit& split(std::size_t input);
-  /// Before the loop of a restarted job, what the peer writes is with the master already.
-  [[nodiscard]] bool is_repeating() const { return spec.checkpoints.round != 0 && !loop.entered; }
-  /// Unless it is recording, this clock only ticks every few milliseconds. That costs far less, and evens out in a sum.
-  [[nodiscard]] std::chrono::nanoseconds now() const;
-  void record_superstep();
-  wire::Profile take_profile();
-  /// For tests of recovery.
-  void die_if_planned(bool now) const;
-  /// Meets the other peers for the last time, and hands the master all that it still lacks.
+  void end_superstep();
+  void begin_round(int round);
+  void show_progress(std::uint64_t done, std::uint64_t total);
+
+  [[nodiscard]] bool has_debug_log() const { return static_cast<bool>(debug_log_); }
+  void append_to_debug_log(std::string_view text) const;
+
+  /// Waits for the other peers one last time, and hands the master all that it still lacks.
   void finish();
 
-  int index;
-  int count;
-  bool is_first_attempt;
-  wire::JobSpec spec;
-  Config config;
-  config::Settings settings;
-  std::vector<int> local_peers;
-  transport::Mesh& mesh;
-  peer::Status& status;
+ private:
+  /// Tests of recovery name a peer that kills itself at some point of the first attempt.
+  void die_if_planned(bool is_the_point) const;
+  wire::Profile take_profile();
 
-  checkpoint::Tallies tallies;
-  peer::Loop loop;
-  peer::Exchange exchange;
-  std::shared_ptr<Workspace> workspace;
-  peer::Outbox outbox;
-  wire::Mailbox inbox;
-  std::exception_ptr broken;
-
-  input::Opener opener;
-  /// Each is as long as the list in `spec`, and filled at first use.
-  std::vector<std::optional<peer::InputSplit>> splits;
-  std::vector<std::optional<io::Matrix>> matrices;
-  std::vector<peer::RunBuilder> runs;
-  std::vector<std::unique_ptr<io::rows::BlockWriter>> parts;
-
-  Counters counters;
-
-  std::chrono::steady_clock::duration time_communicating{};
-  std::uint64_t bytes_to_master = 0;
-  /// With --report or --trace.
-  std::optional<peer::Recorder> recorder;
-  std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
-  io::Descriptor debug_log;
+  const peer::Assignment assignment_;
+  peer::Status& status_;
+  peer::Metrics metrics_;
+  peer::Communicator communicator_;
+  peer::PeerInputs inputs_;
+  peer::PeerOutputs outputs_;
+  peer::Checkpointer checkpointer_;
+  io::Descriptor debug_log_;
+  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace bsp::detail

@@ -10,11 +10,11 @@
 
 #include "bsp/config/command_line.hpp"
 #include "bsp/console.hpp"
-#include "bsp/launch/addresses.hpp"
-#include "bsp/launch/resources.hpp"
+#include "bsp/os/addresses.hpp"
+#include "bsp/os/resources.hpp"
 #include "bsp/peer/debugging.hpp"
+#include "bsp/peer/host_checks.hpp"
 #include "bsp/peer/peer_state.hpp"
-#include "bsp/peer/surroundings.hpp"
 
 namespace bsp::peer {
 namespace {
@@ -38,11 +38,12 @@ wire::Failure current_failure(int peer, std::int64_t superstep) {
 }
 
 void run_steps(std::unique_ptr<App> app, detail::PeerState& state) {
-  check_surroundings(state);
+  const Assignment& assignment = state.assignment();
+  check_hosts_and_inputs(assignment);
   Options options;
   app->options(options);
-  config::store(options, state.spec.option_values);
-  if (state.settings.debug_peer == state.index) wait_for_debugger();
+  config::store(options, assignment.spec.option_values);
+  if (assignment.settings.debug_peer == assignment.index) wait_for_debugger();
 
   Peer peer(state);
   peer.debug("peer {} of {} is process {} on {}, with {} threads", peer.index(), peer.count(), ::getpid(), peer.host(),
@@ -72,10 +73,10 @@ void run_peer(std::unique_ptr<App> app, const launch::Invitation& invitation) {
                                              : transport::make_socket_carrier(
                                                    network, invitation.endpoint(std::to_string(invitation.index))),
                        invitation.membership, invitation.index);
-  wire::JobSpec spec = master.join({mesh.endpoint(), launch::host_name()});
+  wire::JobSpec spec = master.join({mesh.endpoint(), os::host_name()});
   if (std::string& collector = spec.addresses.back().endpoint; collector.starts_with("tcp:")) {
     // The master listens on all its addresses, and each host has its own way to it.
-    collector = launch::tcp_endpoint(launch::address_of(invitation.master_endpoint), launch::port_of(collector));
+    collector = os::tcp_endpoint(os::address_of(invitation.master_endpoint), os::port_of(collector));
   }
   try {
     {

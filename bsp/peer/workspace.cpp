@@ -37,6 +37,8 @@ void SpillFile::write_at(std::uint64_t offset, std::span<const std::byte> bytes)
 
 void SpillFile::read_at(std::uint64_t offset, std::span<std::byte> bytes) const { file_->read_at(offset, bytes); }
 
+void SpillFile::discard(std::uint64_t offset, std::uint64_t size) const { file_->discard(offset, size); }
+
 Bytes SpillFile::map() const {
   if (!file_) return {};
   io::Mapping mapping(*file_);

@@ -8,7 +8,7 @@
 
 #include <fstream>
 
-#include "bsp/launch/resources.hpp"
+#include "bsp/os/resources.hpp"
 #include "io/mapping.hpp"
 
 namespace bsp::registry {
@@ -94,7 +94,7 @@ std::string JobStatus::to_json() const {
 }
 
 JobRecord::JobRecord(const Config& config, std::string name, std::vector<std::string> command)
-    : status_{0, std::move(name), "preparing", launch::host_name(), ::getpid(), std::move(command), now()} {
+    : status_{0, std::move(name), "preparing", os::host_name(), ::getpid(), std::move(command), now()} {
   const fs::path jobs = directory(config);
   fs::create_directories(jobs);
   const std::vector<int> ids = ids_in(jobs);

@@ -4,7 +4,7 @@
 
 #include <bsp/testing.hpp>
 
-#include "bsp/launch/process.hpp"
+#include "bsp/os/process.hpp"
 #include "bsp/testing/expectations.hpp"
 #include "io/mapping.hpp"
 
@@ -43,7 +43,7 @@ RunningJob detail::start_enlisted(std::size_t number, JobOptions options) {
     throw MisuseError("a test program with its own main must call bsp::testing::init, and a job cannot start another");
   }
   options.environment[program_variable] = std::to_string(number);
-  return {{launch::own_executable()}, options};
+  return {{os::own_executable()}, options};
 }
 
 void init(int& argc, char** argv) {

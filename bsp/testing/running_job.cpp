@@ -1,13 +1,10 @@
-#include <fcntl.h>
-#include <nlohmann/json.hpp>
-
-#include <csignal>
-#include <thread>
+#include <atomic>
+#include <cstdlib>
+#include <sstream>
 
 #include <bsp/io/lines.hpp>
 #include <bsp/testing.hpp>
 
-#include "bsp/launch/process.hpp"
 #include "bsp/testing/expectations.hpp"
 
 namespace bsp::testing {
@@ -16,53 +13,46 @@ namespace {
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
-constexpr std::chrono::milliseconds poll_interval{1};
-
-io::Descriptor create(const fs::path& path) {
-  io::Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR));
-  if (!file) io::throw_errno("cannot write " + path.string());
-  return file;
-}
-
 fs::path new_job_files() {
-  static int jobs = 0;
-  fs::path path = directory() / fmt::format(".job-{}", jobs++);
-  fs::create_directory(path);
-  create(path / "expectations");
-  return path;
+  static std::atomic<int> jobs = 0;
+  const std::string name = fmt::format(".job-{}/expectations", jobs++);
+  return write_file(name, "").parent_path();
 }
 
-launch::Command job_command(std::vector<std::string> words, const JobOptions& options, const fs::path& files) {
-  if (words.front().find('/') != std::string::npos) words.front() = fs::absolute(words.front());
-  if (options.peers != 0) words.push_back(fmt::format("--peers={}", options.peers));
-  words.push_back("--report=" + (files / "report.json").string());
+/// Returns the path of a program as a shell would find it, or `name` itself if there is none.
+std::string on_path(const std::string& name) {
+  const char* path = std::getenv("PATH");
+  if (name.find('/') != std::string::npos || path == nullptr) return name;
+  std::istringstream folders(path);
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (const fs::path program = fs::path(folder) / name; fs::is_regular_file(program)) return program;
+  }
+  return name;
+}
+
+JobRequest request_for(const std::vector<std::string>& command, const JobOptions& options, const fs::path& files) {
   std::map<std::string, std::string> config = options.config;
   config.try_emplace("bsp.tasks.max.attempts", options.kill ? "2" : "1");  // A restart would hide a crash.
+  config.try_emplace("bsp.report.file", files / "report.json");            // Some counters are kept only for a report.
   if (const auto& kill = options.kill) {
     config.try_emplace("bsp.checkpoint.interval", "1");
     config["bsp.test.kill.peer"] = std::to_string(kill->peer);
     if (kill->superstep) config["bsp.test.kill.superstep"] = std::to_string(*kill->superstep);
     if (kill->round) config["bsp.test.kill.round"] = std::to_string(*kill->round);
   }
-  for (const auto& [key, value] : config) words.push_back(fmt::format("-D{}={}", key, value));
-  words.insert(words.end(), options.args.begin(), options.args.end());
-  launch::Command command{std::move(words), options.environment, directory()};
-  command.environment[expectations_variable] = files / "expectations";
-  command.environment.try_emplace("BSP_CONF_DIR", files);    // The site's configuration has no say in a test.
-  command.environment.try_emplace("XDG_STATE_HOME", files);  // Nor is it one of the user's jobs.
-  return command;
-}
-
-void read_report(const fs::path& path, Result& result) {
-  const auto report = nlohmann::json::parse(read_file(path));
-  report.at("counters").get_to(result.counters);
-  for (const auto& [name, file] : report.at("outputs").items()) result.outputs[name] = file.get<std::string>();
-  if (!report.contains("failure")) return;
-  const auto& failure = report.at("failure");
-  result.failure.message = failure.at("message");
-  if (!failure.contains("peer")) return;
-  result.failure.peer = failure.at("peer").get<int>();
-  result.failure.superstep = failure.at("superstep").get<std::int64_t>();
+  // The job's flags must follow the whole command, whose second word may be the app's name.
+  JobRequest request{.app = on_path(command.front()),
+                     .args = {command.begin() + 1, command.end()},
+                     .environment = options.environment,
+                     .directory = directory()};
+  if (options.peers != 0) request.args.push_back(fmt::format("--peers={}", options.peers));
+  for (const auto& [key, value] : config) request.args.push_back(fmt::format("-D{}={}", key, value));
+  request.args.insert(request.args.end(), options.args.begin(), options.args.end());
+  request.environment[expectations_variable] = files / "expectations";
+  request.environment.try_emplace("BSP_STRICT_KEYS", "1");
+  request.environment.try_emplace("BSP_CONF_DIR", files);    // The site's configuration has no say in a test.
+  request.environment.try_emplace("XDG_STATE_HOME", files);  // Nor is it one of the user's jobs.
+  return request;
 }
 
 const fs::path& output_path(const Result& result, const std::string& name) {
@@ -74,52 +64,44 @@ const fs::path& output_path(const Result& result, const std::string& name) {
 }  // namespace
 
 struct RunningJob::State {
-  State(std::vector<std::string> command, const JobOptions& options)
+  State(const std::vector<std::string>& command, const JobOptions& options)
       : plans_kill(options.kill),
         deadline(Clock::now() + options.timeout),
-        process(job_command(std::move(command), options, files), create(files / "out").get(),
-                create(files / "err").get()) {}
+        job(bsp::start(request_for(command, options, files))) {}
 
   fs::path files = new_job_files();
   bool plans_kill;
   Clock::time_point deadline;
-  launch::Process process;
+  JobHandle job;
 };
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the signature is public
 RunningJob::RunningJob(std::vector<std::string> command, const JobOptions& options)
-    : state_(std::make_unique<State>(std::move(command), options)) {}
+    : state_(std::make_unique<State>(command, options)) {}
 RunningJob::RunningJob(RunningJob&& other) noexcept = default;
 RunningJob::~RunningJob() = default;
 
-pid_t RunningJob::master() const { return state_->process.pid(); }
+pid_t RunningJob::master() const { return state_->job.master(); }
 
 std::string RunningJob::wait_for(std::string_view text) {
+  const JobHandle& job = state_->job;
   while (true) {
-    const bool over = state_->process.poll() || Clock::now() > state_->deadline;
-    std::string printed;
-    for (const char* stream : {"out", "err"}) {
-      printed = read_file(state_->files / stream);
+    const bool is_over = job.wait_for(std::chrono::milliseconds(1)) || Clock::now() > state_->deadline;
+    for (const std::string& printed : {job.out(), job.err()}) {
       const std::size_t found = printed.find(text);
       const std::size_t end = printed.find('\n', found);
       if (end != std::string::npos) return printed.substr(found + text.size(), end - found - text.size());
     }
-    if (over) throw std::runtime_error(fmt::format("the job never printed {:?}; its stderr:\n{}", text, printed));
-    std::this_thread::sleep_for(poll_interval);
+    if (is_over) throw std::runtime_error(fmt::format("the job never printed {:?}; its stderr:\n{}", text, job.err()));
   }
 }
 
 Result RunningJob::finish() {
-  while (!state_->process.poll() && Clock::now() < state_->deadline) std::this_thread::sleep_for(poll_interval);
-  const bool hung = !state_->process.poll();
-  state_->process.signal(SIGKILL);
-  const launch::Exit exit = state_->process.wait();
-
-  Result result{exit.signal == 0 ? exit.status : 128 + exit.signal, read_file(state_->files / "out"),
-                read_file(state_->files / "err")};
-  if (fs::exists(state_->files / "report.json")) read_report(state_->files / "report.json", result);
-  if (result.status != 0 && result.failure.message.empty()) {
-    result.failure.message = fmt::format("the master {}: {}", exit.describe(), result.err);
-  }
+  JobHandle& job = state_->job;
+  const bool hung = !job.wait_for(std::chrono::ceil<std::chrono::milliseconds>(state_->deadline - Clock::now()));
+  job.cancel();
+  const JobResult ended = job.wait();
+  Result result{ended.status, ended.out, ended.err, ended.failure.value_or(Failure{}), ended.counters, ended.outputs};
   replay_expectations(state_->files / "expectations");
   if (state_->plans_kill && result.status == 0 && result.counters["bsp.attempts"] == 1) {
     ADD_FAILURE() << "The job never came to the point that JobOptions::kill names.";

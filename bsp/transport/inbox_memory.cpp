@@ -1,10 +1,12 @@
 #include "bsp/transport/inbox_memory.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include <bsp/error.hpp>
 
-#include "io/copy_bytes.hpp"
 #include "io/mapping.hpp"
 
 namespace bsp::transport {
@@ -16,6 +18,22 @@ constexpr std::size_t file_bytes = std::size_t{32} << 20;
 constexpr std::size_t alignment = 64;
 
 }  // namespace
+
+struct InboxMemory::ScratchFile final : detail::Storage {
+  explicit ScratchFile(io::File opened) : file(std::move(opened)), mapping(file, io::Mapping::Access::write) {}
+
+  void discard(std::span<const std::byte> bytes) const override {
+    const auto page = static_cast<std::size_t>(::getpagesize());
+    const auto offset = static_cast<std::size_t>(bytes.data() - mapping.bytes().data());
+    const std::size_t begin = (offset + page - 1) / page * page;
+    const std::size_t end = (offset + bytes.size()) / page * page;
+    if (begin < end) ::madvise(mapping.writable().data() + begin, end - begin, MADV_REMOVE);
+  }
+
+  /// It is closed once the file is full, so that a large inbox does not use up descriptors.
+  io::File file;
+  io::Mapping mapping;
+};
 
 detail::Bytes InboxMemory::keep(detail::Bytes bytes) {
   if (bytes.size() < least_counted) return bytes;
@@ -37,7 +55,9 @@ detail::Bytes InboxMemory::keep(detail::Bytes bytes, const std::shared_ptr<const
     return bytes;
   }
   Buffer<std::byte> copy = spill(bytes.size());
-  io::copy_bytes(bytes, copy.data());
+  // Writing through the mapping would have the kernel fault in and clear every page first.
+  const std::shared_ptr<const ScratchFile> scratch = file_.lock();
+  scratch->file.write_at(static_cast<std::uint64_t>(copy.data() - scratch->mapping.bytes().data()), bytes);
   return copy.freeze();
 }
 
@@ -71,14 +91,15 @@ void InboxMemory::hold(const std::shared_ptr<const detail::Storage>& storage, st
 
 Buffer<std::byte> InboxMemory::spill(std::size_t size) {
   const std::size_t padded = (size + alignment - 1) / alignment * alignment;
-  std::shared_ptr<const detail::Storage> storage = file_.lock();
+  std::shared_ptr<ScratchFile> storage = file_.lock();
   if (!storage || room_.size() < padded) {
     try {
-      const io::File file = io::File::scratch(scratch_dir_);
+      io::File file = io::File::scratch(scratch_dir_);
       file.resize(std::max(padded, file_bytes));
-      auto mapped = std::make_shared<detail::Holder<io::Mapping>>(io::Mapping(file, io::Mapping::Access::write));
-      room_ = mapped->owner.writable();
-      file_ = storage = std::move(mapped);
+      auto next = std::make_shared<ScratchFile>(std::move(file));
+      if (storage) storage->file = io::File(io::Descriptor(), "");
+      room_ = next->mapping.writable();
+      file_ = storage = std::move(next);
     } catch (const InputError& error) {
       throw std::runtime_error(std::string("its messages exceed --memory, and cannot spill: ") + error.what());
     }

@@ -31,6 +31,7 @@ class InboxMemory {
   [[nodiscard]] std::uint64_t bytes_spilled() const { return spilled_; }
 
  private:
+  struct ScratchFile;
   struct Held {
     std::weak_ptr<const detail::Storage> storage;
     std::size_t size;
@@ -51,7 +52,7 @@ class InboxMemory {
   std::uint64_t bytes_since_count_ = 0;
 
   /// The newest scratch file, which goes once nothing views it, and the room left in it.
-  std::weak_ptr<const detail::Storage> file_;
+  std::weak_ptr<ScratchFile> file_;
   std::span<std::byte> room_;
   std::uint64_t spilled_ = 0;
   HeapPool heap_;

@@ -6,7 +6,7 @@
 #include <deque>
 #include <map>
 
-#include "bsp/launch/resources.hpp"
+#include "bsp/os/resources.hpp"
 #include "bsp/transport/carrier.hpp"
 #include "bsp/transport/ring.hpp"
 #include "io/copy_bytes.hpp"
@@ -34,7 +34,7 @@ class RingCarrier final : public Carrier {
   void join(const std::vector<wire::Address>& addresses) override {
     for (const wire::Address& address : addresses) links_.push_back({address.endpoint});
     // A peer that spins for another on the same core only delays it.
-    has_own_core_ = role_ == Role::peer && std::ssize(addresses) - 1 <= launch::usable_resources().cores;
+    has_own_core_ = role_ == Role::peer && std::ssize(addresses) - 1 <= os::usable_resources().cores;
   }
 
   bool send(int to, const wire::FrameHeader& header, std::span<const std::byte> small,

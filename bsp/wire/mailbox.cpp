@@ -38,11 +38,21 @@ void Mailbox::clear() {
     slot.mail->batches.clear();
     slot.mail->count = 0;
   }
+  taken_.clear();
   message_count_ = 0;
+}
+
+std::vector<detail::Batch> Mailbox::take(const detail::Tag& tag) {
+  std::vector<detail::Batch> batches = find(tag, "channel")->batches;
+  std::erase_if(slots_, [&](const Slot& slot) { return slot.hash == tag.hash; });
+  taken_.push_back(tag.hash);
+  return batches;
 }
 
 std::shared_ptr<const detail::Mail> Mailbox::find(const detail::Tag& tag, std::string_view kind) const {
   static const auto no_mail = std::make_shared<const detail::Mail>();
+  if (std::ranges::find(taken_, tag.hash) != taken_.end())
+    throw MisuseError(fmt::format("channel \"{}\" is read again, but stream() has taken its messages", tag.name));
   std::shared_ptr<const detail::Mail> found;
   for (const Slot& slot : slots_) {
     if (slot.name_hash != tag.name_hash || slot.mail->count == 0) continue;

@@ -28,6 +28,8 @@ class Mailbox {
 
   /// Throws MisuseError if any sender gave the name another type. `kind` is the user's word for what `tag` names.
   [[nodiscard]] std::shared_ptr<const detail::Mail> find(const detail::Tag& tag, std::string_view kind) const;
+  /// Removes the batches of a channel and returns them. Until clear(), looking for that channel throws MisuseError.
+  std::vector<detail::Batch> take(const detail::Tag& tag);
   /// Gives each batch as `add` took it, in an order in which it can be added again.
   void for_each(const std::function<void(int from, const detail::Packet&)>& visit) const;
   [[nodiscard]] std::size_t message_count() const { return message_count_; }
@@ -40,6 +42,8 @@ class Mailbox {
   };
 
   std::vector<Slot> slots_;
+  /// The hashes of the channels that have been taken.
+  std::vector<std::uint64_t> taken_;
   std::size_t message_count_ = 0;
 };
 

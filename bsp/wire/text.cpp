@@ -9,12 +9,19 @@
 #include "io/text/number.hpp"
 
 namespace bsp {
-namespace detail {
+
 using io::excerpt;
 
 std::string is_not(std::string_view text, std::string_view expected) {
   return fmt::format("{} is not {}", excerpt(text), expected);
 }
+
+namespace detail {
+
+void append_number(std::string& out, long long value) { fmt::format_to(std::back_inserter(out), "{}", value); }
+void append_number(std::string& out, unsigned long long value) { fmt::format_to(std::back_inserter(out), "{}", value); }
+void append_number(std::string& out, float value) { fmt::format_to(std::back_inserter(out), "{}", value); }
+void append_number(std::string& out, double value) { fmt::format_to(std::back_inserter(out), "{}", value); }
 
 std::string_view ColumnSplitter::next() {
   const std::string_view rest = rest_;

@@ -64,7 +64,8 @@ class BlockSource final : public TypedSource {
       Block block;
       if (record.key.size() != sizeof block) part.refuse("is corrupt: a key is not a block");
       std::memcpy(&block, record.key.data(), sizeof block);
-      if (const auto problem = misfit(block, std::min(block.size(), record.value.size() / size_of(type)), whole)) {
+      if (const auto problem =
+              find_block_error(block, std::min(block.size(), record.value.size() / size_of(type)), whole)) {
         part.refuse("is corrupt: " + *problem);
       }
       if (const std::lock_guard lock(mutex); const auto twice = coverage.add(block))

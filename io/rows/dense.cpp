@@ -39,7 +39,7 @@ class DenseStorage final : public MatrixStorage {
   ConstMatrixRef entries_;
 };
 
-std::vector<std::byte> header_for(MatrixSpec spec) {
+std::vector<std::byte> encoded_header(MatrixSpec spec) {
   Header header{Layout::dense, spec.shape, "i64"};
   header.set_element_type(spec.type);
   return encode_header(header);
@@ -51,7 +51,7 @@ class RowsLayout final : public DenseLayout {
   explicit RowsLayout(MatrixSpec spec)
       : rows_(spec.shape.rows),
         row_bytes_(spec.shape.cols * size_of(spec.type)),
-        header_(header_for(spec)),
+        header_(encoded_header(spec)),
         index_((rows_ * row_bytes_ + piece_bytes - 1) / piece_bytes) {}
 
   [[nodiscard]] std::vector<std::byte> header() const override { return header_; }

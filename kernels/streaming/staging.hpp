@@ -81,7 +81,7 @@ class Staging {
   };
 
   [[nodiscard]] std::byte* buffer(std::size_t slot) const;
-  /// Calls `work` on parts of `rows`, on all threads. One core moves only a fraction of what PCIe can.
+  /// Calls `work` on parts of `rows`, on all threads. They share the copying, so that it does not hold up the card.
   void share_rows(std::size_t rows, const std::function<void(std::size_t first, std::size_t count)>& work) const;
 
   Gpu* gpu_;

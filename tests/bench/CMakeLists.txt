@@ -4,6 +4,9 @@ target_link_libraries(bench_messages PRIVATE bsp::bsp)
 add_executable(bench_empty empty.cpp)
 target_link_libraries(bench_empty PRIVATE bsp::bsp)
 
+add_executable(bench_start start.cpp)
+target_link_libraries(bench_start PRIVATE bsp::bsp)
+
 add_executable(bench_gemm gemm.cpp)
 target_link_libraries(bench_gemm PRIVATE bsp::kernels)
 

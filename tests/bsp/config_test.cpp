@@ -64,7 +64,8 @@ TEST(Config, BadXmlIsRefusedWithItsLine) {
 
 TEST(Config, AKeyThatNothingReadsDrawsAWarning) {
   const auto result =
-      support::run({.config = {{"my.limit", "1"}, {"my.limt", "2"}, {"bsp.peer.num", "3"}, {"bsp.input.dir", "x"}}},
+      support::run({.config = {{"my.limit", "1"}, {"my.limt", "2"}, {"bsp.peer.num", "3"}, {"bsp.input.dir", "x"}},
+                    .environment = {{"BSP_STRICT_KEYS", ""}}},
                    [](Peer& peer) { EXPECT_EQ(peer.config().get<int>("my.limit"), 1); });
   EXPECT_TRUE(result.succeeded());
   EXPECT_EQ(result.err,

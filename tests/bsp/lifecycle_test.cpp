@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "bsp/launch/resources.hpp"
+#include "bsp/os/resources.hpp"
 #include "tests/support/jobs.hpp"
 
 namespace {
@@ -67,7 +67,7 @@ TEST(Lifecycle, TheAppChoosesThePeersUnlessTheUserDoes) {
 
 TEST(Lifecycle, PeersKnowWhoAndWhereTheyAre) {
   EXPECT_TRUE(run({.peers = 3}, [](Peer& peer) {
-                EXPECT_EQ(peer.name(), fmt::format("{}:{}", bsp::launch::host_name(), peer.index()));
+                EXPECT_EQ(peer.name(), fmt::format("{}:{}", bsp::os::host_name(), peer.index()));
                 EXPECT_EQ(peer.all_gather(peer.name()), (std::vector{peer.name(0), peer.name(1), peer.name(2)}));
                 EXPECT_THAT(peer.local_peers(), ElementsAre(0, 1, 2));
                 EXPECT_EQ(peer.local_index(), peer.index());
@@ -119,7 +119,7 @@ std::int64_t threads_of(JobOptions options) {
 }
 
 TEST(Threads, TotalTheUsableCoresUnlessTheUserChooses) {
-  const int cores = bsp::launch::usable_resources().cores;
+  const int cores = bsp::os::usable_resources().cores;
   for (const int peers : awkward_peer_counts) EXPECT_EQ(threads_of({.peers = peers}), std::max(cores, peers));
   EXPECT_EQ(threads_of({.environment = {{"OMP_NUM_THREADS", "3"}}}), 6);
   EXPECT_EQ(threads_of({.args = {"--threads", "5"}, .environment = {{"OMP_NUM_THREADS", "3"}}}), 10);
@@ -140,18 +140,18 @@ TEST(Threads, CgroupsOfBothVersionsGiveTheirTightestLimits) {
   write_file("v2/slurm/memory.max", "max\n");
   write_file("v2/slurm/job/cpu.max", "max 100000\n");
   write_file("v2/slurm/job/memory.max", "1048576\n");
-  const auto second = bsp::launch::cgroup_limits(write_file("self2", "0::/slurm/job\n"), directory() / "v2");
+  const auto second = bsp::os::cgroup_limits(write_file("self2", "0::/slurm/job\n"), directory() / "v2");
   EXPECT_EQ(second.cores, 2.5);
   EXPECT_EQ(second.memory, 1048576);
   write_file("v2/slurm/memory.high", "524288\n");
-  EXPECT_EQ(bsp::launch::cgroup_limits(directory() / "self2", directory() / "v2").memory, 524288);
+  EXPECT_EQ(bsp::os::cgroup_limits(directory() / "self2", directory() / "v2").memory, 524288);
 
   write_file("v1/cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
   write_file("v1/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
   write_file("v1/cpu,cpuacct/box/cpu.cfs_quota_us", "300000\n");
   write_file("v1/cpu,cpuacct/box/cpu.cfs_period_us", "100000\n");
   const auto first =
-      bsp::launch::cgroup_limits(write_file("self1", "4:memory:/\n2:cpu,cpuacct:/box\n"), directory() / "v1");
+      bsp::os::cgroup_limits(write_file("self1", "4:memory:/\n2:cpu,cpuacct:/box\n"), directory() / "v1");
   EXPECT_EQ(first.cores, 3);
   EXPECT_EQ(first.memory, std::nullopt);
 }

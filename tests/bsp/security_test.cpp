@@ -8,7 +8,7 @@
 #include <fstream>
 #include <thread>
 
-#include "bsp/launch/addresses.hpp"
+#include "bsp/os/addresses.hpp"
 #include "bsp/transport/socket.hpp"
 #include "io/file.hpp"
 #include "tests/support/jobs.hpp"
@@ -52,7 +52,7 @@ bool is_admitted(zmq::context_t& context, std::vector<zmq::socket_t>& open, cons
 
 void send_junk(const std::string& endpoint) {
   const io::Descriptor socket(::socket(AF_INET, SOCK_STREAM, 0));
-  sockaddr_in address{AF_INET, htons(static_cast<std::uint16_t>(launch::port_of(endpoint))), {htonl(INADDR_LOOPBACK)}};
+  sockaddr_in address{AF_INET, htons(static_cast<std::uint16_t>(os::port_of(endpoint))), {htonl(INADDR_LOOPBACK)}};
   ASSERT_EQ(::connect(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address), 0);
   const std::string junk = "GET / HTTP/1.0\r\n\r\n" + std::string(5000, '\xff');
   EXPECT_GT(::send(socket.get(), junk.data(), junk.size(), MSG_NOSIGNAL), 0);
@@ -100,7 +100,7 @@ TEST(Security, StrangersDoNotDisturbAJob) {
   std::vector<zmq::socket_t> guests;
   std::istringstream ports(job.wait_for("[peer 0] ports"));
   for (int port = 0; ports >> port;) {
-    const std::string endpoint = launch::tcp_endpoint("127.0.0.1", port);
+    const std::string endpoint = os::tcp_endpoint("127.0.0.1", port);
     send_junk(endpoint);
     for (const Guest guest : {Guest::no_key, Guest::other_key})
       EXPECT_FALSE(is_admitted(context, guests, endpoint, guest, ""));

@@ -83,6 +83,8 @@ TEST_P(Spilling, NothingThatFitsEvenIfASenderKeepsWhatItSentToItself) {
 
 TEST_P(Spilling, TheLanesOfManyChannels) {
   const auto options = on(6, within("16M", 6).config);
+  // With rings, a peer also maps those of the six other processes, which belong to their budgets.
+  const int rings_of_others = GetParam().starts_with("shm") ? 6 : 0;
   expect_spilled_within(
       run(options,
           [](Peer& peer) {
@@ -110,7 +112,7 @@ TEST_P(Spilling, TheLanesOfManyChannels) {
               EXPECT_EQ(seen, per_lane * peer.count());
             }
           }),
-      16);
+      16 + rings_of_others);
 }
 
 struct Falling {
@@ -133,6 +135,7 @@ void stream_sorted(Peer& peer) {
   }
   std::ranges::sort(expected);
   auto stream = peer.stream(records);
+  EXPECT_THAT([&] { return peer.messages(records); }, refuses<bsp::MisuseError>("stream() has taken its messages"));
   peer.sync();
   std::size_t seen = 0;
   for (const auto& [from, record] : stream) {

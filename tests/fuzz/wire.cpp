@@ -68,7 +68,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   peer::Exchange exchange(mesh, 0, 2);
   try {
     for (wire::Mailbox inbox;; inbox.clear()) {
-      for (transport::Delivery& delivery : exchange.meet({})) inbox.add(delivery.from, std::move(delivery.packet));
+      for (transport::Delivery& delivery : exchange.run({})) inbox.add(delivery.from, std::move(delivery.packet));
     }
   } catch (const std::runtime_error&) {
     return 0;

@@ -19,5 +19,6 @@ def pytest_runtest_setup(item):
 def own_folder(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(BUILD / "bin"), prepend=os.pathsep)
+    monkeypatch.setenv("BSP_STRICT_KEYS", "1")
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.setenv("BSP_CONF_DIR", str(tmp_path_factory.mktemp("conf")))

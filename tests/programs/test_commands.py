@@ -60,7 +60,8 @@ def test_a_final_value_stays_and_says_so():
     )
 
 
-def test_an_old_hama_site_file_loads_without_complaint():
+def test_an_old_hama_site_file_loads_without_complaint(monkeypatch):
+    monkeypatch.delenv("BSP_STRICT_KEYS")
     old = {
         "bsp.master.address": "master.example:40000",
         "hama.zookeeper.quorum": "zk1,zk2",

@@ -1,5 +1,6 @@
 """What the compiler says to an app's author, and what may include what."""
 
+import graphlib
 import os
 import re
 from pathlib import Path
@@ -39,33 +40,93 @@ def test_each_public_header_compiles_alone(header):
     assert compile_errors(f'#include "{header}"\n') == ""
 
 
-def includes_in(folder):
-    for path in (ROOT / folder).rglob("*"):
-        if path.suffix in {".cpp", ".hpp", ".cu", ".cuh"} and "templates" not in path.parts:
-            for name in re.findall(r'^#include ([<"].+)[>"]', path.read_text(), re.MULTILINE):
-                yield path.relative_to(ROOT).as_posix(), name
+LIBRARIES = ["bsp/graph", "bsp/testing", "bsp", "core", "io", "kernels"]
+BELOW_BSP = {"core", "io", "<core>", "<io>"}
+PUBLIC = {"<core>", "<io>", "<bsp>"}
+RUNTIME = BELOW_BSP | PUBLIC | {"bsp/os", "bsp/console", "bsp/memory_plan"}
+UNDER_THE_ROLES = RUNTIME | {f"bsp/{part}" for part in ["checkpoint", "config", "input", "launch", "transport", "wire"]}
+
+# What each part may include beside itself. A name in angle brackets stands for a library's public headers.
+MAY_INCLUDE = {
+    "core": {"<core>"},
+    "io": {"core", "<core>", "<io>"},
+    "kernels": {"core", "<core>", "<kernels>"},
+    "<core>": set(),
+    "<io>": {"<core>"},
+    "<kernels>": {"<core>"},
+    "<bsp>": {"<core>", "<io>"},
+    "bsp/os": BELOW_BSP,
+    "bsp/console": BELOW_BSP | PUBLIC,
+    "bsp/memory_plan": set(),
+    "bsp/checkpoint": RUNTIME,
+    "bsp/config": RUNTIME,
+    "bsp/registry": RUNTIME,
+    "bsp/wire": RUNTIME | {"bsp/checkpoint"},
+    "bsp/client": BELOW_BSP | PUBLIC | {"bsp/os", "bsp/wire"},
+    "bsp/input": RUNTIME | {"bsp/wire"},
+    "bsp/transport": RUNTIME | {"bsp/config", "bsp/wire"},
+    "bsp/launch": RUNTIME | {"bsp/config", "bsp/transport", "bsp/wire"},
+    "bsp/peer": UNDER_THE_ROLES,
+    "bsp/master": UNDER_THE_ROLES | {"bsp/registry"},
+    "bsp/run": UNDER_THE_ROLES | {"bsp/master", "bsp/peer"},
+    "bsp/cli": UNDER_THE_ROLES | {"bsp/master", "bsp/peer", "bsp/registry", "<kernels>"},
+    "<bsp/testing>": PUBLIC,
+    "bsp/testing": BELOW_BSP | PUBLIC | {"<bsp/testing>", "bsp/launch", "bsp/os"},
+    "<bsp/graph>": PUBLIC,
+    "bsp/graph": PUBLIC | {"<bsp/graph>"},
+    "apps": PUBLIC | {"<bsp/graph>", "<kernels>"},
+}
+ONLY_IN = {r"zmq": "bsp/transport/", r"cu[db]": "kernels/cuda/"}
 
 
-@pytest.mark.parametrize(
-    ("folder", "forbidden", "exception"),
-    [
-        ("core", r".(bsp/(?!core/)|io/|kernels/|apps/)|<(zmq|cu[db])", None),
-        ("io", r".(bsp/(?!io/|core/)|kernels/|apps/)|<(zmq|cu[db])", None),
-        ("kernels", r".(bsp/(?!kernels/|core/)|io/|apps/)|<zmq", None),
-        ("kernels", r"<cu[db]", "kernels/cuda/"),
-        ("apps", r"<cu[db]", None),
-        ("bsp", r".(bsp/)?kernels/", "bsp/cli/"),
-        ("bsp", r"<zmq", "bsp/transport/"),
-        ("bsp", r'"apps/|<cu[db]', None),
-        ("bsp/graph", r'"(bsp|core|io)/', None),
-        ("apps", r'"(bsp|core|io|kernels)/|<zmq', None),
-    ],
-)
-def test_includes_point_one_way(folder, forbidden, exception):
-    includes = list(includes_in(folder))
-    assert includes
-    assert [
-        (path, name)
-        for path, name in includes
-        if re.match(forbidden, name) and not (exception and path.startswith(exception))
-    ] == []
+def sources():
+    for folder in ["apps", "bsp", "core", "io", "kernels"]:
+        for path in (ROOT / folder).rglob("*"):
+            if path.suffix in {".cpp", ".hpp", ".cu", ".cuh"} and "templates" not in path.parts:
+                yield path
+
+
+def part_of(path):
+    parts = path.relative_to(ROOT).with_suffix("").parts
+    if "include" in parts:
+        return f"<{'/'.join(parts[: parts.index('include')])}>"
+    return "/".join(parts[: 2 if parts[0] == "bsp" else 1])
+
+
+def includes_of(path):
+    """Yields each name that the file includes, with its path if it is one of ours."""
+    for name in re.findall(r'^#include [<"](.+?)[>"]', path.read_text(), re.MULTILINE):
+        folders = [path.parent, ROOT, *(ROOT / library / "include" for library in LIBRARIES)]
+        yield name, next(((folder / name).resolve() for folder in folders if (folder / name).is_file()), None)
+
+
+def test_every_include_follows_the_table_of_layers():
+    assert {part_of(path) for path in sources()} == set(MAY_INCLUDE)
+    wrong = [
+        (str(path.relative_to(ROOT)), name)
+        for path in sources()
+        for name, found in includes_of(path)
+        if found and part_of(found) not in MAY_INCLUDE[part_of(path)] | {part_of(path)}
+    ]
+    assert wrong == []
+
+
+def test_the_table_of_layers_has_no_cycle():
+    assert len(list(graphlib.TopologicalSorter(MAY_INCLUDE).static_order())) == len(MAY_INCLUDE)
+
+
+@pytest.mark.parametrize(("library", "folder"), ONLY_IN.items())
+def test_one_folder_wraps_a_library(library, folder):
+    users = [path for path in sources() if any(re.match(library, name) for name, _ in includes_of(path))]
+    assert users
+    assert [path for path in users if not path.is_relative_to(ROOT / folder)] == []
+
+
+def test_the_graph_library_and_the_apps_use_only_the_public_api():
+    own_detail = "".join(path.read_text() for path in sources() if "graph" in part_of(path))
+    own_names = set(re.findall(r"(?:class|struct|using|void) (\w+)", own_detail))
+    for path in sources():
+        if part_of(path) in {"apps", "bsp/graph", "<bsp/graph>"}:
+            text = path.read_text()
+            assert not re.search(r"bsp::detail|<bsp/detail/|\.(tag|storage)\(\)", text), path
+            assert set(re.findall(r"detail::(\w+)", text)) <= (set() if part_of(path) == "apps" else own_names), path

@@ -1,6 +1,7 @@
 import os
 import pty
 import resource
+import select
 import subprocess
 from pathlib import Path
 
@@ -215,14 +216,20 @@ def test_jobs_at_once_get_folders_of_their_own():
     assert len(list(Path("output").glob("*/C.rows"))) == 8
 
 
-def test_a_terminal_shows_a_bar_until_the_end():
+def test_a_terminal_shows_a_bar_and_erases_it_before_the_last_line():
     reader, writer = pty.openpty()
-    with subprocess.Popen(["bsp-submit", "matmul", "--size", "1500", "--peers", "2"], stderr=writer) as job:
-        pass
-    os.write(writer, b"end")
-    shown = b""
-    while not shown.endswith(b"end"):
-        shown += os.read(reader, 65536)
-    assert job.returncode == 0
-    assert b"%" in shown
-    assert shown.endswith(b"\r\x1b[Kend")
+
+    def read_until(text):
+        shown = b""
+        while text not in shown:
+            assert select.select([reader], [], [], 120)[0], shown
+            shown += os.read(reader, 65536)
+        return shown
+
+    # The full check makes this job last for minutes, so it is still running when the bar appears.
+    with subprocess.Popen(["bsp-submit", "matmul", "--size=6000", "--verify=full", "--peers=2"], stderr=writer) as job:
+        try:
+            read_until(b"%")
+        finally:
+            job.terminate()
+    assert b"\r\x1b[Kbsp: error: stopped by SIGTERM" in read_until(b"SIGTERM")

@@ -198,7 +198,7 @@ def test_parts_past_the_soft_limit_on_descriptors_and_one_that_is_only_a_header(
 
 def test_the_read_mode_holds_for_gzipped_text():
     Path("m.csv.gz").write_bytes(gzip.compress(b"1.5,2\n" * 4_000_000, 1))
-    assert "4000000 x 2" in run("bsp info m.csv.gz --read-mode read --scratch-dir missing").stdout
+    assert "4000000 x 2" in run("bsp info m.csv.gz --read-mode read").stdout
     refused("bsp info m.csv.gz --read-mode read --memory 16M", saying="for its unpacked text")
     run("bsp info m.csv.gz --read-mode mmap --memory 16M")
 

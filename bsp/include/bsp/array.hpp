@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <stdexcept>
@@ -16,6 +17,8 @@ struct Storage {
   virtual ~Storage() = default;
   /// See Buffer::pool().
   [[nodiscard]] virtual std::shared_ptr<const void> pool() const { return nullptr; }
+  /// Says that nobody will read these bytes again. A scratch file then gives their space back to the disk.
+  virtual void discard(std::span<const std::byte> /*bytes*/) const {}
 };
 
 template <class Owner>
@@ -27,46 +30,71 @@ struct Holder final : Storage {
 }  // namespace detail
 
 /// An immutable array with shared ownership. Copies are cheap, and threads may share them.
-/// As a message it is never copied by `send`, and it stays valid for as long as the receiver keeps it.
+///
+/// Send bulk data as an Array. Peer::send() does not copy it, and a received one stays valid for as long as the
+/// receiver keeps it.
 template <class T>
 class Array {
   static_assert(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>, "bsp::Array holds numbers or plain structs");
 
  public:
+  /// The type of the values.
   using value_type = T;
 
+  /// Makes an empty array.
   Array() = default;
-  /// Takes over the vector's memory if it is moved in.
+  /// Takes over the vector's memory if the vector is moved in, and otherwise copies it.
   Array(std::vector<T> values) {
     auto holder = std::make_shared<detail::Holder<std::vector<T>>>(std::move(values));
     values_ = holder->owner;
     storage_ = std::move(holder);
   }
+  /// Internal.
   Array(std::shared_ptr<const detail::Storage> storage, std::span<const T> values)
       : storage_(std::move(storage)), values_(values) {}
 
+  /// Returns an array that owns a copy of `values`.
   static Array copy_of(std::span<const T> values) { return std::vector<T>(values.begin(), values.end()); }
 
-  /// Views `values` with no copy, and keeps `owner`, such as a mapped io::Matrix, for as long as the view lives.
+  /// Returns an array that refers to `values` without copying them. It keeps `owner`, such as a mapped io::Matrix, for
+  /// as long as it or any copy of it lives. The values must not change in that time.
   template <class Owner>
   static Array view_of(Owner owner, std::span<const T> values) {
     return {std::make_shared<detail::Holder<Owner>>(std::move(owner)), values};
   }
 
+  /// Returns the number of values.
   [[nodiscard]] std::size_t size() const { return values_.size(); }
+  /// Returns true if there are no values.
   [[nodiscard]] bool empty() const { return values_.empty(); }
+  /// Returns the address of the first value, which is valid while this array or a copy of it lives.
   [[nodiscard]] const T* data() const { return values_.data(); }
+  /// Returns the same as data().
   [[nodiscard]] const T* begin() const { return data(); }
+  /// Returns the address just past the last value.
   [[nodiscard]] const T* end() const { return data() + size(); }
+  /// Returns one value. The index is not checked.
   const T& operator[](std::size_t index) const { return values_[index]; }
 
-  /// `count` values from `offset` on, sharing this array's memory.
+  /// Returns `count` values from `offset` on, which share this array's memory. Throws std::out_of_range if they lie
+  /// outside the array.
   [[nodiscard]] Array slice(std::size_t offset, std::size_t count) const& { return Array(*this).slice(offset, count); }
+  /// The same for a temporary, which is left empty.
   [[nodiscard]] Array slice(std::size_t offset, std::size_t count) && {
     if (offset > size() || count > size() - offset) throw std::out_of_range("a slice lies outside its bsp::Array");
     return {std::move(storage_), std::exchange(values_, {}).subspan(offset, count)};
   }
 
+  /// Returns the same memory as values of another type, such as std::byte. Like a slice, the result can be sent without
+  /// a copy if this array can. Throws std::invalid_argument if the size or the alignment does not suit `Other`.
+  template <class Other>
+  [[nodiscard]] Array<Other> as() const {
+    if (values_.size_bytes() % sizeof(Other) != 0 || reinterpret_cast<std::uintptr_t>(data()) % alignof(Other) != 0)
+      throw std::invalid_argument("a bsp::Array has the wrong size or alignment for the new type");
+    return {storage_, {reinterpret_cast<const Other*>(data()), values_.size_bytes() / sizeof(Other)}};
+  }
+
+  /// Internal.
   [[nodiscard]] const std::shared_ptr<const detail::Storage>& storage() const { return storage_; }
 
  private:
@@ -74,31 +102,42 @@ class Array {
   std::span<const T> values_;
 };
 
-/// Writable memory from `Peer::allocate`. Its values are unspecified until they are written.
+/// Writable memory from Peer::allocate(). Its values are unspecified until they are written. Fill it, and then call
+/// freeze() to get an Array that can be sent.
 template <class T>
 class Buffer {
  public:
+  /// Makes an empty buffer.
   Buffer() = default;
+  /// Internal.
   Buffer(std::shared_ptr<const detail::Storage> storage, std::span<T> values)
       : storage_(std::move(storage)), values_(values) {}
+  /// Takes over the memory of `other`, which is left empty.
   Buffer(Buffer&& other) noexcept : storage_(std::move(other.storage_)), values_(std::exchange(other.values_, {})) {}
+  /// Releases this buffer's memory and takes over that of `other`, which is left empty.
   Buffer& operator=(Buffer&& other) noexcept {
     storage_ = std::move(other.storage_);
     values_ = std::exchange(other.values_, {});
     return *this;
   }
 
+  /// Returns the number of values.
   [[nodiscard]] std::size_t size() const { return values_.size(); }
+  /// Returns the address of the first value. Do not write through it after freeze().
   [[nodiscard]] T* data() const { return values_.data(); }
+  /// Returns the same as data().
   [[nodiscard]] T* begin() const { return data(); }
+  /// Returns the address just past the last value.
   [[nodiscard]] T* end() const { return data() + size(); }
+  /// Returns one value. The index is not checked.
   T& operator[](std::size_t index) const { return values_[index]; }
 
   /// Returns the owner of the mapping that holds the values, if later buffers will reuse that mapping, or else null.
   /// The addresses stay mapped to the same pages while the owner lives, so a GPU can keep them page-locked.
   [[nodiscard]] std::shared_ptr<const void> pool() const { return storage_ ? storage_->pool() : nullptr; }
 
-  /// Gives up writing and leaves the buffer empty. The array crosses to a process on this host with no copy.
+  /// Returns the values as an immutable Array, and leaves the buffer empty. Sending that array to a process on this
+  /// host copies nothing.
   Array<T> freeze() { return {std::move(storage_), std::exchange(values_, {})}; }
 
  private:

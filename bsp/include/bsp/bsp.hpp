@@ -1,4 +1,5 @@
-// Everything that an app needs. Start with peer.hpp, then app.hpp and job.hpp.
+/// \file
+/// Includes everything that an app needs. Read bsp::Peer first, and then bsp::App and bsp::Job.
 #pragma once
 
 #include <bsp/app.hpp>
@@ -15,4 +16,5 @@
 #include <bsp/peer.hpp>
 #include <bsp/records.hpp>
 #include <bsp/rounds.hpp>
+#include <bsp/start.hpp>
 #include <bsp/text.hpp>

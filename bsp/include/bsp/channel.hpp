@@ -1,58 +1,65 @@
-// Named, typed ways between the processes of a job. Declare each once, as a constant:
-//
-//   constexpr bsp::Channel<double> estimates{"estimates"};
+/// \file
+/// Named, typed routes between the processes of a job. Declare each one once, as a constant:
+///
+///     constexpr bsp::Channel<double> estimates{"estimates"};
+///
+/// Two channels match if they have the same name and the same type. Using one name with two types fails the job.
 #pragma once
 
 #include <concepts>
 #include <functional>
 
 #include <bsp/codec.hpp>
-#include <bsp/detail/tag.hpp>
+#include <bsp/named.hpp>
 
 namespace bsp {
 
-/// Delivers messages by sender, then in sending order.
+/// Carries messages of type T. They are delivered in the order of their senders, and from one sender in the order in
+/// which they were sent.
 template <class T>
-struct Channel : detail::Named<Channel<T>> {
+struct Channel : Named<Channel<T>> {
   static_assert(detail::require_codec<T>());
-  using detail::Named<Channel>::Named;
+  using Named<Channel>::Named;
 };
 
-/// Delivers messages in the order of `Less`, and equal ones as a Channel would.
+/// Delivers its messages in the order of `Less`. Equal messages come in the order that a Channel would give them.
 template <class T, class Less = std::less<>>
-struct SortedChannel : detail::Named<SortedChannel<T, Less>> {
+struct SortedChannel : Named<SortedChannel<T, Less>> {
   static_assert(detail::require_codec<T>());
   static_assert(std::predicate<Less, const T&, const T&>, "bsp: a SortedChannel needs operator< or a comparison");
-  using detail::Named<SortedChannel>::Named;
+  using Named<SortedChannel>::Named;
 };
 
-/// Joins two values into one. It must be associative; it need not be commutative, since folds keep their order.
+/// A function object that joins two values into one, as MPI's reduction operations and Hadoop's combiners do.
+///
+/// It must be associative. It need not be commutative, because bsp always folds values in the same order.
 template <class Fold, class T>
 concept FoldOf = std::is_invocable_r_v<T, Fold, T, const T&>;
 
-/// Folds all messages for one peer into one value: at each sender, and again at the receiver.
+/// Folds all messages for one peer into one value. Each sender folds its own, and the receiver folds the results.
 template <class T, class Fold>
-struct CombinedChannel : detail::Named<CombinedChannel<T, Fold>> {
+struct CombinedChannel : Named<CombinedChannel<T, Fold>> {
   static_assert(detail::require_codec<T>());
   static_assert(FoldOf<Fold, T>, "bsp: a fold must be callable as T(T, const T&)");
-  using detail::Named<CombinedChannel>::Named;
+  using Named<CombinedChannel>::Named;
 };
 
-/// Carries keys with values, and folds the values of equal keys: at each sender, and again at the receiver.
+/// Carries keys with values, and folds the values of equal keys, as Spark's reduceByKey does. Each sender folds its
+/// own, and the receiver folds the results. bsp/keys.hpp says when two keys are equal.
 template <class Key, class T, class Fold>
-struct KeyedChannel : detail::Named<KeyedChannel<Key, T, Fold>> {
+struct KeyedChannel : Named<KeyedChannel<Key, T, Fold>> {
   static_assert(detail::require_codec<Key>() && detail::require_codec<T>());
   static_assert(std::equality_comparable<Key>, "bsp: the key of a KeyedChannel needs operator==");
   static_assert(FoldOf<Fold, T>, "bsp: a fold must be callable as T(T, const T&)");
-  using detail::Named<KeyedChannel>::Named;
+  using Named<KeyedChannel>::Named;
 };
 
-/// Goes from `prepare` to every peer (Job::share, Peer::shared), or from peers to `finish` (Peer::report,
-/// Job::reports).
+/// Names a value that passes between the master and the peers. It goes from App::prepare() to every peer with
+/// Job::share() and Peer::shared(), or from the peers to App::finish() with Peer::report() and Job::reports().
 template <class T>
-struct Value : detail::Named<Value<T>> {
+struct Value : Named<Value<T>> {
   static_assert(detail::require_codec<T>());
-  using detail::Named<Value>::Named;
+  using Named<Value>::Named;
 };
 
 }  // namespace bsp

@@ -1,15 +1,16 @@
-// How values become bytes, for messages, shared values and records.
-//
-// Built in: numbers, enums, plain structs, std::string, std::vector, std::map, std::optional, std::pair, std::tuple
-// and bsp::Array. A struct that holds any of the others lists its members:
-//
-//   struct Page {
-//     std::string title;
-//     std::vector<int> links;
-//     auto fields() { return std::tie(title, links); }
-//   };
-//
-// Any other type specialises bsp::Codec with `encode` and `decode`, and with `name` if it is stored in files.
+/// \file
+/// How values become bytes, for messages, shared values and records.
+///
+/// Built in: numbers, enums, plain structs, std::string, std::vector, std::map, std::optional, std::pair, std::tuple
+/// and bsp::Array. A struct that holds any of the others lists its members:
+///
+///     struct Page {
+///       std::string title;
+///       std::vector<int> links;
+///       auto fields() { return std::tie(title, links); }
+///     };
+///
+/// Any other type specialises bsp::Codec with `encode` and `decode`, and with `name` if it is stored in files.
 #pragma once
 
 #include <array>
@@ -30,8 +31,9 @@
 
 namespace bsp {
 
-/// A key or value that takes no bytes and no column.
+/// A key or a value that is not there. It takes no bytes in a message and no column in a text file.
 struct Nothing {
+  /// All values of this type are equal.
   friend constexpr auto operator<=>(Nothing, Nothing) = default;
 };
 
@@ -48,10 +50,15 @@ concept HasFields = requires(T& value) { value.fields(); };
 template <class T>
 concept Composite = HasFields<T> || is_a<T, std::pair> || is_a<T, std::tuple>;
 
-/// Copied byte for byte. Pointers and views are left out, since they mean nothing in another process.
+}  // namespace detail
+
+/// A type that is encoded by copying its bytes: a number, an enum, or a struct of those without `fields()`. Pointers
+/// and views are left out, because they mean nothing in another process.
 template <class T>
 concept Plain = std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> && !std::ranges::enable_borrowed_range<T> &&
-                !Composite<T> && !is_a<T, std::optional> && !std::same_as<T, Nothing>;
+                !detail::Composite<T> && !detail::is_a<T, std::optional> && !std::same_as<T, Nothing>;
+
+namespace detail {
 
 /// Its bytes are exactly its value and it has no codec of its own, so that many can be copied at once.
 template <class T>
@@ -135,6 +142,7 @@ T unpack(const Source& source) {
 
 }  // namespace detail
 
+/// \cond
 template <>
 struct Codec<Nothing> {
   static std::string name() { return "nothing"; }
@@ -142,7 +150,7 @@ struct Codec<Nothing> {
   static void decode(Reader& /*in*/, Nothing& /*value*/) {}
 };
 
-template <detail::Plain T>
+template <Plain T>
 struct Codec<T> {
   static constexpr bool bytewise = true;
 
@@ -286,5 +294,6 @@ struct Codec<Array<T>> {
     values = {bytes.storage(), {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)}};
   }
 };
+/// \endcond
 
 }  // namespace bsp

@@ -8,7 +8,7 @@ namespace bsp {
 
 using io::InputError;
 
-/// The app broke a rule of the API. The text names the rule; the job exits with status 1.
+/// Is thrown when an app breaks a rule of the API. The text names the rule, and the job exits with status 1.
 class MisuseError : public std::logic_error {
  public:
   using std::logic_error::logic_error;

@@ -1,9 +1,13 @@
-// Ready-made folds for combined channels and all_reduce. On vectors they work entry by entry.
-// A NaN spreads through each of them, since the result must not depend on where it stood.
+/// \file
+/// Ready-made folds for channels and for Peer::all_reduce().
+///
+/// They work on vectors entry by entry. If any value is NaN the result is NaN, so that it does not depend on where the
+/// NaN stood.
 #pragma once
 
 #include <cmath>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -32,39 +36,54 @@ std::vector<T> fold_entries(Fold fold, std::vector<T> left, const std::vector<T>
 
 }  // namespace detail
 
+/// Adds values with `+=`.
 struct Sum {
+  /// Returns the sum.
   template <class T>
     requires requires(T left, const T& right) { left += right; }
   T operator()(T left, const T& right) const {
     left += right;
     return left;
   }
+  /// Returns the sums of the entries. Throws MisuseError if the lengths differ.
   template <class T>
   std::vector<T> operator()(std::vector<T> left, const std::vector<T>& right) const {
     return detail::fold_entries(*this, std::move(left), right);
   }
 };
 
+/// Keeps the smallest value, by `<`.
 struct Min {
+  /// Returns the smaller value, or `left` if they are equal.
   template <class T>
   T operator()(T left, const T& right) const {
     return right < left || detail::is_nan(right) ? right : left;
   }
+  /// Returns the minima of the entries. Throws MisuseError if the lengths differ.
   template <class T>
   std::vector<T> operator()(std::vector<T> left, const std::vector<T>& right) const {
     return detail::fold_entries(*this, std::move(left), right);
   }
 };
 
+/// Keeps the largest value, by `<`.
 struct Max {
+  /// Returns the larger value, or `left` if they are equal.
   template <class T>
   T operator()(T left, const T& right) const {
     return left < right || detail::is_nan(right) ? right : left;
   }
+  /// Returns the maxima of the entries. Throws MisuseError if the lengths differ.
   template <class T>
   std::vector<T> operator()(std::vector<T> left, const std::vector<T>& right) const {
     return detail::fold_entries(*this, std::move(left), right);
   }
 };
+
+/// Folds `value` into `total`, or starts `total` with it if that is empty. A fold then needs no neutral element.
+template <class T, class Fold>
+void fold_into(std::optional<T>& total, const T& value) {
+  total = total ? T(Fold{}(std::move(*total), value)) : value;
+}
 
 }  // namespace bsp

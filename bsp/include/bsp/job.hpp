@@ -20,28 +20,36 @@
 
 namespace bsp {
 namespace master {
-struct JobState;
+class JobState;
 }
 
 using io::MatrixSpec;
+/// Counters by their names.
 using Counters = std::map<std::string, std::int64_t, std::less<>>;
+/// A list of files or directories.
 using Paths = std::vector<std::filesystem::path>;
 
-/// How a file holds a matrix. The app sees a transposed one the right way round.
+/// Says whether a file holds a matrix or its transpose. In both cases the app sees the matrix itself.
 enum class Stored : std::uint8_t { as_is, transposed };
 
-/// Who writes a matrix: the master, as one file, or each peer its own part of a directory.
+/// Says who writes a matrix. The master writes a `whole` one as one file. For one `in_parts`, each peer writes its own
+/// file in a directory, which spares the master the traffic.
 enum class Written : std::uint8_t { whole, in_parts };
 
+/// What can be said of a matrix file without decoding it.
 struct MatrixOutline {
+  /// The shape as the app would see it.
   Shape shape;
-  /// It cannot be used where it lies.
+  /// It is true if the file cannot be used where it lies, as with text.
   bool needs_decoding = false;
-  /// As `bsp info` names it.
+  /// The format, as `bsp info` names it.
   std::string format{};
 };
 
-/// The master's view of a job, in App::prepare and App::finish. A call in the wrong step throws MisuseError.
+/// The master's view of a job, which App::prepare() and App::finish() are given.
+///
+/// Some calls belong in only one of those two steps, and throw MisuseError in the other. Only one thread at a time may
+/// call a Job. No call waits for a peer, because the peers have not started or have done their work.
 class Job {
  public:
   /// Internal.
@@ -51,26 +59,33 @@ class Job {
 
   // In both steps.
 
-  /// What `prepare` sets here reaches the peers.
+  /// Returns the job's configuration. What App::prepare() sets in it reaches the peers.
   [[nodiscard]] Config& config() const;
+  /// Returns the number of peers. set_default_peer_count() and request_gpus() may change it.
   [[nodiscard]] int peer_count() const;
-  /// The threads and the bytes that each process would have on this host. On a cluster, ask the Peer.
+  /// Returns the compute threads that a peer would have on this host. On a cluster, only Peer::threads() knows.
   [[nodiscard]] int threads() const;
+  /// Returns the budget in bytes that each process would have on this host. On a cluster, only Peer::memory() knows.
   [[nodiscard]] std::uint64_t memory() const;
+  /// Returns true if the user has given `--debug`.
   [[nodiscard]] bool debugging() const;
+  /// Returns true if the user has given `--quiet`.
   [[nodiscard]] bool quiet() const;
-  /// The path of a file in the job's folder: `bsp.output.dir`, or else a new folder under output/.
+  /// Returns the path of the file `name` in the job's folder, which is `bsp.output.dir` or else a new folder under
+  /// output/. The first call makes the folder, and throws InputError if it cannot.
   std::filesystem::path path(const std::filesystem::path& name);
-  /// Looks at a matrix without decoding it.
+  /// Returns the shape and the format of a matrix file without decoding it. Throws InputError if the file is not a
+  /// matrix.
   [[nodiscard]] MatrixOutline outline(const std::filesystem::path& path, Stored stored = Stored::as_is) const;
-  /// Returns the element type of a matrix without decoding it. Throws InputError.
+  /// Returns the element type of a matrix file without decoding it. Throws InputError if the file is not a matrix.
   [[nodiscard]] ElementType element_type(const std::filesystem::path& path) const;
 
-  /// A line on stderr, unless --quiet.
+  /// Prints a line on stderr, formatted by fmt, unless the user has given `--quiet`.
   template <class... Arguments>
   void log(fmt::format_string<Arguments...> format, Arguments&&... arguments) const {
     log_line(fmt::format(format, std::forward<Arguments>(arguments)...));
   }
+  /// Prints a warning on stderr, formatted by fmt, even with `--quiet`.
   template <class... Arguments>
   void warn(fmt::format_string<Arguments...> format, Arguments&&... arguments) const {
     warn_line(fmt::format(format, std::forward<Arguments>(arguments)...));
@@ -78,62 +93,89 @@ class Job {
 
   // In `prepare`.
 
-  /// The number of peers if neither the user nor the launcher names one. Without this call, one for each usable core.
+  /// Sets the number of peers for when neither the user nor the launcher names one. Without this call there is a peer
+  /// for each usable core. Call it in App::prepare(). Throws MisuseError unless `count` is from 1 to 4096.
   void set_default_peer_count(int count);
-  /// Asks for a peer on each GPU of a scheduler's allocation. Returns their number, which is 0 if the launcher knows of
-  /// none, or nothing if the peers run on this host.
+  /// Asks for a peer on each GPU of a scheduler's allocation. Call it in App::prepare(). Returns the number of those
+  /// GPUs, which is 0 if the launcher knows of none, or returns nothing if the peers run on this host.
   std::optional<int> request_gpus();
-  /// Ends the job with status 0 once `prepare` returns, with no peers and no outputs.
+  /// Ends the job with status 0 once App::prepare() returns. No peer starts, and no output is written.
   void end_early();
-  /// Lets `finish` run, and the outputs be published, as soon as every peer's work has reached the master. Otherwise
-  /// the master first waits for the peers to exit, which takes a while for a process that has used a GPU. A peer that
-  /// then fails on its way out still fails the job, but the outputs stay.
+  /// Lets App::finish() run, and the outputs be published, as soon as every peer's work has reached the master. Call it
+  /// in App::prepare().
+  ///
+  /// Otherwise the master first waits for the peers to exit, which takes a while for a process that has used a GPU. A
+  /// peer that then fails on its way out still fails the job, but the outputs stay.
   void finish_while_peers_exit();
 
+  /// Copies `value`, so that every peer can get it from Peer::shared(). Call it in App::prepare(). A resumed job keeps
+  /// the value of its first run. Throws MisuseError if the name is shared twice.
   template <class T>
   void share(const Value<T>& name, const std::type_identity_t<T>& value) {
     share_bytes(name.tag(), detail::flatten(value));
   }
 
-  /// Each path is a file or a directory of files. With no paths, `bsp.input.dir` gives them. Throws InputError.
+  /// Declares an input of records, which the peers split among themselves. Call it in App::prepare().
+  ///
+  /// Each path is a file or a directory of files. If there are no paths, `bsp.input.dir` gives them. The files must not
+  /// change until the job ends. Throws InputError if one cannot be read or holds other types, and MisuseError if the
+  /// name is declared twice.
   template <class Key, class T>
   void add_input(const Input<Key, T>& input, const Paths& paths = {}) {
     const auto type = detail::RecordType::of<Key, T>();
     add_record_input(input.tag(), &type, paths);
   }
+  /// Declares an input of text lines, in the same way as one of records.
   void add_input(const LineInput& input, const Paths& paths = {}) { add_record_input(input.tag(), nullptr, paths); }
+  /// Declares a matrix that every peer can read with Peer::matrix(), and returns it. Call it in App::prepare().
+  ///
+  /// If `path` is empty, `bsp.input.dir` gives it. The call blocks while it decodes a file that cannot be used in
+  /// place. Spans of the matrix last until the job ends. Throws InputError if the file is not a matrix, and MisuseError
+  /// if the name is declared twice.
   io::Matrix add_input(const MatrixInput& input, const std::filesystem::path& path = {}, Stored stored = Stored::as_is);
 
-  /// The extension names the format: .txt or .tsv for text, .seq or .rows. With no path, the file goes to the job's
-  /// folder under the output's name. Returns its path, and throws InputError if that cannot be written.
+  /// Declares an output of records, which the master writes in the order of their keys. Call it in App::prepare().
+  ///
+  /// The extension names the format: .txt or .tsv for text, .seq or .rows. If `path` is empty, the file goes to the
+  /// job's folder under the output's name. Returns the path, where the file appears only when the job succeeds. Throws
+  /// InputError if it cannot be written, and MisuseError if the name is declared twice.
   template <class Key, class T>
   std::filesystem::path add_output(const Output<Key, T>& output, const std::filesystem::path& path = {}) {
     return add_sorted_output(output.tag(), detail::RecordType::of<Key, T>(), detail::key_less<Key>,
                              detail::format_record<Key, T>, path);
   }
+  /// Declares an output matrix of doubles. The peers' blocks must cover it exactly once.
+  ///
+  /// The path and the errors are as for an output of records, and any format for matrices will do. It also throws
+  /// InputError if the disk lacks the room.
   std::filesystem::path add_output(const MatrixOutput& output, Shape shape, const std::filesystem::path& path = {},
                                    Written written = Written::whole);
-  /// The same for a matrix of another type than f64, such as f32, or i64 for ids and labels.
+  /// Declares an output matrix of any element type, such as f32, or i64 for ids and labels.
   std::filesystem::path add_output(const MatrixOutput& output, MatrixSpec spec, const std::filesystem::path& path = {},
                                    Written written = Written::whole);
 
   // In `finish`.
 
-  /// What the peers reported: by peer, then in order.
+  /// Returns what the peers passed to Peer::report() under `name`, by peer and then in order. Call it in App::finish().
+  /// Throws MisuseError if a peer reported another type under that name.
   template <class T>
   [[nodiscard]] Messages<T> reports(const Value<T>& name) const {
     return Messages<T>(reported(name.tag()));
   }
 
-  /// The sum over all peers, or 0 for a counter that none of them touched.
+  /// Returns a counter's sum over all peers, or 0 if no peer has touched it. Call it in App::finish().
   [[nodiscard]] std::int64_t counter(std::string_view name) const;
+  /// Returns the sums of all counters, the built-in ones included. Call it in App::finish().
   [[nodiscard]] const Counters& counters() const;
 
-  /// Maps an output, to look at it before it is published.
+  /// Maps a matrix output, so that App::finish() can check it before it is published. Spans of it last until the job
+  /// ends. Throws MisuseError if App::prepare() did not declare it.
   [[nodiscard]] io::Matrix read(const MatrixOutput& output) const;
 
-  /// Syncs the outputs and renames them into place. It happens by itself when `finish` returns; call it earlier to
-  /// announce a result only once it is safe on disk.
+  /// Blocks until the outputs are on disk, and renames them into place. Throws std::system_error if the disk fails.
+  ///
+  /// This happens by itself when App::finish() returns. Call it earlier in that step to announce a result only once it
+  /// is safe.
   void publish();
 
  private:

@@ -1,8 +1,9 @@
-// How keys are hashed, compared and ordered. The three agree: +0.0 and -0.0 are one key, and every NaN is one key that
-// comes after all numbers. This also holds for a number inside a pair, a tuple, an array, a vector or an optional.
-//
-// A struct of your own is compared with its own operators, and is hashed by its encoded bytes. Two structs that are
-// equal must therefore encode alike, apart from the sign of a zero.
+/// \file
+/// How keys are hashed, compared and ordered. The three agree: +0.0 and -0.0 are one key, and every NaN is one key that
+/// comes after all numbers. This also holds for a number inside a pair, a tuple, an array, a vector or an optional.
+///
+/// A struct of your own is compared with its own operators, and is hashed by its encoded bytes. Two structs that are
+/// equal must therefore encode alike, apart from the sign of a zero.
 #pragma once
 
 #include <algorithm>
@@ -112,6 +113,7 @@ std::uint64_t key_prefix(const Key& key) {
 
 /// Orders pairs by their first members alone. On a SortedChannel, equal keys then keep the order of their sending.
 struct ByKey {
+  /// Returns true if the key of `left` comes before that of `right`.
   template <class Key, class T>
   bool operator()(const std::pair<Key, T>& left, const std::pair<Key, T>& right) const {
     return detail::key_before(left.first, right.first);

@@ -35,35 +35,44 @@ struct OptionSpec {
 
 }  // namespace detail
 
-/// Refines the option that Options::add has just made.
+/// Refines the flag that Options::add() has just made. Each call returns the option again, so that calls can be
+/// chained. A value that breaks one of these rules ends the job with status 2 before App::prepare() runs.
 class Option {
  public:
+  /// Internal.
   explicit Option(detail::OptionSpec& spec) : spec_(&spec) {}
 
-  /// The word for the value in --help.
+  /// Sets the word that stands for the value in `--help`.
   Option value_name(std::string name);
-  /// Backs the option with a configuration key, which gives its value when the flag is absent.
+  /// Names a configuration key that gives the value when the flag is absent.
   Option key(std::string key);
-  /// The only values allowed. Letter case does not matter to the user; the variable gets the spelling given here.
+  /// Allows only these values. The user may type them in any letter case, and the variable gets the spelling given
+  /// here.
   Option choices(std::vector<std::string> values);
+  /// Refuses a number below `minimum`.
   Option at_least(double minimum);
+  /// Refuses a number above `maximum`.
   Option at_most(double maximum);
+  /// Refuses a command line that gives the option no value.
   Option required();
-  /// Takes the arguments that have no flag. A list takes all that are left.
+  /// Lets the option take an argument that has no flag. A list takes all that are left.
   Option positional();
 
  private:
   detail::OptionSpec* spec_;
 };
 
-/// An app's own flags. Each is bound to a variable, which has its value in the master and in every peer.
+/// An app's own flags, which it declares in App::options(). Each is bound to a variable, which then has the flag's
+/// value in the master and in every peer.
 class Options {
  public:
-  /// One or two sentences for the top of --help.
+  /// Sets the sentence or two at the top of `--help`.
   void describe(std::string summary) { summary_ = std::move(summary); }
 
-  /// Adds --name, or --name and -n for "name,n". The variable's present value is the default.
-  /// A bool is a switch, a std::vector takes the flag many times, and a std::optional stays empty without it.
+  /// Adds the flag `--name`, or both `--name` and `-n` if `names` is "name,n".
+  ///
+  /// `variable` must live as long as the app, and its present value is the default. A bool is a switch, a std::vector
+  /// takes the flag many times, and a std::optional stays empty without the flag. Any other type needs a TextCodec.
   template <class T>
   Option add(std::string_view names, T& variable, std::string help) {
     detail::OptionSpec& spec = add_spec(names, std::move(help));
@@ -85,6 +94,7 @@ class Options {
 
   /// Internal.
   [[nodiscard]] const std::string& summary() const { return summary_; }
+  /// Internal.
   [[nodiscard]] const std::deque<detail::OptionSpec>& specs() const { return specs_; }
 
  private:

@@ -24,47 +24,66 @@
 
 namespace bsp {
 namespace detail {
-struct PeerState;
+class PeerState;
 }
 
-/// One process of a job. One thread at a time may call it. A broken rule throws MisuseError.
+/// One process of a job, as App::bsp() sees it. It is what MPI calls a rank.
+///
+/// Only one thread at a time may call a Peer. A call does not block unless its comment says so. A call that breaks a
+/// rule of the API throws MisuseError.
+///
+/// A call that waits for other processes throws std::runtime_error if a connection is lost or if the peers' calls do
+/// not match. Every later such call then throws the same error, so the job fails even if the app catches it.
 class Peer {
   /// Keeps an argument from deciding a channel's type, so that "text" can be sent as a std::string.
   template <class T>
   using Given = const std::type_identity_t<T>&;
 
  public:
+  /// Internal.
   explicit Peer(detail::PeerState& state);
   Peer(const Peer&) = delete;
   Peer& operator=(const Peer&) = delete;
 
   // Who and where.
 
+  /// Returns this peer's number, from 0 to count() - 1.
   [[nodiscard]] int index() const { return index_; }
+  /// Returns the number of peers in the job.
   [[nodiscard]] int count() const { return count_; }
-  /// The number of `sync` calls so far.
+  /// Returns the number of sync() calls so far.
   [[nodiscard]] std::int64_t superstep() const;
-  /// Such as "node7:3": the host, then the peer's index.
+  /// Returns this peer's name, such as "node7:3": its host, a colon and its index.
   [[nodiscard]] std::string name() const { return name(index_); }
+  /// Returns the name of any peer. Throws MisuseError if there is no such peer.
   [[nodiscard]] std::string name(int peer) const;
+  /// Returns the name of this peer's host. The reference lasts for the whole job.
   [[nodiscard]] const std::string& host() const { return host(index_); }
+  /// Returns the name of any peer's host. Throws MisuseError if there is no such peer.
   [[nodiscard]] const std::string& host(int peer) const;
-  /// The indices of the peers on this host, this one included, in order.
+  /// Returns the indices of the peers on this host, this one included, in order. The reference lasts for the whole job.
   [[nodiscard]] const std::vector<int>& local_peers() const;
-  /// This peer's position among them.
+  /// Returns this peer's position in local_peers().
   [[nodiscard]] int local_index() const;
-  /// This peer's share of the host's cores.
+  /// Returns how many compute threads this peer should use. That is its share of the host's cores, or `--threads`.
   [[nodiscard]] int threads() const;
-  /// The budget in bytes, less the inputs that are held in memory.
+  /// Returns this process's whole budget in bytes: `--memory`, less the inputs that are held in memory.
+  ///
+  /// The runtime's own buffers count against it. An app that sends many messages should plan with working_memory().
   [[nodiscard]] std::uint64_t memory() const;
+  /// Returns the bytes that an algorithm can hold without taking the process past its budget, however much it sends and
+  /// receives. That is the quarter of memory() which the runtime never takes.
+  [[nodiscard]] std::uint64_t working_memory() const;
+  /// Returns the job's configuration, as App::prepare() left it.
   [[nodiscard]] const Config& config() const;
 
-  /// This peer's part of `total` items. Parts are contiguous, in peer order, and may be empty.
+  /// Returns this peer's part of `total` items. The parts are contiguous and in the order of the peers, their sizes
+  /// differ by one at most, and some may be empty.
   [[nodiscard]] Range split(std::size_t total) const {
     return io::split(total, static_cast<std::size_t>(count_), static_cast<std::size_t>(index_));
   }
 
-  /// The peer that `partitioner` gives `key` to.
+  /// Returns the index of the peer that `partitioner` gives `key` to. Throws MisuseError if there is no such peer.
   template <class Key, class Partitioner = HashPartitioner>
   [[nodiscard]] int owner(const Key& key, const Partitioner& partitioner = {}) const {
     static_assert(std::is_invocable_r_v<int, const Partitioner&, const Key&, int>,
@@ -74,120 +93,175 @@ class Peer {
 
   // Messages. `send` takes its value at the call. It is visible after the next `sync`, and until the one after.
 
+  /// Sends a copy of `value` to peer `to`, which may be this peer. The receiver sees it after the next sync(), and
+  /// until the one after that.
+  ///
+  /// Messages leave in batches while the superstep goes on. The call blocks only if the receiver has
+  /// `bsp.transport.window` bytes from this peer that it has not read, and then until the receiver calls the runtime.
+  ///
+  /// Throws MisuseError if there is no such peer, or if the channel's name is in use with another type.
   template <class T>
   void send(int to, const Channel<T>& channel, Given<T> value) {
     post(to, channel.tag(), value);
   }
+  /// Sends a value on a sorted channel, in the same way as on a plain one.
   template <class T, class Less>
   void send(int to, const SortedChannel<T, Less>& channel, Given<T> value) {
     post(to, channel.tag(), value);
   }
+  /// Folds `value` into the total for peer `to`, which leaves at the next sync(). The errors are as on a plain channel.
   template <class T, class Fold>
   void send(int to, const CombinedChannel<T, Fold>& channel, Given<T> value) {
     combiner<detail::ValueCombiner<T, Fold>>(to, channel.tag()).add(to, value);
   }
+  /// Folds `value` into the total that `key` has for peer `to`, which leaves at the next sync(). What exceeds the
+  /// budget of memory goes to a scratch file. The errors are as on a plain channel.
   template <class Key, class T, class Fold>
   void send(int to, const KeyedChannel<Key, T, Fold>& channel, Given<Key> key, Given<T> value) {
     combiner<detail::KeyedCombiner<Key, T, Fold>>(to, channel.tag()).add(to, key, value);
   }
 
-  /// Ends the superstep. Returns once every peer has called it and every message for this peer is here, or throws.
+  /// Ends the superstep. Every peer must call it the same number of times.
+  ///
+  /// It blocks until every peer has called it and every message for this peer has arrived. The messages of the last
+  /// superstep are dropped, whether or not they were read.
   void sync();
 
+  /// Returns what the last sync() delivered on `channel`, by sender and then in sending order. The range keeps its
+  /// messages for as long as it lives. Throws MisuseError if a sender gave the channel's name another type.
   template <class T>
   [[nodiscard]] Messages<T> messages(const Channel<T>& channel) const {
     return Messages<T>(mail(channel.tag()));
   }
+  /// Returns the messages of a sorted channel, in their order. It builds the whole vector in memory at each call, so
+  /// use stream() if they may not fit.
   template <class T, class Less>
   [[nodiscard]] std::vector<Message<T>> messages(const SortedChannel<T, Less>& channel) const;
-  /// The fold of all that was sent here, or nothing if nothing was.
+  /// Returns the fold of all that was sent to this peer on `channel`, or nothing if nothing was sent.
   template <class T, class Fold>
   [[nodiscard]] std::optional<T> messages(const CombinedChannel<T, Fold>& channel) const;
-  /// Each key once, with the fold of its values, in the order of first arrival.
+  /// Returns each key once, with the fold of its values, in the order in which the keys first arrived. It builds the
+  /// whole vector in memory at each call, so use stream() if they may not fit.
   template <class Key, class T, class Fold>
   [[nodiscard]] std::vector<std::pair<Key, T>> messages(const KeyedChannel<Key, T, Fold>& channel) const;
 
-  /// Gives what messages() gives, in the same order and with the same bits, but one item at a time and within the
-  /// budget of memory. What does not fit is sorted in scratch files. Throws std::runtime_error if those cannot be
-  /// written.
+  /// Returns what messages() would, in the same order, but one item at a time and within the budget of memory.
+  ///
+  /// What does not fit is sorted in scratch files. The stream takes the messages out of the inbox, so it outlasts the
+  /// next sync(), and reading the channel again before then throws MisuseError. Throws std::runtime_error if the
+  /// scratch files cannot be written.
   template <class T, class Less>
-  [[nodiscard]] MessageStream<Message<T>> stream(const SortedChannel<T, Less>& channel) const;
+  [[nodiscard]] MessageStream<Message<T>> stream(const SortedChannel<T, Less>& channel);
+  /// The same for a keyed channel. The folds have the same bits as those of messages(), whatever the budget.
   template <class Key, class T, class Fold>
-  [[nodiscard]] MessageStream<std::pair<Key, T>> stream(const KeyedChannel<Key, T, Fold>& channel) const;
+  [[nodiscard]] MessageStream<std::pair<Key, T>> stream(const KeyedChannel<Key, T, Fold>& channel);
 
-  /// The messages that the last `sync` delivered, on all channels, counted after the senders' folds.
+  /// Returns how many messages the last sync() delivered on all channels, counted after the senders' folds.
   [[nodiscard]] std::size_t message_count() const;
 
-  /// Memory for `size` values that, once frozen, crosses to a process on this host with no copy.
+  /// Returns memory for `size` values. Once it is frozen, sending it to a process on this host copies nothing. Throws
+  /// std::bad_alloc if there is not enough memory.
   template <class T>
   [[nodiscard]] Buffer<T> allocate(std::size_t size);
 
   // Collectives. Every peer makes the same call. They leave the inbox, unsent messages and `superstep` alone.
 
-  /// Returns the value that `root` gave.
+  /// Returns the `value` that peer `root` gave. The values of the other peers are ignored.
+  ///
+  /// This and the next three calls are collectives. Every peer must make the same call with the same `root` and types,
+  /// and the call blocks until all have. A collective leaves the inbox, unsent messages and superstep() alone.
   template <Encodable T>
   T broadcast(int root, const T& value);
-  /// Returns every peer's value, in peer order, at `root`, and no values elsewhere.
+  /// A collective that returns every peer's `value`, in peer order, at `root`, and an empty vector at the other peers.
   template <Encodable T>
   std::vector<T> gather(int root, const T& value);
+  /// A collective that returns every peer's `value`, in peer order, at every peer.
   template <Encodable T>
   std::vector<T> all_gather(const T& value);
-  /// Folds every peer's value in peer order. All peers get the same bits.
+  /// A collective that folds every peer's `value` in peer order. All peers get the same result, bit for bit.
   template <Encodable T, FoldOf<T> Fold>
   T all_reduce(const T& value, Fold fold);
 
   // Recovery.
 
-  /// The job's one loop of up to `limit` rounds, which every peer runs alike. `state` is all that a round leaves for
-  /// the next, apart from the inbox, counters, input positions and output. After a restart the code before the loop
-  /// runs again, and entering the loop restores all of these. No message may be left unsynced at the top of a round.
+  /// Returns the job's one loop of at most `limit` rounds, at the tops of which checkpoints are taken.
+  ///
+  /// `state` must name every variable that one round leaves for the next. The inbox, the counters, the positions in the
+  /// inputs and the outputs are saved without being named. After a restart the code before the loop runs again, and
+  /// entering the loop restores all of these.
+  ///
+  /// Every peer must run the same rounds, and must call sync() after its last send() of a round. The variables must
+  /// outlive the loop.
   template <class... State>
   [[nodiscard]] Rounds rounds(int limit, State&... state) {
     return {*state_, limit, detail::LoopState(state...)};
   }
 
-  /// The blocks that the master did not hold when this attempt started. Writing one that it held replaces it.
+  /// Returns the blocks of `output` that the master did not yet hold when this attempt started. An app can skip the
+  /// others after a restart; writing one of them again replaces it. Throws MisuseError if App::prepare() did not
+  /// declare `output`.
   [[nodiscard]] const std::vector<Block>& missing(const MatrixOutput& output) const;
 
   // Values from and to the master.
 
+  /// Returns a copy of the value that App::prepare() passed to Job::share(). Throws MisuseError if it shared none of
+  /// this name and type.
   template <class T>
   [[nodiscard]] T shared(const Value<T>& name) const {
     return detail::unpack<T>(shared_bytes(name.tag()));
   }
+  /// Sends a copy of `value` to the master, where App::finish() gets it from Job::reports(). A peer may report under
+  /// one name any number of times. The call blocks only while too much earlier output is waiting for the master.
   template <class T>
   void report(const Value<T>& name, Given<T> value) {
     report_packet(name.tag(), detail::pack(value));
   }
-  /// A counter that the master sums over the peers. The reference lasts for the whole job.
+  /// Returns a counter that starts at 0, and that the master sums over all peers. The reference lasts for the whole
+  /// job. Throws MisuseError if `name` starts with "bsp.".
   std::int64_t& counter(std::string_view name);
 
   // Inputs and outputs.
 
-  /// Reads the next record of this peer's split, or returns false at its end. Throws InputError at a bad record.
+  /// Reads the next record of this peer's split of `input`, or returns false at the end of the split.
+  ///
+  /// Throws InputError, which names the file and the place, if a record is bad. This and the other calls on inputs
+  /// throw MisuseError if App::prepare() did not declare `input`.
   template <class Key, class T>
   bool read_next(const Input<Key, T>& input, Key& key, T& value);
+  /// Reads the next line of this peer's split, without its line end, or returns false at the end of the split.
   bool read_next(const LineInput& input, std::string& line);
-  /// The same lines in place, for a parser of your own.
+  /// Returns this peer's split as mapped text, for a parser of your own. It does not affect read_next(). Throws
+  /// InputError if a file is not text.
   [[nodiscard]] std::vector<TextSplit> texts(const LineInput& input);
-  /// Goes back to the first record of the split.
+  /// Makes read_next() start again at the first record of this peer's split.
   template <class Key, class T>
   void reopen(const Input<Key, T>& input) {
     reopen_input(input.tag());
   }
+  /// Makes read_next() start again at the first line of this peer's split.
   void reopen(const LineInput& input) { reopen_input(input.tag()); }
 
-  /// A collective that moves every record of `input` to the owner of its key. They spill there like messages.
-  /// From then on `read_next` gives the records that this peer owns, in the order that the files have them.
+  /// A collective that moves every record of `input` to the peer that owns its key. It blocks until all have moved.
+  ///
+  /// From then on, read_next() gives the records that this peer owns, in the order that they have in the files. Those
+  /// that exceed the budget of memory lie in scratch files. Throws InputError if a record is bad, and MisuseError if
+  /// the rounds() loop has begun.
   template <class Key, class T, class Partitioner = HashPartitioner>
   void partition(const Input<Key, T>& input, const Partitioner& partitioner = {});
 
-  /// Returns the matrix that prepare() registered as `input`. Every peer sees all of it, and this is no collective.
-  /// Throws InputError if the file is missing or has changed size.
+  /// Returns the matrix that App::prepare() declared as `input`. This is not a collective.
+  ///
+  /// Every peer sees the whole matrix, so use split() to choose this peer's rows. The first call opens the file, and
+  /// later calls share that mapping. Throws InputError if the file is missing or has changed size.
   [[nodiscard]] io::Matrix matrix(const MatrixInput& input);
 
+  /// Adds a record to `output`. Records may come in any order, because the master sorts them by key.
+  ///
+  /// The call blocks only while too much earlier output is waiting for the master. This and the other calls on outputs
+  /// throw MisuseError if App::prepare() did not declare `output`.
   template <class Key, class T>
   void write(const Output<Key, T>& output, Given<Key> key, Given<T> value);
+  /// Adds a line to `output`. The line must not hold a line end.
   void write(const LineOutput& output, const std::string& line) { write(output, Nothing{}, line); }
   /// Writes `values`, in row-major order, to `block` of `output`.
   ///
@@ -197,10 +271,12 @@ class Peer {
   /// Values of another type than the output's are converted. Throws MisuseError if one does not fit that type or is an
   /// integer that would be rounded, if `block` lies outside the output, or if it has another size than `values`.
   void write(const MatrixOutput& output, Block block, const Array<double>& values);
+  /// Writes a block of any element type, in the same way as one of doubles.
   template <Element T>
   void write(const MatrixOutput& output, Block block, const Array<T>& values) {
     write_entries(output, block, element_type_of<T>, detail::as_bytes(values));
   }
+  /// Writes a block from a vector. Move the vector in to spare a copy.
   template <Element T>
   void write(const MatrixOutput& output, Block block, std::vector<T> values) {
     write(output, block, Array<T>(std::move(values)));
@@ -215,25 +291,23 @@ class Peer {
 
   // Telling the user.
 
-  /// A line on stderr, tagged with this peer, unless --quiet.
+  /// Prints a line on the job's stderr, formatted by fmt and tagged with this peer, unless the user has given
+  /// `--quiet`.
   template <class... Arguments>
   void log(fmt::format_string<Arguments...> format, Arguments&&... arguments) const {
     log_line(fmt::format(format, std::forward<Arguments>(arguments)...));
   }
-  /// A line in this peer's log file, with --debug.
+  /// Appends a line to this peer's log file if the user has given `--debug`. Otherwise it formats nothing.
   template <class... Arguments>
   void debug(fmt::format_string<Arguments...> format, Arguments&&... arguments) const {
     if (debugging()) debug_line(fmt::format(format, std::forward<Arguments>(arguments)...));
   }
-  /// This peer's part of the progress bar, in any unit that all peers share.
+  /// Sets this peer's part of the job's progress. The master adds up `done` and `total` over all peers, so they must
+  /// all count in the same unit.
   void progress(std::uint64_t done, std::uint64_t total);
 
  private:
   enum class Collective : std::uint8_t { broadcast, gather, all_gather, all_reduce };
-  struct Addressed {
-    int to;
-    detail::Packet packet;
-  };
   struct CachedChannel {
     std::uint64_t hash = 0;
     detail::OpenChannel* channel = nullptr;
@@ -268,8 +342,11 @@ class Peer {
   void make_room_in_lane(int to, const detail::Tag& tag);
   [[nodiscard]] const std::shared_ptr<detail::Workspace>& workspace() const;
   [[nodiscard]] std::shared_ptr<const detail::Mail> mail(const detail::Tag& tag) const;
+  /// Takes a channel's messages out of the inbox, and frees each batch once `visit` has seen it.
+  void take_mail(const detail::Tag& tag, const std::function<void(std::shared_ptr<const detail::Mail>)>& visit);
   Buffer<std::byte> allocate_bytes(std::size_t count, std::size_t item_bytes);
-  std::vector<detail::Packet> exchange(Collective kind, int root, std::uint64_t type, std::vector<Addressed> outgoing);
+  std::vector<detail::Packet> exchange(Collective kind, int root, std::uint64_t type, std::optional<int> to,
+                                       std::optional<detail::Packet> value);
   [[nodiscard]] std::span<const std::byte> shared_bytes(const detail::Tag& tag) const;
   void report_packet(const detail::Tag& tag, detail::Packet packet);
   const detail::RawRecord* next_record(const detail::Tag& tag);

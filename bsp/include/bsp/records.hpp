@@ -1,13 +1,15 @@
-// Named inputs and outputs. `prepare` gives each its files, and the peers read and write them by the same constant.
+/// \file
+/// Named inputs and outputs. App::prepare() gives each its files, and the peers read and write it through the same
+/// constant.
 #pragma once
 
 #include <concepts>
 #include <string>
 
 #include <bsp/codec.hpp>
-#include <bsp/detail/tag.hpp>
 #include <bsp/io/options.hpp>
 #include <bsp/io/shape.hpp>
+#include <bsp/named.hpp>
 
 namespace bsp {
 
@@ -15,45 +17,50 @@ using io::Block;
 using io::Range;
 using io::Shape;
 
-/// Records from .rows or .seq files, a matrix's rows, or text with a tab between the columns of the key and the value.
+/// An input of keys and values. They come from `.rows` or `.seq` files, from the rows of a matrix, or from text with a
+/// tab between its columns.
 template <class Key, class T>
-struct Input : detail::Named<Input<Key, T>> {
+struct Input : Named<Input<Key, T>> {
   static_assert(detail::require_codec<Key>() && detail::require_codec<T>());
-  using detail::Named<Input>::Named;
+  using Named<Input>::Named;
 };
 
-/// The lines of text files, without their line ends.
-struct LineInput : detail::Named<LineInput> {
+/// An input of the lines of text files, without their line ends.
+struct LineInput : Named<LineInput> {
   using Named::Named;
 };
 
-/// A whole text file, and the bytes of it in which one peer's lines start. io::LineCursor walks those lines.
+/// A whole text file, and the part of it that belongs to one peer. io::LineCursor walks the lines of that part.
 struct TextSplit {
+  /// The file's name as the user gave it, for messages.
   std::string name;
+  /// All of the file's text, mapped and not copied.
   Array<char> text;
+  /// The peer owns the lines that start in these bytes.
   Range bytes;
-  /// What the user has said of it, such as --skip-lines.
+  /// What the user has said about the file, such as `--skip-lines`.
   io::TextLayout layout{};
 };
 
-/// A matrix that every peer can map whole.
-struct MatrixInput : detail::Named<MatrixInput> {
+/// An input matrix, all of which every peer can read.
+struct MatrixInput : Named<MatrixInput> {
   using Named::Named;
 };
 
-/// One file of records, sorted by key. Equal keys come by peer, then in writing order.
+/// One output file of records, sorted by key. Equal keys come in the order of their peers, and from one peer in the
+/// order in which they were written.
 template <class Key, class T>
-struct Output : detail::Named<Output<Key, T>> {
+struct Output : Named<Output<Key, T>> {
   static_assert(detail::require_codec<Key>() && detail::require_codec<T>());
   static_assert(requires(const Key& key) { key < key; }, "bsp: the key of an Output needs operator<");
-  using detail::Named<Output>::Named;
+  using Named<Output>::Named;
 };
 
-/// One file of lines, by peer and then in writing order.
+/// One output file of lines, in the order of the peers and then in the order in which they were written.
 using LineOutput = Output<Nothing, std::string>;
 
-/// A matrix file whose shape `prepare` declares. The peers' writes must cover it exactly once.
-struct MatrixOutput : detail::Named<MatrixOutput> {
+/// An output matrix, whose shape App::prepare() declares. The peers' blocks must cover it exactly once.
+struct MatrixOutput : Named<MatrixOutput> {
   using Named::Named;
 };
 

@@ -1,11 +1,12 @@
-// The loop of an iterative app, which names the state that a checkpoint must hold:
-//
-//   for (int round : peer.rounds(limit, x, norm)) { ... }
-//
-// State is any type with a codec, or any with these two members:
-//
-//   void save(bsp::Writer& out) const;
-//   void restore(bsp::Reader& in);
+/// \file
+/// The loop of an iterative app, which names the state that a checkpoint must hold:
+///
+///     for (int round : peer.rounds(limit, x, norm)) { ... }
+///
+/// State is any type with a codec, or any with these two members:
+///
+///     void save(bsp::Writer& out) const;
+///     void restore(bsp::Reader& in);
 #pragma once
 
 #include <functional>
@@ -18,7 +19,7 @@ namespace bsp {
 
 namespace detail {
 
-struct PeerState;
+class PeerState;
 
 template <class T>
 concept SavesItself = requires(T& state, Writer& out, Reader& in) {
@@ -61,20 +62,29 @@ struct LoopState {
 
 }  // namespace detail
 
-/// The numbers of the rounds, from 0 or from the last checkpoint. Made by Peer::rounds.
+/// The range that Peer::rounds() returns. It yields the numbers of the rounds, from 0 or from the last checkpoint.
 class Rounds {
  public:
+  /// An input iterator over the rounds.
   class Iterator {
    public:
+    /// What the iterator yields.
     using value_type = int;
+    /// The standard iterator concepts require it.
     using difference_type = std::ptrdiff_t;
 
+    /// Returns the number of the current round.
     int operator*() const { return round_; }
+    /// Begins the next round. If a checkpoint is due, it blocks until every peer has saved its part.
+    ///
+    /// Throws MisuseError if a message has been sent and no Peer::sync() has followed.
     Iterator& operator++() {
       if (++round_ < rounds_->limit_) rounds_->reach(round_);
       return *this;
     }
+    /// Begins the next round.
     void operator++(int) { ++*this; }
+    /// Returns true once the limit has been reached.
     bool operator==(std::default_sentinel_t /*end*/) const { return round_ >= rounds_->limit_; }
 
    private:
@@ -85,10 +95,16 @@ class Rounds {
     int round_;
   };
 
+  /// Internal.
   Rounds(detail::PeerState& peer, int limit, detail::LoopState state)
       : peer_(&peer), limit_(limit), state_(std::move(state)) {}
 
+  /// Enters the loop, and restores the state if the job is restarting from a checkpoint.
+  ///
+  /// Throws MisuseError if the job has entered a loop before, and InputError if the checkpoint holds state of other
+  /// types.
   Iterator begin() { return {*this, enter()}; }
+  /// Returns the sentinel that an iterator equals at the limit.
   [[nodiscard]] static std::default_sentinel_t end() { return {}; }
 
  private:

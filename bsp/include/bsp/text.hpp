@@ -1,4 +1,5 @@
-// How values become text: in tab-separated files, options and configuration.
+/// \file
+/// How values become text: in tab-separated files, options and configuration.
 #pragma once
 
 #include <fmt/format.h>
@@ -16,14 +17,17 @@
 
 namespace bsp {
 
-/// Specialise it to give a type of your own a text form, one column wide:
+/// Says how a T is written as one column of text. Numbers, bool, strings, paths, and vectors and Arrays of numbers have
+/// one already. Floating-point numbers get the shortest form that reads back bit for bit. For a type of your own,
+/// specialise it:
 ///
-///   static void format(std::string& out, const T& value);  // appends
-///   static bool parse(std::string_view text, T& value);
-///   static std::string expected();                         // such as "a date", for error messages
+///     static void format(std::string& out, const T& value);  // Appends to `out`.
+///     static bool parse(std::string_view text, T& value);    // Returns false if `text` is not a T.
+///     static std::string expected();                         // Such as "a date", for error messages.
 template <class T>
 struct TextCodec {};
 
+/// A type that has a TextCodec.
 template <class T>
 concept Textual = requires(std::string& out, std::string_view text, T& value) {
   TextCodec<T>::format(out, value);
@@ -39,16 +43,33 @@ constexpr std::string_view trimmed(std::string_view text) {
   return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(blanks) + 1 - first);
 }
 
-/// Such as `"abc" is not a number`, with long text cut and control characters escaped.
-std::string is_not(std::string_view text, std::string_view expected);
+/// These are compiled into the library, because fmt::format_to takes seconds to compile in every file that uses it.
+void append_number(std::string& out, long long value);
+void append_number(std::string& out, unsigned long long value);
+void append_number(std::string& out, float value);
+void append_number(std::string& out, double value);
 
 }  // namespace detail
 
+/// Returns a message such as `"abc" is not a number`, for input that does not parse. Long text is cut short, and
+/// control characters are escaped.
+std::string is_not(std::string_view text, std::string_view expected);
+
+/// \cond
 /// Floating-point numbers are written in the shortest form that reads back bit for bit.
 template <class T>
   requires std::is_arithmetic_v<T>
 struct TextCodec<T> {
-  static void format(std::string& out, T value) { fmt::format_to(std::back_inserter(out), "{}", +value); }
+  static void format(std::string& out, T value) {
+    if constexpr (sizeof(T) > sizeof(double)) {
+      out += fmt::format("{}", value);
+    } else if constexpr (std::is_floating_point_v<T>) {
+      detail::append_number(out, value);
+    } else {
+      detail::append_number(
+          out, static_cast<std::conditional_t<std::is_signed_v<T>, long long, unsigned long long>>(+value));
+    }
+  }
   static bool parse(std::string_view text, T& value) {
     text = detail::trimmed(text);
     if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
@@ -126,5 +147,6 @@ struct TextCodec<Array<T>> : TextCodec<std::vector<T>> {
     return valid;
   }
 };
+/// \endcond
 
 }  // namespace bsp

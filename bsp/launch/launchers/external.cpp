@@ -30,8 +30,8 @@ class External final : public Launcher {
     std::string text =
         fmt::format("bsp: waiting for {} peers; start each on any host that shares these files:\n", request.peers);
     for (int peer = 0; peer < request.peers; ++peer) {
-      text += fmt::format("  {}={} BSP_PEER_INDEX={} {}\n", Ticket::file_variable, shell_word(path), peer,
-                          shell_word(request.program));
+      text += fmt::format("  {}={} BSP_PEER_INDEX={} {}\n", wire::ticket_file_variable, os::shell_word(path), peer,
+                          os::shell_word(request.program));
     }
     console::err(text);
     return {};

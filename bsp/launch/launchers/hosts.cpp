@@ -43,8 +43,8 @@ Hosts::Hosts(const std::filesystem::path& file) {
     if (!is_host_name(name) || !io::trim(rest).empty() ||
         ((named || !count.empty()) &&
          (!TextCodec<int>::parse(count, slots) || slots < 1 || slots > config::most_peers))) {
-      throw InputError(file, fmt::format("line {}: {}", lines.line_number(),
-                                         detail::is_not(*line, "a host, as in node7 or node7 slots=4")));
+      throw InputError(
+          file, fmt::format("line {}: {}", lines.line_number(), is_not(*line, "a host, as in node7 or node7 slots=4")));
     }
     add(std::string(name), slots == 0 ? std::nullopt : std::optional(slots));
   }

@@ -7,7 +7,7 @@
 
 #include <bsp/config.hpp>
 
-#include "bsp/launch/process.hpp"
+#include "bsp/os/process.hpp"
 #include "bsp/wire/keeper_protocol.hpp"
 
 namespace bsp::launch {
@@ -16,7 +16,7 @@ namespace bsp::launch {
 struct Starter {
   /// For its lines and its errors, such as "ssh node7".
   std::string name;
-  Command command;
+  os::Command command;
   /// Set if it stands for one peer alone.
   std::optional<int> peer{};
   /// It must not start until this peer's keeper has arrived.

@@ -1,7 +1,10 @@
 // Open MPI's mpirun, as a starter only.
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <cstring>
 
 #include "bsp/launch/launchers/hosts.hpp"
 #include "bsp/launch/launchers/launcher.hpp"
@@ -10,6 +13,23 @@
 namespace bsp::launch {
 
 namespace {
+
+/// Returns the variables that an outer mpirun has given this process, as when a peer starts a job of its own. A second
+/// mpirun that saw them would refuse to run, or would take itself for part of the outer job.
+std::vector<std::string> variables_of_outer_mpirun() {
+  if (std::getenv("OMPI_UNIVERSE_SIZE") == nullptr) return {};
+  std::vector<std::string> names;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string name(*entry, std::strcspn(*entry, "="));
+    const auto starts_with_any = [&](std::initializer_list<std::string_view> prefixes) {
+      return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
+    };
+    // These are the user's own settings for starting processes.
+    if (starts_with_any({"OMPI_ALLOW_RUN_AS_ROOT", "OMPI_MCA_plm_rsh_", "OMPI_MCA_oob_"})) continue;
+    if (starts_with_any({"OMPI_", "PMIX_", "ORTE_", "PRTE_LAUNCHED"})) names.push_back(name);
+  }
+  return names;
+}
 
 class Mpirun final : public Launcher {
  public:
@@ -22,11 +42,12 @@ class Mpirun final : public Launcher {
   }
 
   std::vector<Starter> starters(const Request& request) override {
-    Command command{command_, {{Ticket::variable, request.ticket}}};
+    os::Command command{command_, {{wire::ticket_variable, request.ticket}}};
+    command.unset = variables_of_outer_mpirun();
     // It would bind each of one or two processes to a single core. -x with no value keeps the ticket off the command
     // line.
     command.words.insert(command.words.end(), {"-np", std::to_string(request.peers), "--bind-to", "none",
-                                               "--oversubscribe", "-x", Ticket::variable});
+                                               "--oversubscribe", "-x", wire::ticket_variable});
     placed_.clear();
     if (!hosts_.empty()) {
       placed_ = hosts_.place(request.peers);

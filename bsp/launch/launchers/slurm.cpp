@@ -60,7 +60,7 @@ class Slurm final : public Launcher {
   [[nodiscard]] bool may_queue() const override { return cpus_.empty(); }
 
   std::vector<Starter> starters(const Request& request) override {
-    Command command{command_, {{Ticket::variable, request.ticket}}};
+    os::Command command{command_, {{wire::ticket_variable, request.ticket}}};
     const auto add = [&](std::string word) { command.words.push_back(std::move(word)); };
     add(fmt::format("--ntasks={}", request.peers));
     for (const char* word : {"--export=ALL", "--input=none", "--unbuffered", "--kill-on-bad-exit=1"}) add(word);

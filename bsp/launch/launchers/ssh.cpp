@@ -21,12 +21,12 @@ class Ssh final : public Launcher {
     placed_ = hosts_.place(request.peers);
     std::vector<Starter> all;
     for (int peer = 0; peer < request.peers; ++peer) {
-      Command command{.words = command_, .input = request.ticket + "\n"};
+      os::Command command{.words = command_, .input = request.ticket + "\n"};
       // A prompt would hang the job.
       command.words.insert(command.words.end(),
                            {"-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=20", placed_[peer],
-                            fmt::format("exec env {}=- BSP_PEER_INDEX={} sh -c 'exec \"$0\"' {}", Ticket::file_variable,
-                                        peer, shell_word(request.program))});
+                            fmt::format("exec env {}=- BSP_PEER_INDEX={} sh -c 'exec \"$0\"' {}",
+                                        wire::ticket_file_variable, peer, os::shell_word(request.program))});
       all.push_back({"ssh " + placed_[peer], std::move(command), peer});
       // sshd refuses logins at random once ten are under way.
       if (const int earlier = peer - 8; earlier >= 0 && placed_[earlier] == placed_[peer])

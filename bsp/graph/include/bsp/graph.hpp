@@ -1,16 +1,17 @@
-// Vertex programs. Link bsp::graph, and start with docs/graphs.md.
-//
-//   struct Degree {
-//     using Vertex = bsp::graph::Vertex<std::size_t, int, bsp::Sum>;  // its value, its messages, their combiner
-//
-//     void compute(Vertex& vertex, std::span<const int> messages) const {
-//       if (vertex.superstep() == 0) vertex.send_to_neighbours(1);
-//       for (const int count : messages) vertex.value() += count;
-//       vertex.vote_to_halt();
-//     }
-//   };
-//
-//   int main(int argc, char** argv) { return bsp::run<bsp::graph::App<Degree>>(argc, argv); }
+/// \file
+/// Vertex programs. Link bsp::graph, and start with docs/graphs.md.
+///
+///     struct Degree {
+///       using Vertex = bsp::graph::Vertex<std::size_t, int, bsp::Sum>;  // its value, its messages, their combiner
+///
+///       void compute(Vertex& vertex, std::span<const int> messages) const {
+///         if (vertex.superstep() == 0) vertex.send_to_neighbours(1);
+///         for (const int count : messages) vertex.value() += count;
+///         vertex.vote_to_halt();
+///       }
+///     };
+///
+///     int main(int argc, char** argv) { return bsp::run<bsp::graph::App<Degree>>(argc, argv); }
 #pragma once
 
 #include <strings.h>
@@ -26,14 +27,17 @@
 
 namespace bsp::graph {
 
-/// Runs `Program` on the graph that the command line names, and writes each vertex's value. A program may also have:
+/// The app that runs the vertex program `Program` on the graph that the command line names, and writes each vertex's
+/// value.
 ///
-///   static constexpr bool undirected = true;       every edge goes both ways, whatever the user says
-///   static constexpr int default_iterations = 20;  in place of running until all vertices have halted
-///   static constexpr double least_weight = 0;      a lighter edge is refused with its file and line
-///   static constexpr bool ignores_weights = true;  a file that has weights draws a note
-///   void options(bsp::Options&);                   flags of its own
-///   void setup(const bsp::graph::Partition&);      in each peer, once the graph is loaded
+/// A program needs a type `Vertex` and a function `compute`. It may also have these members:
+///
+///     static constexpr bool undirected = true;       // Every edge goes both ways, whatever the user says.
+///     static constexpr int default_iterations = 20;  // It stops then, even if some vertices have not halted.
+///     static constexpr double least_weight = 0;      // A lighter edge is refused with its file and line.
+///     static constexpr bool ignores_weights = true;  // The user is told if the file has weights.
+///     void options(bsp::Options&);                   // Declares flags of its own.
+///     void setup(const bsp::graph::Partition&);      // Runs in each peer, once the graph is loaded.
 template <class Program>
 class App : public bsp::App {
  public:

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <bsp/detail/spilling_fold.hpp>
+#include <bsp/folds.hpp>
 
 namespace bsp::detail {
 
@@ -38,11 +39,6 @@ class Combiner {
   /// full.
   virtual void drain(std::span<Lane> lanes, const std::function<void(int)>& make_room) = 0;
 };
-
-template <class T, class Fold>
-void fold_into(std::optional<T>& total, const T& value) {
-  total = total ? T(Fold{}(std::move(*total), value)) : value;
-}
 
 template <class T, class Fold>
 class ValueCombiner final : public Combiner {

@@ -18,9 +18,11 @@ std::vector<Message<T>> Peer::messages(const SortedChannel<T, Less>& channel) co
 }
 
 template <class T, class Less>
-MessageStream<Message<T>> Peer::stream(const SortedChannel<T, Less>& channel) const {
+MessageStream<Message<T>> Peer::stream(const SortedChannel<T, Less>& channel) {
   const auto sort = std::make_shared<detail::ExternalSort<T, int, Less>>(workspace());
-  for (const auto& [from, value] : Messages<T>(mail(channel.tag()))) sort->add({value, from});
+  take_mail(channel.tag(), [&](std::shared_ptr<const detail::Mail> batch) {
+    for (const auto& [from, value] : Messages<T>(std::move(batch))) sort->add({value, from});
+  });
   return MessageStream<Message<T>>([sort, message = Message<T>{}]() mutable -> const Message<T>* {
     auto* const item = sort->next();
     if (item == nullptr) return nullptr;
@@ -33,7 +35,7 @@ MessageStream<Message<T>> Peer::stream(const SortedChannel<T, Less>& channel) co
 template <class T, class Fold>
 std::optional<T> Peer::messages(const CombinedChannel<T, Fold>& channel) const {
   std::optional<T> total;
-  for (const Message<T>& message : Messages<T>(mail(channel.tag()))) detail::fold_into<T, Fold>(total, message.value);
+  for (const Message<T>& message : Messages<T>(mail(channel.tag()))) fold_into<T, Fold>(total, message.value);
   return total;
 }
 
@@ -47,10 +49,12 @@ std::vector<std::pair<Key, T>> Peer::messages(const KeyedChannel<Key, T, Fold>& 
 }
 
 template <class Key, class T, class Fold>
-MessageStream<std::pair<Key, T>> Peer::stream(const KeyedChannel<Key, T, Fold>& channel) const {
+MessageStream<std::pair<Key, T>> Peer::stream(const KeyedChannel<Key, T, Fold>& channel) {
   const auto fold = std::make_shared<detail::SpillingFold<Key, T, Fold>>(workspace(), 1);
-  for (const auto& [from, entry] : Messages<std::pair<Key, T>>(mail(channel.tag())))
-    fold->add(0, entry.first, entry.second);
+  take_mail(channel.tag(), [&](std::shared_ptr<const detail::Mail> batch) {
+    for (const auto& [from, entry] : Messages<std::pair<Key, T>>(std::move(batch)))
+      fold->add(0, entry.first, entry.second);
+  });
   return MessageStream<std::pair<Key, T>>([fold] {
     const auto folded = fold->next();
     return folded ? folded->entry : nullptr;
@@ -64,15 +68,12 @@ Buffer<T> Peer::allocate(std::size_t size) {
 
 template <class T, class Fold>
 std::vector<T> Peer::collect(Collective kind, int root, bool sends, std::optional<int> to, const T& value) {
-  std::vector<Addressed> outgoing;
-  if (sends) {
-    const detail::Packet packet = detail::pack(value);
-    for (int peer = to.value_or(0); peer <= to.value_or(count_ - 1); ++peer) outgoing.push_back({peer, packet});
-  }
+  std::optional<detail::Packet> outgoing;
+  if (sends) outgoing = detail::pack(value);
   constexpr std::uint64_t type =
       detail::hash_name(detail::type_name<T>(), detail::hash_name(detail::type_name<Fold>()));
   std::vector<T> values;
-  for (const detail::Packet& packet : exchange(kind, root, type, std::move(outgoing))) {
+  for (const detail::Packet& packet : exchange(kind, root, type, to, std::move(outgoing))) {
     values.push_back(detail::unpack<T>(packet));
   }
   return values;

@@ -109,14 +109,14 @@ class SpillingFold {
     std::vector<Arrival> of_one_hash;
     for (auto* item = overflow_->next(); item != nullptr;) {
       for (const std::uint64_t hash = item->first; item != nullptr && item->first == hash; item = overflow_->next())
-        fold_into(of_one_hash, std::move(item->second));
+        add_to_totals(of_one_hash, std::move(item->second));
       for (auto& [arrival, to, entry] : of_one_hash) by_arrival.add({arrival, {to, std::move(entry)}});
       of_one_hash.clear();
     }
     overflow_.reset();
   }
 
-  static void fold_into(std::vector<Arrival>& totals, Arrival next) {
+  static void add_to_totals(std::vector<Arrival>& totals, Arrival next) {
     const auto& [key, value] = std::get<Entry>(next);
     for (auto& [arrival, to, total] : totals) {
       if (to != std::get<int>(next) || !keys_equal(total.first, key)) continue;

@@ -33,16 +33,4 @@ struct Tag {
   std::uint64_t hash = 0;
 };
 
-/// The base of every named handle. Handles are meant to be constexpr; the name must outlive the job.
-template <class Handle>
-class Named {
- public:
-  constexpr explicit Named(std::string_view name) : tag_(Tag::of<Handle>(name)) {}  // NOLINT(bugprone-crtp-*)
-  [[nodiscard]] constexpr const Tag& tag() const { return tag_; }
-  [[nodiscard]] constexpr std::string_view name() const { return tag_.name; }
-
- private:
-  Tag tag_;
-};
-
 }  // namespace bsp::detail

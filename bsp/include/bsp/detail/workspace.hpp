@@ -59,6 +59,8 @@ class SpillFile {
 
   void write_at(std::uint64_t offset, std::span<const std::byte> bytes);
   void read_at(std::uint64_t offset, std::span<std::byte> bytes) const;
+  /// Gives the space of a range back to the disk. Its bytes must not be read again.
+  void discard(std::uint64_t offset, std::uint64_t size) const;
   /// Maps all that has been written. The kernel can drop the pages at any time, so they do not count as memory.
   [[nodiscard]] Bytes map() const;
 

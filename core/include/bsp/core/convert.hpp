@@ -1,4 +1,5 @@
-// Conversions between element types. All matrices here lie in host memory.
+/// \file
+/// Conversions between element types. All matrices here lie in host memory.
 #pragma once
 
 #include <cstddef>
@@ -17,6 +18,7 @@ void convert(const ConstMatrixRef& from, const MatrixRef& to);
 
 /// An entry that a conversion would change by more than a user expects of rounding.
 struct Loss {
+  /// What would happen to the entry.
   enum class Kind : std::uint8_t {
     /// An integer would be rounded to fit a floating-point type.
     rounded_integer,
@@ -24,8 +26,11 @@ struct Loss {
     does_not_fit,
   };
 
+  /// What would happen to this entry.
   Kind kind = Kind::does_not_fit;
+  /// The entry's row, from 0.
   std::size_t row = 0;
+  /// The entry's column, from 0.
   std::size_t col = 0;
   /// The entry as text, with all its digits.
   std::string value;

@@ -1,4 +1,5 @@
-// The types that the entries of a matrix can have.
+/// \file
+/// The types that the entries of a matrix can have.
 #pragma once
 
 #include <bit>
@@ -18,21 +19,23 @@ enum class ElementType : std::uint8_t { f64, f32, f16, bf16, i8, i16, i32, i64, 
 
 /// The bits of an IEEE 754 half-precision number. It is a storage type, with no arithmetic.
 struct Float16 {
+  /// The sign, five bits of exponent and ten of fraction.
   std::uint16_t bits = 0;
 
   /// Returns the Float16 that is nearest to `value`, with ties to even. Values past its range become infinite.
   static Float16 nearest(double value);
-  /// The conversion is exact.
+  /// Returns the value as a float, which holds it exactly.
   explicit operator float() const;
 };
 
 /// The bits of a bfloat16 number. It is a storage type, with no arithmetic.
 struct BFloat16 {
+  /// The sign, eight bits of exponent and seven of fraction.
   std::uint16_t bits = 0;
 
   /// Returns the BFloat16 that is nearest to `value`, with ties to even. Values past its range become infinite.
   static BFloat16 nearest(double value);
-  /// The conversion is exact.
+  /// Returns the value as a float, which holds it exactly.
   explicit operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
 };
 

@@ -14,10 +14,13 @@ namespace bsp {
 /// Use it as MatrixRef or ConstMatrixRef. Copying one copies no entries.
 template <class Void>
 struct BasicMatrixRef {
+  /// The address of the first entry.
   Void* data = nullptr;
+  /// The type of the entries.
   ElementType type = ElementType::f64;
-  /// The shape as the user of the reference sees it, which is after any transposition.
+  /// The number of rows, as the user of the reference sees them, which is after any transposition.
   std::size_t rows = 0;
+  /// The number of columns, likewise.
   std::size_t cols = 0;
   /// The entries from the start of one row to the start of the next, or of one column if `by_columns` is set.
   std::size_t stride = 0;
@@ -28,6 +31,7 @@ struct BasicMatrixRef {
   /// The entries lie in the memory of a kernels::Device, where the host may be unable to read them.
   bool on_device = false;
 
+  /// Refers to a matrix of no rows and no columns.
   BasicMatrixRef() = default;
 
   /// Refers to row-major entries whose rows are `row_stride` entries apart, or have no gaps if that is zero.
@@ -86,7 +90,9 @@ struct BasicMatrixRef {
   }
 };
 
+/// Refers to entries that may be written.
 using MatrixRef = BasicMatrixRef<void>;
+/// Refers to entries that are only read.
 using ConstMatrixRef = BasicMatrixRef<const void>;
 
 }  // namespace bsp

@@ -1,7 +1,8 @@
-// The one pool of threads on which a process reads, multiplies, checks and writes.
-//
-// The pool starts a thread when a call finds none idle, and keeps it until the process ends. Any thread may call these
-// functions at any time, also from inside one of them.
+/// \file
+/// The one pool of threads on which a process reads, multiplies, checks and writes.
+///
+/// The pool starts a thread when a call finds none idle, and keeps it until the process ends. Any thread may call these
+/// functions at any time, also from inside one of them.
 #pragma once
 
 #include <cstddef>

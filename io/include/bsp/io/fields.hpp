@@ -1,4 +1,5 @@
-// The tokenizer for delimited text, which matrices and edge lists share.
+/// \file
+/// The tokenizer for delimited text, which matrices and edge lists share.
 #pragma once
 
 #include <cstdint>
@@ -13,18 +14,22 @@
 
 namespace bsp::io::delimited {
 
+/// One cell of a line.
 struct Field {
-  /// A `missing` field holds a mark such as NA or NULL.
+  /// What a field holds. A `missing` one holds a mark such as NA or NULL.
   enum class Kind : std::uint8_t { empty, text, number, missing };
   /// How a number is spelt. A `grouped` one, such as 1,234, may have a decimal comma or a thousands separator.
   enum class Mark : std::uint8_t { none, point, comma, grouped };
 
   /// The field without the quotes or blanks around it. It points into the line.
   std::string_view text{};
+  /// It is true if the field stood in quotes.
   bool quoted = false;
+  /// What this field holds.
   Kind kind = Kind::empty;
+  /// How this field's number is spelt.
   Mark mark = Mark::none;
-  /// NaN for an empty or a missing field.
+  /// The number. It is NaN for an empty or a missing field.
   double value = 0;
 
   /// Returns true for a number that is spelt with digits alone, and perhaps a minus.
@@ -35,9 +40,9 @@ struct Field {
 
 /// How lines are cut into fields, and how their numbers are read.
 struct Dialect {
-  /// A space stands for any run of spaces and tabs, unless `single_blanks` is set.
+  /// What stands between fields. A space stands for any run of spaces and tabs, unless `single_blanks` is set.
   char separator = ',';
-  /// Without it, a point and a comma both serve. With it, the other mark may group thousands.
+  /// The decimal mark. If it is set, the other mark may group thousands. Otherwise a point and a comma both serve.
   std::optional<char> decimal{};
   /// Each space ends a field, so that two in a row enclose an empty one.
   bool single_blanks = false;
@@ -46,6 +51,7 @@ struct Dialect {
 /// Walks the fields of one line. A comment that follows a blank ends the line.
 class FieldCursor {
  public:
+  /// Stands at the first field of `line`, whose text must outlive the cursor and its fields.
   FieldCursor(std::string_view line, const Dialect& dialect)
       : rest_(line),
         separator_(dialect.separator),
@@ -89,7 +95,7 @@ std::vector<std::size_t> choose_columns(std::string_view choice, std::span<const
 /// Returns true if `text` is like 1,234 or -12,345,678, with `mark` between the groups.
 bool is_grouped(std::string_view text, char mark);
 
-/// Returns true if `line` starts with a # that is not one of a spreadsheet's error values, such as #N/A.
+/// Returns true if `line` starts with a # that is not one of a spreadsheet's error values, such as `#N/A`.
 bool is_comment(std::string_view line);
 
 /// Returns false for a comment, and for a line of nothing but blanks and separators.

@@ -13,7 +13,8 @@ enum class Distribution : std::uint8_t {
   uniform,  ///< 2 * nextDouble() - 1.
 };
 
-/// Writes a random matrix in the format that the extension names. A seed gives the same matrix on every machine.
+/// Writes a random matrix of doubles in the format that the extension names, and blocks until it is on disk. A seed
+/// gives the same matrix on every machine. Throws InputError if `path` cannot be written.
 void generate_matrix(const std::filesystem::path& path, Shape shape, Distribution distribution, std::int64_t seed,
                      const WriteOptions& options = {});
 

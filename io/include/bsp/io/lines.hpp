@@ -9,25 +9,30 @@
 
 namespace bsp::io {
 
-/// Internal. Throws InputError if the first bytes show that `file` is not UTF-8 text.
+/// Throws InputError, which names `file`, if the first bytes of `text` show that it is not UTF-8 text.
 void require_text(std::string_view text, const std::filesystem::path& file);
 
-/// The number, from 1, of the line in which `part` of `text` starts. It counts from the top, so keep it for errors.
+/// Returns the number, from 1, of the line of `text` in which `part` starts. `part` must point into `text`. The call
+/// counts all lines from the top, so keep it for error messages.
 std::size_t line_number(std::string_view text, std::string_view part);
 
-/// The lines of a text that start inside a range of its bytes, so that adjacent ranges share out every line once.
-/// A line ends at LF, CRLF or CR. A byte-order mark is not part of the first.
+/// Walks the lines of a text that start inside a range of its bytes, so that adjacent ranges yield every line exactly
+/// once.
+///
+/// A line ends at LF, CRLF or CR. A byte-order mark is not part of the first line. The text must outlive the cursor.
 class LineCursor {
  public:
-  /// The first `skipped_lines` of the text belong to no range.
+  /// Stands at the first line that starts in `bytes`. The first `skipped_lines` of the text belong to no range.
   LineCursor(std::string_view text, Range bytes, std::size_t skipped_lines = 0);
+  /// Stands at the first line of `text`, and walks all of it.
   explicit LineCursor(std::string_view text) : LineCursor(text, {0, text.size()}) {}
 
+  /// Returns the next line without its line end, or nothing after the last. The line points into the text.
   std::optional<std::string_view> next();
 
-  /// Of the line last returned.
+  /// Returns the number, from 1, of the line that next() returned last. It counts all lines from the top.
   [[nodiscard]] std::size_t line_number() const { return io::line_number(text_, text_.substr(line_start_)); }
-  /// The offset of the next line.
+  /// Returns the offset at which the next line starts.
   [[nodiscard]] std::size_t position() const { return std::min(position_, text_.size()); }
 
  private:

@@ -18,20 +18,27 @@ class Widened;
 
 /// The shape and the element type of a matrix that is to be written.
 struct MatrixSpec {
+  /// Describes a matrix of `size` whose entries are `stored`.
   MatrixSpec(Shape size, ElementType stored) : shape(size), type(stored) {}
 
+  /// The numbers of rows and of columns.
   Shape shape;
+  /// The type that the file stores.
   ElementType type;
 };
 
 /// A rectangle of a matrix as row-major values of T. It keeps its memory alive, and copies share that memory.
 template <class T>
 struct BlockView {
+  /// The address of the first value.
   const T* data = nullptr;
+  /// The number of rows.
   std::size_t rows = 0;
+  /// The number of columns.
   std::size_t cols = 0;
   /// The values from the start of one row to the start of the next.
   std::size_t stride = 0;
+  /// Keeps `data` valid.
   std::shared_ptr<const void> owner;
 
   /// Returns one row, counted from the top of the block. The index is not checked.
@@ -44,11 +51,12 @@ struct BlockView {
 /// "unchecked". It throws InputError if they are damaged, and std::out_of_range if they lie outside the matrix.
 class Matrix {
  public:
-  /// A matrix of no rows and no columns.
+  /// Makes a matrix of no rows and no columns.
   Matrix() = default;
   /// Internal.
   explicit Matrix(std::shared_ptr<const MatrixStorage> storage, std::shared_ptr<Widened> widened = nullptr);
 
+  /// Returns the numbers of rows and of columns.
   [[nodiscard]] Shape shape() const { return {entries_.rows, entries_.cols}; }
   /// Returns the type that the file stores. Text and SequenceFiles count as f64.
   [[nodiscard]] ElementType element_type() const { return entries_.type; }
@@ -78,7 +86,9 @@ class Matrix {
   /// If the file does not store rows of doubles, they are converted at first use and kept, in one copy for all
   /// processes of the job on this host. Use read() to pass over a large file without keeping it.
   [[nodiscard]] std::span<const double> rows(Range range) const;
+  /// Returns one row as doubles, in the same way as rows().
   [[nodiscard]] std::span<const double> row(std::size_t index) const { return rows({index, index + 1}); }
+  /// Returns all entries as doubles in row-major order, in the same way as rows().
   [[nodiscard]] std::span<const double> values() const { return rows({0, entries_.rows}); }
 
   /// Returns what values() does, without verifying checksums. See unchecked_entries() for the risk.
@@ -97,7 +107,8 @@ class Matrix {
 /// and others are decoded first. Throws InputError.
 Matrix read_matrix(const std::filesystem::path& path, const ReadOptions& options = {});
 
-/// Writes row-major `values` in the format that the extension names. The file appears whole or not at all.
+/// Writes row-major `values` in the format that the extension names, and blocks until they are on disk. The file
+/// appears whole or not at all. Throws InputError if `path` cannot be written.
 void write_matrix(const std::filesystem::path& path, Shape shape, std::span<const double> values,
                   const WriteOptions& options = {});
 

@@ -9,12 +9,15 @@
 
 namespace bsp::io {
 
-/// Builds a matrix file from blocks that come in any order. Each goes straight to its final offset,
-/// or to a scratch file if the format has no fixed offsets.
-/// The file appears only at `publish`; a writer that is destroyed before then leaves nothing.
+/// Builds a matrix file from blocks that come in any order.
+///
+/// Each block goes straight to its place in the file, or to a scratch file if the format has no fixed offsets. The file
+/// appears only at publish(), so a writer that is destroyed earlier leaves nothing. A call that meets a disk error
+/// throws std::system_error.
 class MatrixWriter {
  public:
-  /// The extension names the format. Throws InputError if `path` cannot be written or its disk lacks the room.
+  /// Begins a file of doubles in the format that the extension names. Throws InputError if `path` cannot be written or
+  /// its disk lacks the room.
   MatrixWriter(const std::filesystem::path& path, Shape shape, const WriteOptions& options = {});
   /// The same for a file that stores another type than f64.
   MatrixWriter(const std::filesystem::path& path, MatrixSpec spec, const WriteOptions& options = {});
@@ -34,7 +37,7 @@ class MatrixWriter {
   /// Internal. Lets later blocks replace those written so far, as when work is done a second time.
   void allow_rewriting();
 
-  /// The parts that are still to be written.
+  /// Returns the parts of the matrix that have not been written yet.
   [[nodiscard]] std::vector<Block> missing() const;
 
   /// Maps the finished matrix, published or not. Throws std::logic_error if a part is missing.
@@ -42,11 +45,11 @@ class MatrixWriter {
 
   // Each of these three steps takes the ones before it if they have not been taken.
 
-  /// Completes the file. Throws std::logic_error if a part is missing.
+  /// Completes the file, after which nothing more can be written. Throws std::logic_error if a part is missing.
   void finish();
-  /// Waits until it is on disk, with only the rename left to do.
+  /// Calls finish() if that has not been done, and blocks until the file is on disk. Only the rename is then left.
   void sync();
-  /// Renames it into place.
+  /// Calls sync() if that has not been done, and renames the file into place.
   void publish();
 
  private:

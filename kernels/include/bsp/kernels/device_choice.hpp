@@ -10,12 +10,13 @@
 
 namespace bsp::kernels {
 
-/// Gives an app the flags --backend and --device, and each peer its device. Keep one as a member, and call it from
-/// three steps. The calls are templates over bsp::Options, bsp::Job and bsp::Peer, so that this library does not need
-/// the framework.
+/// Gives an app the flags `--backend` and `--device`, and gives each peer its device.
+///
+/// Keep one as a member of the app, and call add_to(), select() and open() from the steps that they name. The calls are
+/// templates over bsp::Options, bsp::Job and bsp::Peer, so that this library does not depend on the framework.
 class DeviceChoice {
  public:
-  /// From `options`.
+  /// Declares the two flags. Call it from App::options().
   void add_to(auto& options) {
     options.add("backend", backend_, "where to compute").choices({"auto", "cpu", "cuda", "openmp"}).key("bsp.backend");
     options.add("device", devices_, "the GPUs that peers take in turn, or host")
@@ -23,8 +24,10 @@ class DeviceChoice {
         .key("bsp.devices");
   }
 
-  /// From `prepare`. It settles what "auto" means for all peers, and makes one peer for each GPU the default.
-  /// On a cluster the master's own devices say nothing, so the selection lists none, and each peer looks for itself.
+  /// Settles what "auto" means for all peers, and makes one peer for each GPU the default. Call it from App::prepare().
+  ///
+  /// On a cluster the master's own devices do not matter, so the result lists none and each peer looks for its own.
+  /// Throws std::invalid_argument if what the user asked for is unavailable.
   Selection select(auto& job) const {
     const CpuKernel kernel = cpu_kernel_named(job.config().get(kernel_key, std::string("auto")));
     if (const std::optional<int> allocated = job.request_gpus()) {
@@ -48,10 +51,12 @@ class DeviceChoice {
     return selection;
   }
 
-  /// From a peer's steps. A peer that passes over a GPU because it cannot use it says so on stderr.
+  /// Opens this peer's device, and blocks until it has started. Call it from one of a peer's steps.
+  ///
+  /// A peer that passes over a GPU because it cannot use it says so on stderr. It throws what kernels::open() throws.
   [[nodiscard]] std::unique_ptr<Device> open(const auto& peer) const { return opener(peer)(); }
 
-  /// The same on another thread. A GPU takes about a second to start, in which the peer can read its inputs.
+  /// Does what open() does on another thread, so that the peer can read its inputs while a GPU starts.
   [[nodiscard]] std::future<std::unique_ptr<Device>> start_opening(const auto& peer) const {
     return std::async(std::launch::async, opener(peer));
   }
@@ -77,7 +82,8 @@ class DeviceChoice {
     }
   }
 
-  /// From a peer's last step: adds the device's statistics to the peer's counters, and so to the job's report.
+  /// Adds the device's statistics to the peer's counters, and so to the job's report. Call it once, in a peer's last
+  /// step.
   static void count_statistics(auto& peer, const Device& device) {
     const Statistics totals = device.statistics();
     const auto count = [&](const char* name, auto value) {

@@ -1,4 +1,5 @@
-// Finding and opening devices.
+/// \file
+/// Finding and opening devices.
 #pragma once
 
 #include <cstdint>
@@ -16,43 +17,49 @@ namespace bsp::kernels {
 struct Survey {
   /// Its GPUs, or the processor for the cpu back end.
   std::vector<DeviceInfo> devices;
-  /// Why none of them can be used, if that is so.
+  /// Why none of the devices can be used. It is empty if one can.
   std::string problem;
-  /// It has hardware here, usable or not.
+  /// It is true if the host has hardware for this back end, whether or not that can be used.
   bool hardware_present = false;
-  /// It can run on the host's processor when asked to.
+  /// It is true if the back end can run on the host's processor when it is asked to.
   bool runs_on_host = false;
 };
 
+/// Looks for the devices of `backend`. It may load the back end and start a GPU's driver, and blocks meanwhile. A
+/// failure is returned as the survey's `problem`.
 Survey survey(Backend backend);
 
-/// Throws std::invalid_argument if there is none of that name.
+/// Returns the back end that name_of() calls `name`. Throws std::invalid_argument if there is none.
 Backend backend_named(std::string_view name);
 
 /// The devices that a job will use.
 struct Selection {
+  /// The back end that drives them.
   Backend backend = Backend::cpu;
+  /// The devices that the peers of a host take in turn.
   std::vector<DeviceInfo> devices;
-  /// The back end's GPUs, chosen or not.
+  /// All of the back end's GPUs, whether or not they were chosen.
   std::vector<DeviceInfo> visible{};
-  /// Not empty if "auto" passed over a GPU that it could not use.
+  /// A message for the user if "auto" has passed over a GPU that it could not use. Otherwise it is empty.
   std::string warning{};
 
-  /// The peers of a host take the devices in turn.
+  /// Returns the device of the peer whose Peer::local_index() is `local_index`. `devices` must not be empty.
   [[nodiscard]] const DeviceInfo& device_for(int local_index) const;
-  /// How many of a host's peers have the same device as this one, itself included.
+  /// Returns how many of a host's `local_count` peers have the same device as this one, itself included.
   [[nodiscard]] int sharers(int local_index, int local_count) const;
-  /// The visible GPUs that none of a host's peers would take.
+  /// Returns the visible GPUs that none of a host's `local_count` peers would take.
   [[nodiscard]] std::vector<DeviceInfo> unused(int local_count) const;
 };
 
-/// `backend` is "auto" or a back end's name. `devices` is like "0,2" or "host", or empty for all GPUs.
-/// Throws std::invalid_argument, naming the cause, if what was asked for is unavailable.
+/// Chooses the devices that the user has asked for.
+///
+/// `backend` is "auto" or a back end's name. `devices` is like "0,2" or "host", or is empty for all GPUs. Throws
+/// std::invalid_argument, which names the cause, if what was asked for is unavailable.
 Selection select(std::string_view backend, std::string_view devices = "");
 
 /// Returns what select() would, for a process that will not open a device itself.
 ///
-/// It counts NVIDIA's cards through their management library where it can, because starting CUDA takes up to a second.
+/// It counts NVIDIA's cards through their management library where it can, so that it need not start CUDA.
 /// The cards then have only ids and names, and a card that CUDA cannot use is found out by the peer that opens it.
 Selection select_for_peers(std::string_view backend, std::string_view devices = "");
 
@@ -66,13 +73,17 @@ CpuKernel cpu_kernel_named(std::string_view name);
 /// Returns whether this processor has the instructions that `kernel` needs.
 bool runs_here(CpuKernel kernel);
 
-/// Where a peer stands on its host.
+/// A peer's place on its host, and its share of the host's resources.
 struct Placement {
+  /// What Peer::local_index() returns.
   int local_index = 0;
+  /// The number of peers on the host.
   int local_count = 1;
+  /// The number of threads that the device may use on the host.
   int threads = 1;
   /// The GPU memory that the products of all peers on one card may use together. Without it, nine tenths of the card.
   std::optional<std::uint64_t> device_memory{};
+  /// What multiplies on the cpu back end.
   CpuKernel cpu_kernel = CpuKernel::automatic;
 };
 

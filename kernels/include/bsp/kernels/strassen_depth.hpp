@@ -1,4 +1,5 @@
-// How deep Strassen's recursion should go for an m x k by k x n product.
+/// \file
+/// How deep Strassen's recursion should go for an m x k by k x n product.
 #pragma once
 
 #include <algorithm>

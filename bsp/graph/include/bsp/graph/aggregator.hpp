@@ -1,17 +1,18 @@
 #pragma once
 
+#include <bsp/folds.hpp>
 #include <bsp/peer.hpp>
 
 namespace bsp::graph {
 
-/// A value that all vertices add to in one superstep, and can read in the next. Declare it as a constant:
+/// Names a value that all vertices add to in one superstep, and can read in the next. Declare it as a constant:
 ///
-///   constexpr bsp::graph::Aggregator<double, bsp::Sum> error{"error"};
+///     constexpr bsp::graph::Aggregator<double, bsp::Sum> error{"error"};
 template <class T, class Fold>
-struct Aggregator : bsp::detail::Named<Aggregator<T, Fold>> {
-  static_assert(bsp::detail::require_codec<T>());
+struct Aggregator : Named<Aggregator<T, Fold>> {
+  static_assert(Encodable<T>, "bsp: this type has no bsp::Codec; give it a fields() member (see bsp/codec.hpp)");
   static_assert(FoldOf<Fold, T>, "bsp: a fold must be callable as T(T, const T&)");
-  using bsp::detail::Named<Aggregator>::Named;
+  using Named<Aggregator>::Named;
 };
 
 namespace detail {
@@ -23,7 +24,7 @@ class Aggregates {
 
   template <class T, class Fold>
   void add(const Aggregator<T, Fold>& aggregator, const T& value) {
-    bsp::detail::fold_into<T, Fold>(total_of(aggregator).growing, value);
+    fold_into<T, Fold>(total_of(aggregator).growing, value);
   }
 
   template <class T, class Fold>
@@ -64,10 +65,10 @@ class Aggregates {
   template <class T, class Fold>
   Total<T, Fold>& total_of(const Aggregator<T, Fold>& aggregator) {
     for (const auto& [hash, total] : totals_) {
-      if (hash == aggregator.tag().hash) return static_cast<Total<T, Fold>&>(*total);
+      if (hash == aggregator.id()) return static_cast<Total<T, Fold>&>(*total);
     }
     return static_cast<Total<T, Fold>&>(
-        *totals_.emplace_back(aggregator.tag().hash, std::make_unique<Total<T, Fold>>(aggregator.name())).second);
+        *totals_.emplace_back(aggregator.id(), std::make_unique<Total<T, Fold>>(aggregator.name())).second);
   }
 
   Peer& peer_;

@@ -1,4 +1,5 @@
-// Reading graphs from text: edge lists, adjacency lists and Matrix Market.
+/// \file
+/// Reading graphs from text: edge lists, adjacency lists and Matrix Market.
 #pragma once
 
 #include <cstdint>
@@ -9,34 +10,42 @@
 
 namespace bsp::graph {
 
+/// A vertex's number, as the input files give it. The numbers need not be consecutive.
 using VertexId = std::uint64_t;
 
+/// Tells read_edges() what to read, and what to refuse.
 struct EdgeRules {
-  /// Without it, weights are not read. With it, an edge that has none weighs 1.
+  /// If it is true, weights are read, and an edge that has none weighs 1.
   bool weighted = false;
+  /// If it is true, a weight with a fraction is refused.
   bool whole_weights = false;
-  /// The least and the greatest weight. With them, NaN is refused too.
+  /// The least and the greatest weight that are allowed. If they are set, NaN is refused too.
   std::optional<std::pair<double, double>> weight_bounds{};
-  /// The sink adds the reverse edges itself, so a symmetric matrix's other half is not given.
+  /// Set it if the sink adds the reverse of each edge itself. The other half of a symmetric matrix is then not given.
   bool undirected = false;
-  /// Each line is a vertex and then its neighbours.
+  /// If it is true, each line holds a vertex and then its neighbours.
   bool adjacency = false;
-  /// The rows and columns of a matrix are not given as vertices.
+  /// If it is true, the rows and columns of a Matrix Market file are not passed to EdgeSink::vertex().
   bool edges_only = false;
-  /// Tells the user if the file has weights, for an algorithm that might be expected to use them and does not.
+  /// If it is true, the user is told of weights that are not read. Set it for an algorithm that might be expected to
+  /// use them.
   bool notes_unread_weights = false;
 };
 
-/// Takes what is read, in the order of the files.
+/// Takes what read_edges() reads, in the order of the files. It is called on the reader's thread.
 class EdgeSink {
  public:
   virtual ~EdgeSink() = default;
-  /// A vertex that may have no edge.
+  /// Takes a vertex that the file names, and that may have no edge. By default it does nothing.
   virtual void vertex(VertexId /*id*/) {}
+  /// Takes one edge. Loops and repeated edges are passed on like any other.
   virtual void edge(VertexId source, VertexId target, double weight) = 0;
 };
 
-/// A collective in which each peer reads its split of `input`. Throws InputError, with the file and the line.
+/// Reads this peer's split of `input` into `sink`. It is a collective, so every peer must call it, and it blocks until
+/// all have.
+///
+/// Throws InputError, which names the file and the line, if the text is not a graph or breaks `rules`.
 void read_edges(Peer& peer, const LineInput& input, EdgeRules rules, EdgeSink& sink);
 
 namespace detail {

@@ -11,7 +11,7 @@ namespace bsp::graph::detail {
 
 template <class Message>
 struct Channels {
-  using List = std::conditional_t<bsp::detail::Plain<Message>, Array<Message>, std::vector<Message>>;
+  using List = std::conditional_t<Plain<Message>, Array<Message>, std::vector<Message>>;
 
   /// Messages, and the places of their vertices in the peer that gets them.
   static constexpr Channel<std::pair<Array<std::uint32_t>, List>> along_edges{"graph messages"};
@@ -63,7 +63,13 @@ class Post {
         !std::exchange(has_single_messages_, false) && announcers_.size() == graph_.source_count();
     // Both ways combine in the order of the sources, so the choice changes no bit. Pulling is faster, but needs the
     // edges turned round, which pays only for a program that keeps doing this.
-    std::exchange(all_announced_before_, all_announce) && all_announce ? pull() : push();
+    const bool is_second_dense_step = all_announced_before_ && all_announce;
+    all_announced_before_ = all_announce;
+    if (is_second_dense_step) {
+      pull();
+    } else {
+      push();
+    }
     announcers_.clear();
   }
 
@@ -122,7 +128,7 @@ class Post {
     std::vector<typename Channels<Message>::List> batches(static_cast<std::size_t>(peer_.count()));
     for (int to = 0; to < peer_.count(); ++to) {
       const Range slots = graph_.slots_of(to);
-      if constexpr (bsp::detail::Plain<Message>) {
+      if constexpr (Plain<Message>) {
         Buffer<Message> buffer = peer_.allocate<Message>(slots.size());
         fill(slots, buffer.data());
         batches[to] = buffer.freeze();

@@ -4,7 +4,7 @@
 
 #include "io/file.hpp"
 
-namespace bsp::launch {
+namespace bsp::os {
 
 /// A descriptor that one thread, or a signal handler, makes readable to end another's wait.
 class Wakeup {
@@ -24,4 +24,4 @@ class Wakeup {
   io::Descriptor descriptor_;
 };
 
-}  // namespace bsp::launch
+}  // namespace bsp::os

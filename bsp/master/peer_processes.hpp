@@ -6,18 +6,18 @@
 #include <vector>
 
 #include "bsp/launch/invitation.hpp"
-#include "bsp/launch/process.hpp"
-#include "bsp/master/job_state.hpp"
+#include "bsp/master/job_plan.hpp"
 #include "bsp/master/terminal.hpp"
+#include "bsp/os/process.hpp"
 #include "bsp/transport/control.hpp"
 
 namespace bsp::master {
 
-class Crew {
+class PeerProcesses {
  public:
-  /// What a crew works with. All of it outlives the crew.
+  /// All of it outlives the object that is made from it.
   struct Context {
-    JobState& job;
+    JobPlan& plan;
     const config::Settings& settings;
     /// The app, then its arguments.
     const std::vector<std::string>& command;
@@ -27,19 +27,19 @@ class Crew {
     Terminal& terminal;
   };
 
-  virtual ~Crew() = default;
+  virtual ~PeerProcesses() = default;
 
   /// Starts the processes, and fixes the job's threads and memory before any peer joins.
   virtual void start() = 0;
 
   /// Appends what to wait on, beside the control socket.
   virtual void add_descriptors(std::vector<int>& descriptors) const = 0;
-  /// Passes on what the peers have printed. Throws JobFailure if what started them has failed.
+  /// Passes on what the peers have printed. Throws JobError if what started them has failed.
   virtual void serve(config::Seconds elapsed) = 0;
-  /// Takes a control message that is not from a peer itself. Throws JobFailure.
+  /// Takes a control message that is not from a peer itself. Throws JobError.
   virtual void handle(const transport::ControlMessage& /*message*/) {}
 
-  [[nodiscard]] virtual std::optional<launch::Exit> exit_of(int peer) = 0;
+  [[nodiscard]] virtual std::optional<os::Exit> exit_of(int peer) = 0;
   [[nodiscard]] virtual std::int64_t superstep(int peer) const = 0;
   /// Whether a signal has stopped the peer.
   [[nodiscard]] virtual bool is_stopped(int peer) const = 0;
@@ -53,7 +53,7 @@ class Crew {
   virtual void end() = 0;
 };
 
-std::unique_ptr<Crew> make_local_crew(Crew::Context context);
-std::unique_ptr<Crew> make_remote_crew(Crew::Context context);
+std::unique_ptr<PeerProcesses> make_local_peers(PeerProcesses::Context context);
+std::unique_ptr<PeerProcesses> make_remote_peers(PeerProcesses::Context context);
 
 }  // namespace bsp::master

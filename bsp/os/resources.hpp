@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace bsp::launch {
+namespace bsp::os {
 
 struct CgroupLimits {
   std::optional<double> cores;
@@ -43,4 +43,4 @@ std::vector<int> share_threads(int cores, int peers, std::optional<int> chosen);
 
 std::string host_name();
 
-}  // namespace bsp::launch
+}  // namespace bsp::os

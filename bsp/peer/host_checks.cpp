@@ -1,14 +1,16 @@
-#include "bsp/peer/surroundings.hpp"
+#include "bsp/peer/host_checks.hpp"
 
 #include <set>
 
-#include "bsp/launch/addresses.hpp"
+#include "bsp/input/opener.hpp"
+#include "bsp/os/addresses.hpp"
+#include "bsp/peer/exchange.hpp"
 
 namespace bsp::peer {
 
 namespace {
 
-void check_hosts(const detail::PeerState& peer) {
+void check_hosts(const Assignment& peer) {
   const std::vector<wire::Address>& addresses = peer.spec.addresses;
   std::set<std::string> seen{addresses[peer.index].host};
   std::vector<int> others;
@@ -24,7 +26,7 @@ void check_hosts(const detail::PeerState& peer) {
   }
   const config::Seconds patience =
       std::min(peer.settings.start_timeout.value_or(config::Seconds(20)), config::Seconds(20));
-  const auto routes = launch::probe(endpoints, std::chrono::ceil<std::chrono::milliseconds>(patience), false);
+  const auto routes = os::probe(endpoints, std::chrono::ceil<std::chrono::milliseconds>(patience), false);
   for (std::size_t index = 0; index < routes.size(); ++index) {
     if (routes[index].problem.empty()) continue;
     const int other = others[index];
@@ -38,12 +40,11 @@ void check_hosts(const detail::PeerState& peer) {
 
 }  // namespace
 
-void check_surroundings(const detail::PeerState& peer) {
+void check_hosts_and_inputs(const Assignment& peer) {
   if (peer.local_peers.front() != peer.index) return;
   check_hosts(peer);
   for (const wire::InputSpec& input : peer.spec.inputs) {
-    for (const wire::InputFile& file : input.files)
-      input::Opener::require_same(file, peer.spec.addresses[peer.index].host);
+    for (const wire::InputFile& file : input.files) input::Opener::require_same(file, peer.host());
   }
 }
 

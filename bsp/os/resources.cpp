@@ -1,4 +1,4 @@
-#include "bsp/launch/resources.hpp"
+#include "bsp/os/resources.hpp"
 
 #include <sched.h>
 #include <sys/utsname.h>
@@ -12,7 +12,7 @@
 
 #include <bsp/io/shape.hpp>
 
-namespace bsp::launch {
+namespace bsp::os {
 namespace {
 
 template <class T>
@@ -119,4 +119,4 @@ std::string host_name() {
   return system.nodename;
 }
 
-}  // namespace bsp::launch
+}  // namespace bsp::os

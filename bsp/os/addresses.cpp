@@ -1,4 +1,4 @@
-#include "bsp/launch/addresses.hpp"
+#include "bsp/os/addresses.hpp"
 
 #include <arpa/inet.h>
 #include <fmt/format.h>
@@ -8,14 +8,14 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
-#include <bsp/error.hpp>
-#include <bsp/text.hpp>
+#include <bsp/io/error.hpp>
 
-#include "bsp/launch/resources.hpp"
+#include "bsp/os/resources.hpp"
 #include "io/file.hpp"
 
-namespace bsp::launch {
+namespace bsp::os {
 
 namespace {
 
@@ -30,8 +30,11 @@ bool matches(const std::string& interface, std::string_view name, in_addr addres
   unsigned bits = 32;
   if (::inet_pton(AF_INET, interface.substr(0, slash).c_str(), &subnet) != 1)
     return interface.empty() || interface == name;
-  if (slash != std::string::npos && (!TextCodec<unsigned>::parse(interface.substr(slash + 1), bits) || bits > 32))
-    return false;
+  if (slash != std::string::npos) {
+    const char* const end = interface.data() + interface.size();
+    const auto parsed = std::from_chars(interface.data() + slash + 1, end, bits);
+    if (parsed.ec != std::errc{} || parsed.ptr != end || bits > 32) return false;
+  }
   return std::uint64_t{ntohl(address.s_addr ^ subnet.s_addr)} >> (32 - bits) == 0;
 }
 
@@ -60,7 +63,7 @@ std::vector<std::string> own_addresses(const std::string& interface) {
   }
   ::freeifaddrs(list);
   if (addresses.empty())
-    throw InputError(fmt::format("{} has no IPv4 address on {:?} (--interface)", host_name(), interface));
+    throw io::InputError(fmt::format("{} has no IPv4 address on {:?} (--interface)", host_name(), interface));
   std::ranges::stable_partition(addresses, [](const std::string& address) { return !address.starts_with("127."); });
   return addresses;
 }
@@ -101,4 +104,4 @@ std::vector<Route> probe(const std::vector<std::string>& endpoints, std::chrono:
   return routes;
 }
 
-}  // namespace bsp::launch
+}  // namespace bsp::os

@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "bsp/launch/process.hpp"
+#include "bsp/os/process.hpp"
 
-namespace bsp::launch {
+namespace bsp::os {
 
 /// A child, and the relay that turns what it prints into whole lines.
-class Watched {
+class CapturedProcess {
   struct Stream {
     Pipe pipe;
     std::string partial;
@@ -23,7 +23,7 @@ class Watched {
   /// Takes one or more lines, each with its line end.
   using Printer = std::function<void(bool to_stdout, std::string_view lines)>;
 
-  Watched(const Command& command, Printer print);
+  CapturedProcess(const Command& command, Printer print);
 
   /// Appends the pipes that are still open.
   void add_descriptors(std::vector<int>& descriptors) const;
@@ -42,4 +42,4 @@ class Watched {
   Printer print_;
 };
 
-}  // namespace bsp::launch
+}  // namespace bsp::os

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace bsp::launch {
+namespace bsp::os {
 
 /// This host's addresses on `interface`, which is a name or a subnet such as 10.1.0.0/16. Without one, all of them,
 /// with loopback last. Throws InputError if there is none.
@@ -27,4 +27,4 @@ struct Route {
 /// Tries a connection to each endpoint, all at once. With `any`, it returns at the first that succeeds.
 std::vector<Route> probe(const std::vector<std::string>& endpoints, std::chrono::milliseconds patience, bool any);
 
-}  // namespace bsp::launch
+}  // namespace bsp::os

@@ -2,13 +2,14 @@
 #include <algorithm>
 #include <csignal>
 
-#include "bsp/launch/addresses.hpp"
 #include "bsp/launch/ticket.hpp"
-#include "bsp/launch/watched.hpp"
-#include "bsp/master/crew.hpp"
 #include "bsp/master/failure.hpp"
+#include "bsp/master/peer_processes.hpp"
 #include "bsp/master/placement.hpp"
 #include "bsp/master/signals.hpp"
+#include "bsp/os/addresses.hpp"
+#include "bsp/os/captured_process.hpp"
+#include "bsp/wire/environment.hpp"
 #include "io/reclaim.hpp"
 
 namespace bsp::master {
@@ -19,36 +20,40 @@ using config::Seconds;
 using Clock = std::chrono::steady_clock;
 using wire::Kind;
 
-/// The end of a launcher is most often the echo of a death, so the master waits this long for the real cause.
+/// A launcher usually exits because a peer has died. The master waits this long for that peer's keeper to say how, so
+/// that it can report the crash and not the launcher's exit.
 constexpr Seconds launcher_grace{0.5};
 
-class RemoteCrew final : public Crew {
+class RemotePeers final : public PeerProcesses {
  public:
-  explicit RemoteCrew(Context context)
-      : context_(context), launcher_(*context.job.launcher), keepers_(context.job.spec.peers) {}
+  explicit RemotePeers(Context context)
+      : context_(context), launcher_(*context.plan.launcher()), keepers_(context.invitation.count) {}
 
   void start() override {
     const launch::Invitation& invitation = context_.invitation;
-    const launch::Ticket ticket{launch::host_name(),
-                                launch::own_addresses(context_.settings.interface),
-                                launch::port_of(invitation.master_endpoint),
+    const launch::Ticket ticket{os::host_name(),
+                                os::own_addresses(context_.settings.interface),
+                                os::port_of(invitation.master_endpoint),
                                 invitation.count,
                                 invitation.membership,
                                 invitation.key,
                                 context_.settings.interface};
     launch::Launcher::Request request{invitation.count, context_.command.front(), ticket.to_text(),
-                                      [&](const std::string& name) { return Job(context_.job).path(name); }};
+                                      [&](const std::string& name) { return context_.plan.path(name); }};
     unstarted_ = launcher_.starters(request);
+    // If a peer of another job has started this one, every keeper would otherwise inherit that peer's index.
+    for (launch::Starter& starter : unstarted_)
+      std::ranges::copy(wire::index_variables, std::back_inserter(starter.command.unset));
     run_starters();
   }
 
   void add_descriptors(std::vector<int>& descriptors) const override {
-    for (const launch::Watched& starter : starters_) starter.add_descriptors(descriptors);
+    for (const os::CapturedProcess& starter : starters_) starter.add_descriptors(descriptors);
   }
 
   void serve(Seconds elapsed) override {
     now_ += elapsed;
-    for (launch::Watched& starter : starters_) starter.relay();
+    for (os::CapturedProcess& starter : starters_) starter.relay();
     if (now_ < next_check_) return;
     next_check_ = now_ + Seconds(0.05);
     for (int peer = 0; peer < std::ssize(keepers_); ++peer) {
@@ -58,10 +63,9 @@ class RemoteCrew final : public Crew {
       if (!keeper.gone_at) keeper.gone_at = now_;
       if (now_ - *keeper.gone_at < launcher_grace / 4) continue;  // Its last message may still be unread.
       leave_out_the_gone(keeper);
-      throw JobFailure::accident(
-          fmt::format("peer {} on {} was lost in superstep {}: the process that kept it has gone", peer,
-                      keeper.arrival.host, keeper.state.superstep),
-          JobFailure::Culprit{peer, keeper.state.superstep});
+      throw JobError::retryable(fmt::format("peer {} on {} was lost in superstep {}: the process that kept it has gone",
+                                            peer, keeper.arrival.host, keeper.state.superstep),
+                                JobError::Culprit{peer, keeper.state.superstep});
     }
     watch_starters();
   }
@@ -78,11 +82,11 @@ class RemoteCrew final : public Crew {
       context_.control.send(keeper.route, Kind::keeper_output, Nothing{});
     } else if (message.kind == Kind::keeper_check) {
       keeper.state = message.as<wire::KeptPeer>();
-      if (keeper.state.ended) keeper.exit = launch::Exit{keeper.state.status, keeper.state.signal};
+      if (keeper.state.ended) keeper.exit = os::Exit{keeper.state.status, keeper.state.signal};
     }
   }
 
-  [[nodiscard]] std::optional<launch::Exit> exit_of(int peer) override { return keepers_[peer].exit; }
+  [[nodiscard]] std::optional<os::Exit> exit_of(int peer) override { return keepers_[peer].exit; }
   [[nodiscard]] std::int64_t superstep(int peer) const override { return keepers_[peer].state.superstep; }
   [[nodiscard]] bool is_stopped(int peer) const override { return keepers_[peer].state.stopped; }
   [[nodiscard]] bool is_queued() const override { return arrived_ == 0 && launcher_.may_queue(); }
@@ -113,12 +117,12 @@ class RemoteCrew final : public Crew {
     }
     const auto all_ended = [&] {
       return std::ranges::all_of(starters_,
-                                 [](launch::Watched& starter) { return starter.process.poll().has_value(); });
+                                 [](os::CapturedProcess& starter) { return starter.process.poll().has_value(); });
     };
     const bool will_end = std::ranges::all_of(keepers_, [](const Keeper& keeper) { return keeper.exit.has_value(); });
     if (will_end) wait_until(Seconds(hurried ? 0.2 : 5), all_ended);
-    for (launch::Watched& starter : starters_) starter.drain();
-    for (const launch::Watched& starter : starters_) starter.process.signal(SIGTERM);  // Lets srun cancel its step.
+    for (os::CapturedProcess& starter : starters_) starter.drain();
+    for (const os::CapturedProcess& starter : starters_) starter.process.signal(SIGTERM);  // Lets srun cancel its step.
     wait_until(Seconds(hurried ? 0.2 : 1), all_ended);
     DeferredSignals::throw_if_interrupted();
   }
@@ -129,7 +133,7 @@ class RemoteCrew final : public Crew {
     std::string route;
     wire::Arrival arrival;
     wire::KeptPeer state;
-    std::optional<launch::Exit> exit;
+    std::optional<os::Exit> exit;
     std::optional<Seconds> gone_at;
     bool was_heard = false;
   };
@@ -166,24 +170,23 @@ class RemoteCrew final : public Crew {
 
   void welcome(const transport::ControlMessage& message) {
     Keeper& keeper = keepers_[message.from];
-    const JobFailure::Culprit culprit{message.from, 0};
+    const JobError::Culprit culprit{message.from, 0};
     if (arrived_ == std::ssize(keepers_)) return turn_away(message);
-    if (!keeper.route.empty())
-      throw JobFailure(fmt::format("two processes claim to be peer {}", message.from), culprit);
+    if (!keeper.route.empty()) throw JobError(fmt::format("two processes claim to be peer {}", message.from), culprit);
     keeper = {message.route, message.as<wire::Arrival>()};
-    if (keeper.arrival.build != launch::build_id()) {
-      throw JobFailure(fmt::format("peer {} on {} runs another build of {} or of bsp than the master", message.from,
-                                   keeper.arrival.host, context_.command.front()),
-                       culprit, 2);
+    if (keeper.arrival.build != os::build_id()) {
+      throw JobError(fmt::format("peer {} on {} runs another build of {} or of bsp than the master", message.from,
+                                 keeper.arrival.host, context_.command.front()),
+                     culprit, 2);
     }
     run_starters();
     if (++arrived_ < std::ssize(keepers_)) return;
-    JobState& job = context_.job;
+    JobPlan& plan = context_.plan;
     const Placement placement(arrivals(), context_.settings);
-    job.fix_resources(placement.threads, placement.memory);
-    wire::Order order{context_.command, std::filesystem::current_path(), job.config.entries(), io::random_number()};
+    plan.fix_resources(placement.threads, placement.memory);
+    wire::Order order{context_.command, std::filesystem::current_path(), plan.config().entries(), io::random_number()};
     for (int peer = 0; peer < arrived_; ++peer) {
-      order.threads = job.spec.threads[peer];
+      order.threads = plan.spec().threads[peer];
       order.own_address = placement.own_addresses[peer];
       order.master_address = placement.master_addresses[peer];
       context_.control.send(keepers_[peer].route, Kind::keeper_order, order);
@@ -209,10 +212,10 @@ class RemoteCrew final : public Crew {
       const std::string text = fmt::format("{} {} before the peers had {}", started_[index].name, exit->describe(),
                                            started ? "finished" : "started");
       // What has started once is not misconfigured, so its host may have been lost since.
-      const bool is_restart = context_.job.attempts > 1;
+      const bool is_restart = context_.invitation.membership.attempt > 0;
       if (const auto peer = started_[index].peer; peer && is_restart && !started)
         launcher_.leave_out(*peer, arrivals());
-      throw started || is_restart ? JobFailure::accident(text) : JobFailure(text);
+      throw started || is_restart ? JobError::retryable(text) : JobError(text);
     }
   }
 
@@ -235,7 +238,7 @@ class RemoteCrew final : public Crew {
   std::vector<launch::Starter> unstarted_;
   /// What each of `starters_` was made from.
   std::vector<launch::Starter> started_;
-  std::vector<launch::Watched> starters_;
+  std::vector<os::CapturedProcess> starters_;
   Seconds now_{};
   Seconds next_check_{};
   std::optional<Seconds> starter_ended_at_;
@@ -243,6 +246,8 @@ class RemoteCrew final : public Crew {
 
 }  // namespace
 
-std::unique_ptr<Crew> make_remote_crew(Crew::Context context) { return std::make_unique<RemoteCrew>(context); }
+std::unique_ptr<PeerProcesses> make_remote_peers(PeerProcesses::Context context) {
+  return std::make_unique<RemotePeers>(context);
+}
 
 }  // namespace bsp::master

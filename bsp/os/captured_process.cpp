@@ -1,8 +1,8 @@
-#include "bsp/launch/watched.hpp"
+#include "bsp/os/captured_process.hpp"
 
 #include <unistd.h>
 
-namespace bsp::launch {
+namespace bsp::os {
 
 namespace {
 
@@ -13,22 +13,22 @@ constexpr std::size_t read_bytes = std::size_t{64} << 10;
 
 }  // namespace
 
-Watched::Watched(const Command& command, Printer print)
+CapturedProcess::CapturedProcess(const Command& command, Printer print)
     : process(command, streams_[0].pipe.write_end.get(), streams_[1].pipe.write_end.get()), print_(std::move(print)) {
   for (Stream& stream : streams_) stream.pipe.write_end = {};
 }
 
-void Watched::add_descriptors(std::vector<int>& descriptors) const {
+void CapturedProcess::add_descriptors(std::vector<int>& descriptors) const {
   for (const Stream& stream : streams_) {
     if (stream.pipe.read_end) descriptors.push_back(stream.pipe.read_end.get());
   }
 }
 
-void Watched::relay() {
+void CapturedProcess::relay() {
   for (Stream& stream : streams_) read_once(stream);
 }
 
-void Watched::drain() {
+void CapturedProcess::drain() {
   // The bound matters only if something that left the child's process group still writes.
   constexpr int most_reads = 64;
   for (Stream& stream : streams_) {
@@ -37,7 +37,7 @@ void Watched::drain() {
   }
 }
 
-bool Watched::read_once(Stream& stream) {
+bool CapturedProcess::read_once(Stream& stream) {
   if (!stream.pipe.read_end) return false;
   std::array<char, read_bytes> buffer;  // NOLINT(*-member-init): read fills it
   const ssize_t size = ::read(stream.pipe.read_end.get(), buffer.data(), buffer.size());
@@ -53,7 +53,7 @@ bool Watched::read_once(Stream& stream) {
   return true;
 }
 
-void Watched::print(Stream& stream, std::size_t bytes) {
+void CapturedProcess::print(Stream& stream, std::size_t bytes) {
   if (bytes == 0) return;
   std::string lines = stream.partial.substr(0, bytes);
   stream.partial.erase(0, bytes);
@@ -61,4 +61,4 @@ void Watched::print(Stream& stream, std::size_t bytes) {
   print_(&stream == streams_.data(), lines);
 }
 
-}  // namespace bsp::launch
+}  // namespace bsp::os

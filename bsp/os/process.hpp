@@ -10,7 +10,7 @@
 
 #include "io/file.hpp"
 
-namespace bsp::launch {
+namespace bsp::os {
 
 struct Command {
   /// The first word is looked up on PATH.
@@ -23,6 +23,8 @@ struct Command {
   std::vector<std::string> unset;
   /// What it reads on stdin: a few kilobytes at most.
   std::string input;
+  /// Descriptors that stay open in the child, under the same numbers. None may be 0, 1 or 2.
+  std::vector<int> inherited;
 };
 
 /// How a process ended.
@@ -30,6 +32,8 @@ struct Exit {
   int status = 0;
   /// Zero if it exited by itself.
   int signal = 0;
+  /// False if the status was lost, because this process ignores SIGCHLD or reaps children elsewhere.
+  bool is_known = true;
 
   [[nodiscard]] bool clean() const { return status == 0 && signal == 0; }
   /// Such as "was killed by SIGSEGV (Segmentation fault)".
@@ -49,6 +53,8 @@ class Process {
   /// Signals the whole group, if the child has not ended.
   void signal(int number) const;
   [[nodiscard]] bool is_stopped() const;
+  /// Lets the child run on when this object is destroyed.
+  void abandon() { pid_ = 0; }
 
   /// How it ended, if it has. What it left running in its group is killed.
   std::optional<Exit> poll() { return reap(false); }
@@ -69,6 +75,9 @@ struct Pipe {
   io::Descriptor write_end;
 };
 
+/// The folder that holds bin/, lib/ and share/, wherever it has been moved.
+std::filesystem::path install_root();
+
 /// The file that this process runs.
 std::filesystem::path own_executable();
 
@@ -84,4 +93,4 @@ void raise_descriptor_limit();
 /// The most descriptors that this process may have open.
 std::uint64_t descriptor_limit();
 
-}  // namespace bsp::launch
+}  // namespace bsp::os

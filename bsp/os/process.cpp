@@ -1,4 +1,4 @@
-#include "bsp/launch/process.hpp"
+#include "bsp/os/process.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -14,11 +14,12 @@
 #include <csignal>
 #include <cstring>
 
-#include <bsp/error.hpp>
+#include <bsp/io/error.hpp>
 
+#include "core/library.hpp"
 #include "io/checksum.hpp"
 
-namespace bsp::launch {
+namespace bsp::os {
 namespace {
 
 std::vector<std::string> environment_for(const Command& command) {
@@ -44,6 +45,7 @@ std::vector<char*> c_strings(std::vector<std::string>& strings) {
 }  // namespace
 
 std::string Exit::describe() const {
+  if (!is_known) return "ended with an unknown status";
   if (signal == 0) return fmt::format("exited with status {}", status);
   const char* name = ::sigabbrev_np(signal);
   if (name == nullptr) return fmt::format("was killed by signal {}", signal);
@@ -59,9 +61,11 @@ Process::Process(const Command& command, int stdout_fd, int stderr_fd) {
 
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);
+  // The input comes first, because it has the number of stdout or stderr if this process has closed those.
+  ::posix_spawn_file_actions_adddup2(&actions, input.fd(), STDIN_FILENO);
   ::posix_spawn_file_actions_adddup2(&actions, stdout_fd, STDOUT_FILENO);
   ::posix_spawn_file_actions_adddup2(&actions, stderr_fd, STDERR_FILENO);
-  ::posix_spawn_file_actions_adddup2(&actions, input.fd(), STDIN_FILENO);
+  for (const int fd : command.inherited) ::posix_spawn_file_actions_adddup2(&actions, fd, fd);
   if (!command.directory.empty()) ::posix_spawn_file_actions_addchdir_np(&actions, command.directory.c_str());
 
   posix_spawnattr_t attributes;
@@ -69,7 +73,7 @@ Process::Process(const Command& command, int stdout_fd, int stderr_fd) {
   sigset_t signals;
   ::sigemptyset(&signals);
   ::posix_spawnattr_setsigmask(&attributes, &signals);
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) ::sigaddset(&signals, number);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGCHLD}) ::sigaddset(&signals, number);
   ::posix_spawnattr_setsigdefault(&attributes, &signals);
   ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
@@ -77,7 +81,7 @@ Process::Process(const Command& command, int stdout_fd, int stderr_fd) {
                                    c_strings(environment).data());
   ::posix_spawnattr_destroy(&attributes);
   ::posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) throw InputError(words.front(), "cannot run: " + std::generic_category().message(error));
+  if (error != 0) throw io::InputError(words.front(), "cannot run: " + std::generic_category().message(error));
 }
 
 Process::~Process() {
@@ -100,7 +104,7 @@ std::optional<Exit> Process::reap(bool block) {
   // The child stays a zombie until its group is killed, so that no stranger can have taken the group's number.
   siginfo_t info{};
   while (::waitid(P_PID, pid_, &info, WEXITED | WNOWAIT | (block ? 0 : WNOHANG)) != 0) {
-    if (errno != EINTR) return exit_ = Exit{.status = 255};
+    if (errno != EINTR) return exit_ = Exit{.status = 255, .is_known = false};
   }
   if (info.si_pid == 0) return std::nullopt;
   signal(SIGKILL);
@@ -115,6 +119,8 @@ Pipe::Pipe() {
   write_end = io::Descriptor(ends[1]);
   ::fcntl(read_end.get(), F_SETFL, O_NONBLOCK);
 }
+
+std::filesystem::path install_root() { return core::library_directory().parent_path(); }
 
 std::filesystem::path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
@@ -158,4 +164,4 @@ std::uint64_t descriptor_limit() {
   return limit.rlim_cur;
 }
 
-}  // namespace bsp::launch
+}  // namespace bsp::os

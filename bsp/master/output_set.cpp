@@ -1,0 +1,74 @@
+#include "bsp/master/output_set.hpp"
+
+#include <algorithm>
+
+#include "bsp/wire/declared.hpp"
+#include "io/atomic_file.hpp"
+#include "io/reclaim.hpp"
+
+namespace bsp::master {
+
+/// It also removes what a killed job has left beside `path`.
+void OutputSet::claim(const std::filesystem::path& path) const {
+  for (const Output& other : outputs_) {
+    if (io::final_target(other.path) == io::final_target(path)) throw InputError(path, "is given for two outputs");
+  }
+  io::reclaim_all(io::final_target(path).parent_path(), io::partial_prefix);
+}
+
+void OutputSet::add_sorted(const detail::Tag& tag, const std::filesystem::path& path, const SortedFormat& format,
+                           const io::WriteOptions& options) {
+  claim(path);
+  auto file = make_sorted_output(path, format, options, budget_);
+  wire::declare(specs_, tag, "output");
+  outputs_.push_back({path, std::move(file)});
+}
+
+void OutputSet::add_matrix(const detail::Tag& tag, const std::filesystem::path& path, MatrixSpec spec, Written written,
+                           const io::WriteOptions& options) {
+  claim(path);
+  auto file = make_matrix_output(path, spec, written, options);
+  wire::OutputSpec& declared = wire::declare(specs_, tag, "output");
+  declared.shape = spec.shape;
+  declared.type = spec.type;
+  outputs_.push_back({path, std::move(file)});
+}
+
+void OutputSet::set_budget(std::uint64_t bytes, std::filesystem::path scratch_dir) {
+  budget_ = {.bytes_left = bytes, .scratch_dir = std::move(scratch_dir)};
+}
+
+void OutputSet::start_attempt() {
+  for (std::size_t output = 0; output < outputs_.size(); ++output) outputs_[output].file->start_attempt(specs_[output]);
+}
+
+void OutputSet::accept(std::size_t output, int from, int round, const detail::Packet& packet) {
+  outputs_.at(output).file->accept(from, round, packet);
+}
+
+void OutputSet::roll_back(int round) {
+  for (const Output& output : outputs_) output.file->roll_back(round);
+}
+
+bool OutputSet::holds_blocks() const {
+  return std::ranges::any_of(outputs_, [](const Output& output) { return output.file->holds_blocks(); });
+}
+
+void OutputSet::finish() {
+  for (const Output& output : outputs_) output.file->finish();
+}
+
+io::Matrix OutputSet::read(const detail::Tag& tag, const io::ReadOptions& options) {
+  return mapped_.emplace_back(outputs_[wire::find_declared(specs_, tag, "output", "add_output")].file->read(options));
+}
+
+void OutputSet::publish() {
+  // A disk reports its trouble at the sync, so no file is renamed until all have passed it.
+  for (const Output& output : outputs_) output.file->sync();
+  for (std::size_t output = 0; output < outputs_.size(); ++output) {
+    outputs_[output].file->publish();
+    published_[specs_[output].declared.name] = outputs_[output].path;
+  }
+}
+
+}  // namespace bsp::master

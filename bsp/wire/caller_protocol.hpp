@@ -1,0 +1,59 @@
+// What passes between the program that calls bsp::start and the master that it starts.
+//
+// The master inherits a socket and a file in memory. Nothing is sent on the socket: each side only watches for the
+// other to close it. The file starts with a CallerBoard, and the encoded Outcome follows. Neither side ever waits for
+// the other to read, so the caller needs no thread.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <bsp/start.hpp>
+
+namespace bsp::wire {
+
+/// Only the master writes it, except for `version`.
+struct CallerBoard {
+  /// The app may be linked with another release of bsp than its caller.
+  static constexpr std::uint32_t current_version = 1;
+
+  std::uint32_t version = current_version;
+  std::atomic<JobProgress::Stage> stage = JobProgress::Stage::preparing;
+  std::atomic<int> attempt = 0;
+  /// It is negative before the rounds() loop.
+  std::atomic<int> round = -1;
+  std::atomic<std::int64_t> superstep = 0;
+  /// It is negative until a peer calls progress().
+  std::atomic<double> fraction = -1;
+  /// It is zero until the whole Outcome has been written.
+  std::atomic<std::uint64_t> outcome_bytes = 0;
+};
+
+static_assert(std::atomic<double>::is_always_lock_free, "a lock would not reach across processes");
+
+struct Outcome {
+  struct Report {
+    int from = 0;
+    detail::Bytes body;
+    std::vector<detail::Bytes> attachments;
+
+    auto fields() { return std::tie(from, body, attachments); }
+  };
+
+  int status = 0;
+  std::string message;
+  std::optional<int> peer;
+  std::optional<std::int64_t> superstep;
+  Counters counters;
+  /// Absolute paths, by the outputs' names.
+  std::map<std::string, std::string> outputs;
+  std::vector<Report> reports;
+
+  auto fields() { return std::tie(status, message, peer, superstep, counters, outputs, reports); }
+};
+
+}  // namespace bsp::wire
