@@ -35,9 +35,13 @@ std::optional<int> round_of(const fs::path& file) {
 
 Store::Store(const fs::path& parent) : path_(fs::absolute(parent) / "bsp-checkpoint") {
   std::error_code error;
+  fs::path existing = path_;
+  while (existing.has_relative_path() && !fs::exists(existing, error)) existing = existing.parent_path();
   fs::create_directories(parent, error);
   if (error) throw InputError(parent, "cannot make the folder for checkpoints: " + error.message());
   io::hold_directory(path_, S_IRWXU);
+  // A checkpoint would be lost with a folder whose own name is not on disk.
+  for (fs::path made = path_; made != existing; made = made.parent_path()) io::sync_directory(made.parent_path());
   lock_ = io::Descriptor(::open((path_ / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
   if (!lock_) throw InputError(path_, "cannot write: " + io::errno_text());
   // Some parallel file systems have no locks, and a job must still run there.

@@ -4,6 +4,8 @@
 #include <array>
 #include <ctime>
 
+#include "io/atomic_file.hpp"
+
 namespace bsp::master {
 namespace {
 
@@ -27,8 +29,11 @@ bool JobFolder::make(const std::filesystem::path& path) {
     made = std::filesystem::create_directory(path, error);
   }
   if (error) throw InputError(path, "cannot make the job's folder: " + error.message());
-  if (made) made_.emplace_front(path);
-  return made;
+  if (!made) return false;
+  made_.emplace_front(path);
+  // An output that has been synced would still be lost with a folder whose own name is not on disk.
+  io::sync_directory(path / "..");
+  return true;
 }
 
 const std::filesystem::path& JobFolder::get(const Config& config, const std::string& job_name) {
