@@ -1,4 +1,7 @@
-"""Runs bsp beside other systems, and prints medians and their ratios. Keep the machine otherwise idle."""
+"""Runs bsp beside other systems on the same cores, and prints medians, their spread and their ratios.
+
+Keep the machine otherwise idle.
+"""
 
 import argparse
 import os
@@ -6,43 +9,76 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import chart
 import cpu_kernels
 import graphs
 import products
 import reading
 import runtime
 import sorting
-from harness import BUILD, Figure, Row, processor
+from harness import BUILD, processor
+from results import Figure, Row, write_section
 
-Benchmark = Callable[[Path, int], Iterator[Row | Figure]]
+Group = Callable[[Path, int], Iterator[Row | Figure]]
 
-ALL: list[Benchmark] = [products.matmul, products.large, products.single, products.tall, products.uneven, products.avx2]
-ALL += [cpu_kernels.kernels, products.skinny, products.rivals]
-ALL += [products.overheads, products.bounded, products.capped]
-ALL += [runtime.start, runtime.messages, runtime.supersteps, runtime.peers, runtime.restart]
-ALL += [reading.binary, reading.text, reading.growth]
-ALL += [sorting.sort, sorting.budgets]
-ALL += [graphs.iterations, graphs.libraries, graphs.scales]
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in ALL}
+# Each of these is a section of docs/performance.md.
+SECTIONS: dict[str, list[Group]] = {
+    "products": [
+        products.square,
+        products.large,
+        products.single,
+        products.tall,
+        products.uneven,
+        products.skinny,
+        products.avx2,
+    ],
+    "kernels": [cpu_kernels.alone],
+    "rivals": [products.distributed, products.overheads, products.bounded, products.capped],
+    "runtime": [runtime.supersteps, runtime.messages, runtime.start, runtime.peers, runtime.restart],
+    "reading": [reading.binary, reading.text, reading.growth],
+    "sorting": [sorting.sort, sorting.budgets],
+    "graphs": [graphs.iterations, graphs.libraries, graphs.scales],
+}
+CHOICES = SECTIONS | {group.__name__: [group] for groups in SECTIONS.values() for group in groups}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    listed = "; ".join(f"{name} ({', '.join(group.__name__ for group in groups)})" for name, groups in SECTIONS.items())
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help=f"a section or a group in it: {listed}. By default, all"
+    )
+    parser.add_argument("--runs", type=int, default=7, help="timed runs of each system; the longest rows take fewer")
+    parser.add_argument("--cores", type=int, default=2, help="the number of cores that both sides are held to")
+    parser.add_argument("--dir", type=Path, default=BUILD, help="where the files go")
+    parser.add_argument("--write", action="store_true", help="put the sections into docs/performance.md and its chart")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(SECTIONS if arguments.write else CHOICES):
+        parser.error(f"there is no {'section' if arguments.write else 'benchmark'} called {unknown.pop()}")
+    if not 2 <= arguments.cores <= len(os.sched_getaffinity(0)):
+        parser.error("--cores must be at least 2, and at most the number that this process may use")
+    return arguments
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)}; by default, all")
-    parser.add_argument("--runs", type=int, default=7, help="timed runs of each system; the longest rows take fewer")
-    parser.add_argument("--dir", type=Path, default=BUILD, help="where the files go")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.names) - set(BENCHMARKS):
-        parser.error(f"there is no benchmark called {unknown.pop()}")
-    # These two would hold OpenBLAS, and so NumPy, to other kernels than the best that it has for this processor.
-    for setting in ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"]:
+    arguments = parse_arguments()
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: arguments.cores])
+    # These would hold one side to other kernels or fewer threads than it would choose for itself.
+    for setting in ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"]:
         os.environ.pop(setting, None)
     print(f"On {processor()}\n\n{Row.HEADER}")
-    for name in arguments.names or BENCHMARKS:
-        with tempfile.TemporaryDirectory(dir=arguments.dir) as folder:
-            os.environ["XDG_STATE_HOME"] = folder  # Keeps these jobs out of the user's list.
-            for row in BENCHMARKS[name](Path(folder), arguments.runs):
-                print(row, flush=True)
+    for name in arguments.names or SECTIONS:
+        results = []
+        for group in CHOICES[name]:
+            with tempfile.TemporaryDirectory(dir=arguments.dir) as folder:
+                os.environ["XDG_STATE_HOME"] = folder  # Keeps these jobs out of the user's list.
+                for result in group(Path(folder), arguments.runs):
+                    print(result, flush=True)
+                    results.append(result)
+        if arguments.write:
+            write_section(name, processor(), results)
+    if arguments.write:
+        chart.draw()
 
 
 if __name__ == "__main__":

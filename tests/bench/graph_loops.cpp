@@ -1,14 +1,16 @@
-// The single threads that vertex programs are measured against. Each prints its seconds.
+// The plain loops that vertex programs are measured against. Each prints its seconds.
 //
-//   bench_graph_loops pagerank EDGES   one iteration of a pull loop over compressed rows
+//   bench_graph_loops pagerank EDGES   one iteration of a pull loop over compressed rows, on two threads
 //   bench_graph_loops bfs EDGES        a search from vertex 0 with a queue, with edges both ways
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <chrono>
 #include <cstdio>
 #include <numeric>
 #include <vector>
 
+#include <bsp/core/thread_pool.hpp>
 #include <bsp/graph/detail/large_vector.hpp>
 
 #include "io/mapping.hpp"
@@ -60,19 +62,32 @@ void pagerank(const Edges& edges, std::size_t count) {
   for (double& degree : inverse_degrees) degree = degree == 0 ? 0 : 1 / degree;
   LargeVector<double> ranks(count, 1 / static_cast<double>(count));
   LargeVector<double> shares(count);
+  // Threads take chunks as they come, because the vertices differ greatly in their numbers of edges.
+  constexpr int threads = 2;
+  constexpr std::size_t chunks = 256;
+  const auto for_each_chunk = [&](const auto& work) {
+    bsp::share_tasks(threads, chunks,
+                     [&](std::size_t chunk, int /*thread*/) { work(chunk, bsp::io::split(count, chunks, chunk)); });
+  };
   const auto start = Clock::now();
   for (int iteration = 0; iteration < iterations; ++iteration) {
-    double dangling = 0;
-    for (std::size_t vertex = 0; vertex < count; ++vertex) {
-      shares[vertex] = ranks[vertex] * inverse_degrees[vertex];
-      dangling += inverse_degrees[vertex] == 0 ? ranks[vertex] : 0;
-    }
-    const double base = (0.15 + 0.85 * dangling) / static_cast<double>(count);
-    for (std::size_t vertex = 0; vertex < count; ++vertex) {
-      double inflow = 0;
-      for (const std::uint32_t source : sources.of(vertex)) inflow += shares[source];
-      ranks[vertex] = base + 0.85 * inflow;
-    }
+    std::array<double, chunks> dangling{};
+    for_each_chunk([&](std::size_t chunk, bsp::io::Range vertices) {
+      double sum = 0;
+      for (std::size_t vertex = vertices.begin; vertex < vertices.end; ++vertex) {
+        shares[vertex] = ranks[vertex] * inverse_degrees[vertex];
+        sum += inverse_degrees[vertex] == 0 ? ranks[vertex] : 0;
+      }
+      dangling[chunk] = sum;
+    });
+    const double base = (0.15 + 0.85 * std::reduce(dangling.begin(), dangling.end())) / static_cast<double>(count);
+    for_each_chunk([&](std::size_t /*chunk*/, bsp::io::Range vertices) {
+      for (std::size_t vertex = vertices.begin; vertex < vertices.end; ++vertex) {
+        double inflow = 0;
+        for (const std::uint32_t source : sources.of(vertex)) inflow += shares[source];
+        ranks[vertex] = base + 0.85 * inflow;
+      }
+    });
   }
   std::printf("%g %.17g\n", std::chrono::duration<double>(Clock::now() - start).count() / iterations, ranks.front());
 }

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness import BSP, BUILD, HERE, SUBMIT, Figure, Row, alternate, in_turns, printed, run, whole_process
-from runtime import superstep
+from harness import BSP, BUILD, HERE, SUBMIT, Timer, alternate, in_turns, printed, run, whole_process
+from results import Figure, Row
 
 LOOPS = BUILD / "tests/bench/bench_graph_loops"
 
@@ -38,7 +38,7 @@ def iterations(folder: Path, runs: int) -> Iterator[Row]:
     times = alternate(iteration, printed(LOOPS, "pagerank", edges), min(runs, 5))
     first_rank = float(edges.with_name("values.txt").read_text().split(maxsplit=2)[1])
     assert abs(first_rank / float(run(LOOPS, "pagerank", edges).split()[1]) - 1) < 1e-9
-    yield Row("a PageRank iteration", "a pull loop on one thread", *times, 0.8)
+    yield Row("a PageRank iteration", "a pull loop on two threads", *times)
 
     side = 1000
     edges.write_text(
@@ -50,18 +50,14 @@ def iterations(folder: Path, runs: int) -> Iterator[Row]:
         )
     )
 
-    def search() -> float:
-        return float(report("bfs", edges, "--source", 0, "--undirected")["counters"]["graph.run.microseconds"]) / 1e6
+    def search(*flags: str) -> Timer:
+        return lambda: (
+            report("bfs", edges, "--source", 0, "--undirected", *flags)["counters"]["graph.run.microseconds"] / 1e6
+        )
 
-    ours, queue, barrier = in_turns([search, printed(LOOPS, "bfs", edges), superstep(1, 2 * side)], runs)
-    barriers = 2 * side * statistics.median(barrier)
-    yield Row(
-        f"BFS on a 1000 x 1000 grid, less {barriers * 1e3:.0f} ms of barriers",
-        "a queue on one thread",
-        [time - barriers for time in ours],
-        queue,
-        10,
-    )
+    zmq, shm, queue = in_turns([search(), search("--transport", "shm"), printed(LOOPS, "bfs", edges)], runs)
+    yield Row("BFS on a 1000 x 1000 grid", "a queue on one thread", zmq, queue)
+    yield Row("the same with `--transport shm`", "a queue on one thread", shm, queue)
 
 
 def libraries(folder: Path, runs: int) -> Iterator[Row]:
@@ -74,7 +70,7 @@ def libraries(folder: Path, runs: int) -> Iterator[Row]:
         ]
         ours, *theirs = in_turns([whole_process(*job(app, edges)), *others], min(runs, 2))
         name, times = min(zip(names, theirs, strict=True), key=lambda pair: statistics.median(pair[1]))
-        yield Row(f"`{app}`, text to result", f"{name}, the faster library", ours, times, 0.5)
+        yield Row(f"`{app}`, text to result", f"{name}, the faster library", ours, times)
 
 
 def scales(folder: Path, _runs: int) -> Iterator[Figure]:
@@ -86,6 +82,6 @@ def scales(folder: Path, _runs: int) -> Iterator[Figure]:
             result = report(app, edges, *["--source", source] * (app == "sssp"))
             memory = sum(peer["peak_memory"] for peer in result["by_peer"])
             yield Figure(
-                f"`{app}` at scale {scale}, for each edge (target 24 bytes)",
+                f"`{app}` at scale {scale}, for each edge",
                 f"{memory / counted:.1f} bytes, {1e9 * result['seconds'] / count:.0f} ns",
             )

@@ -1,55 +1,24 @@
 """Times two systems in alternation, so that a noisy machine treats both alike."""
 
 import os
-import statistics
 import subprocess
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 BUILD = Path(os.environ.get("BSP_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))
 SUBMIT = BUILD / "bin/bsp-submit"
 BSP = BUILD / "bin/bsp"
 HERE = Path(__file__).parent
-MPIRUN = ["mpirun", "-np", "2", *(["--allow-run-as-root"] if os.geteuid() == 0 else [])]
 
 Timer = Callable[[], float]
 
 
-def shown(seconds: float) -> str:
-    scale, unit = (1, "s") if seconds >= 0.1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "us")
-    return f"{seconds * scale:.3g} {unit}"
-
-
-@dataclass
-class Figure:
-    """A result with no other system beside it."""
-
-    work: str
-    result: str
-
-    def __str__(self) -> str:
-        return f"| {self.work} | {self.result} | | | | |"
-
-
-@dataclass
-class Row:
-    work: str
-    beside: str
-    ours: list[float]
-    theirs: list[float]
-    target: float
-
-    HEADER = "| Work | bsp | Beside | Its time | Ratio | Target |\n|---|---|---|---|---|---|"
-
-    def __str__(self) -> str:
-        ours, theirs = statistics.median(self.ours), statistics.median(self.theirs)
-        verdict = "" if ours / theirs <= self.target else ", missed"
-        return (
-            f"| {self.work} | {shown(ours)} | {self.beside} | {shown(theirs)} "
-            f"| {ours / theirs:.2f} | {self.target:.2f}{verdict} |"
-        )
+def mpirun() -> list[str]:
+    """The command for two ranks, each bound to one of this process's cores."""
+    cores = ",".join(map(str, sorted(os.sched_getaffinity(0))))
+    as_root = ["--allow-run-as-root"] if os.geteuid() == 0 else []
+    return ["mpirun", "-np", "2", "--use-hwthread-cpus", "--cpu-list", cores, "--bind-to", "cpu-list:ordered", *as_root]
 
 
 def run(*command: object) -> str:
@@ -59,29 +28,32 @@ def run(*command: object) -> str:
 def processor() -> str:
     fields = dict(line.split(":", 1) for line in run("env", "LC_ALL=C", "lscpu").splitlines() if ":" in line)
     name, family, model = (fields.get(key, "unknown").strip() for key in ["Model name", "CPU family", "Model"])
-    return f"{name}, family {family}, model {model}, {len(os.sched_getaffinity(0))} cores"
+    return f"{len(os.sched_getaffinity(0))} cores of an {name} (family {family}, model {model})"
 
 
-def whole_process(*command: object, writes: Path | None = None) -> Timer:
-    """Times a command from start to exit. No run pays for deleting or flushing what an earlier one wrote."""
+def flushed(timer: Timer, writes: Path | None) -> Timer:
+    """No run pays for deleting or flushing the file that an earlier one wrote."""
 
-    def timer() -> float:
+    def without_leftovers() -> float:
         if writes:
             writes.unlink(missing_ok=True)
             os.sync()
-        start = time.perf_counter()
-        run(*command)
-        seconds = time.perf_counter() - start
+        seconds = timer()
         if writes:
             os.sync()
         return seconds
 
-    return timer
+    return without_leftovers
 
 
-def printed(*command: object) -> Timer:
+def whole_process(*command: object, writes: Path | None = None) -> Timer:
+    """Times a command from start to exit."""
+    return flushed(in_process(lambda: run(*command)), writes)
+
+
+def printed(*command: object, writes: Path | None = None) -> Timer:
     """For a command that times itself, and prints the seconds first."""
-    return lambda: float(run(*command).split()[0])
+    return flushed(lambda: float(run(*command).split()[0]), writes)
 
 
 def in_process(work: Callable[[], object]) -> Timer:

@@ -7,28 +7,19 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from harness import (
-    HERE,
-    MPIRUN,
-    SUBMIT,
-    Figure,
-    Row,
-    Timer,
-    alternate,
-    generated,
-    in_turns,
-    printed,
-    run,
-    whole_process,
-)
+from harness import HERE, SUBMIT, Timer, alternate, generated, in_turns, mpirun, printed, run, whole_process
+from results import Figure, Row
 
 NUMPY_MATMUL = """
-import sys, numpy as np
+import sys, time, numpy as np
 a, b, c = sys.argv[1:]
+start = time.perf_counter()
 np.save(c, np.load(a, mmap_mode="r") @ np.load(b, mmap_mode="r"))
+print(time.perf_counter() - start)
 """
 NUMPY = f"NumPy {np.__version__}"
 STRASSEN = "--algorithm strassen"
+TWO_PEERS = "--peers 2"
 
 
 class Product:
@@ -47,9 +38,10 @@ class Product:
     def ours(self, *flags: object) -> Timer:
         return self.default("--peers", 2, *flags)
 
-    def python(self, *program: object, settings: Sequence[str] = ()) -> Timer:
+    def python(self, *program: object, settings: Sequence[str] = (), whole: bool = False) -> Timer:
+        """Unless `whole` is set, this is the time that the program prints, which leaves out its start-up."""
         command = ["env", *settings, sys.executable, *program, self.a, self.b, self.reference]
-        return whole_process(*command, writes=self.reference)
+        return (whole_process if whole else printed)(*command, writes=self.reference)
 
     def error(self) -> float:
         """The largest difference from the other system's C, relative to the largest entry."""
@@ -59,85 +51,75 @@ class Product:
         assert error < (1e-12 if self.dtype == "f64" else 1e-4)
         return error
 
-    def beside_numpy(
-        self, runs: int, targets: dict[str, float], settings: Sequence[str] = ()
-    ) -> Iterator[Row | Figure]:
-        """Times the job with each key of `targets` as its flags, with the default peers and with two."""
-        jobs = [
-            (f"{flags} {peers}".split(), target) for flags, target in targets.items() for peers in ["", "--peers 2"]
+    def beside_numpy(self, runs: int, *variants: str, settings: Sequence[str] = ()) -> Iterator[Row | Figure]:
+        """Times the job with each of `variants` as its flags."""
+        timers = [
+            self.python("-c", NUMPY_MATMUL, settings=settings),
+            *(self.default(*flags.split()) for flags in variants),
         ]
-        timers = [self.python("-c", NUMPY_MATMUL, settings=settings), *(self.default(*flags) for flags, _ in jobs)]
         numpy, *ours = in_turns(timers, runs)
         error = self.error()
-        for (flags, target), seconds in zip(jobs, ours, strict=True):
-            work = f"{self.name}, `{' '.join(flags)}`" if flags else self.name
-            yield Row(work, " ".join([NUMPY, *settings]), seconds, numpy, target)
-        yield Figure("the last one's largest difference, relative to the largest entry", f"{error:.0e}")
+        for flags, seconds in zip(variants, ours, strict=True):
+            yield Row(f"{self.name}, `{flags}`" if flags else self.name, ", ".join([NUMPY, *settings]), seconds, numpy)
+        if variants[-1] == STRASSEN:
+            yield Figure(
+                f"Strassen's largest difference from NumPy at {self.name}", f"{error:.0e} of the largest entry"
+            )
 
 
-def matmul(folder: Path, runs: int) -> Iterator[Row | Figure]:
-    yield from Product(folder, 1024, 1024, 1024).beside_numpy(3 * runs, {"": 0.35})
-    yield from Product(folder, 4096, 4096, 4096).beside_numpy(runs, {"": 0.85, STRASSEN: 0.78})
+def square(folder: Path, runs: int) -> Iterator[Row | Figure]:
+    small = Product(folder, 1024, 1024, 1024)
+    yield from small.beside_numpy(3 * runs, "")
+    times = alternate(small.default(), small.python("-c", NUMPY_MATMUL, whole=True), 3 * runs)
+    yield Row(small.name, "the same with Python's start-up", *times)
+    yield from Product(folder, 4096, 4096, 4096).beside_numpy(runs, "", TWO_PEERS, STRASSEN)
 
 
 def large(folder: Path, runs: int) -> Iterator[Row | Figure]:
-    yield from Product(folder, 8192, 8192, 8192).beside_numpy(min(runs, 3), {"": 0.90, STRASSEN: 0.68})
+    yield from Product(folder, 8192, 8192, 8192).beside_numpy(min(runs, 3), "", TWO_PEERS, STRASSEN)
 
 
 def single(folder: Path, runs: int) -> Iterator[Row | Figure]:
-    yield from Product(folder, 4096, 4096, 4096, "f32").beside_numpy(runs, {"": 0.90})
-    yield from Product(folder, 8192, 8192, 8192, "f32").beside_numpy(min(runs, 3), {"": 0.90})
+    yield from Product(folder, 4096, 4096, 4096, "f32").beside_numpy(runs, "", TWO_PEERS)
+    yield from Product(folder, 8192, 8192, 8192, "f32").beside_numpy(min(runs, 3), "", TWO_PEERS)
 
 
 def tall(folder: Path, runs: int) -> Iterator[Row | Figure]:
     product = Product(folder, 1_000_000, 384, 64, "f32")
-    yield from product.beside_numpy(runs, {"": 0.90})
+    yield from product.beside_numpy(runs, "")
     halves = generated(folder / "halves.npy", 1_000_000, 384, 1, "f16")
-    for flags in [[], ["--peers", "2"]]:
-        times = alternate(product.default(*flags, a=halves), product.default(*flags), runs)
-        yield Row(" ".join(["the same from a float16 file", *flags]), "from float32", *times, 1)
+    times = alternate(product.default(a=halves), product.default(), runs)
+    yield Row("the same from a float16 file", "bsp from float32", *times)
 
 
 def uneven(folder: Path, runs: int) -> Iterator[Row | Figure]:
-    for dtype, target in [("f64", 0.85), ("f32", 0.90)]:
-        yield from Product(folder, 4099, 4001, 4211, dtype).beside_numpy(runs, {"": target})
+    for dtype in ["f64", "f32"]:
+        yield from Product(folder, 4099, 4001, 4211, dtype).beside_numpy(runs, "")
+
+
+def skinny(folder: Path, runs: int) -> Iterator[Row | Figure]:
+    for m, k, n in [(200_000, 256, 256), (256, 200_000, 256)]:
+        yield from Product(folder, m, k, n).beside_numpy(runs, "")
 
 
 def avx2(folder: Path, runs: int) -> Iterator[Row | Figure]:
     """Holds both sides to AVX2, as on a processor without AVX-512."""
-    for dtype, target in [("f64", 0.85), ("f32", 0.90)]:
+    for dtype in ["f64", "f32"]:
         product = Product(folder, 4096, 4096, 4096, dtype)
-        yield from product.beside_numpy(runs, {"-D bsp.cpu.kernel=avx2": target}, ["OPENBLAS_CORETYPE=Haswell"])
+        yield from product.beside_numpy(runs, "-D bsp.cpu.kernel=avx2", settings=["OPENBLAS_CORETYPE=Haswell"])
 
 
-def skinny(folder: Path, runs: int) -> Iterator[Row]:
-    for m, k, n in [(200_000, 256, 256), (256, 200_000, 256)]:
-        product = Product(folder, m, k, n)
-        copy = whole_process(
-            "dd",
-            f"if={product.reference}",
-            f"of={folder / 'copy'}",
-            "bs=4M",
-            "conv=fsync",
-            "status=none",
-            writes=folder / "copy",
-        )
-        numpy, ours, copying = in_turns([product.python("-c", NUMPY_MATMUL), product.ours(), copy], runs)
-        product.error()
-        beside, theirs = max(
-            [(NUMPY, numpy), ("a durable copy of C", copying)], key=lambda pair: float(np.median(pair[1]))
-        )
-        yield Row(f"matmul, {m} x {k} by {k} x {n}", beside, ours, theirs, 1)
-
-
-def rivals(folder: Path, runs: int) -> Iterator[Row]:
+def distributed(folder: Path, runs: int) -> Iterator[Row]:
     product = Product(folder, 4096, 4096, 4096)
     run("mpicc", "-O2", HERE / "pdgemm.c", "-o", folder / "pdgemm", "-lscalapack-openmpi")
-    pdgemm = printed(*MPIRUN, "-x", "OPENBLAS_NUM_THREADS=1", folder / "pdgemm", 4096)
+    # Debian's OpenBLAS takes some recent processors for old ones, so it is told which kernels suit.
+    kernels = "SkylakeX" if "avx512f" in Path("/proc/cpuinfo").read_text() else "Haswell"
+    settings = ["-x", "OPENBLAS_NUM_THREADS=1", "-x", f"OPENBLAS_CORETYPE={kernels}"]
+    pdgemm = printed(*mpirun(), *settings, folder / "pdgemm", 4096)
     ours, dask, scalapack = in_turns([product.ours(), product.python(HERE / "dask_matmul.py"), pdgemm], min(runs, 5))
     product.error()
-    yield Row("matmul, n=4096", "Dask, 2 workers", ours, dask, 0.45)
-    yield Row("matmul, n=4096", "ScaLAPACK's pdgemm, in memory", ours, scalapack, 0.70)
+    yield Row(f"{product.name}, `{TWO_PEERS}`", "Dask, on 2 workers that are running", ours, dask)
+    yield Row(f"{product.name}, `{TWO_PEERS}`", "ScaLAPACK's pdgemm, in memory", ours, scalapack)
 
 
 def overheads(folder: Path, runs: int) -> Iterator[Row]:
@@ -146,8 +128,8 @@ def overheads(folder: Path, runs: int) -> Iterator[Row]:
     plain, kept, recorded = in_turns(
         [product.ours(), product.ours("--checkpoint-dir", folder / "kept"), recording], runs
     )
-    yield Row("matmul, n=4096, with `--checkpoint-dir`", "without", kept, plain, 1.05)
-    yield Row("matmul, n=4096, with `--report` and `--trace`", "without", recorded, plain, 1.02)
+    yield Row("the same with `--checkpoint-dir`", "without", kept, plain)
+    yield Row("the same with `--report` and `--trace`", "without", recorded, plain)
 
 
 def bounded(folder: Path, runs: int) -> Iterator[Row]:
@@ -155,7 +137,7 @@ def bounded(folder: Path, runs: int) -> Iterator[Row]:
     report = folder / "report.json"
     times = alternate(product.ours("--memory", "256M", "--report", report), product.ours(), min(runs, 2))
     peak = json.loads(report.read_text())["counters"]["bsp.memory.peak"]
-    yield Row(f"matmul, n=8192, with `--memory 256M` (peak {peak >> 20}M)", "without", *times, 1.15)
+    yield Row(f"f64, n=8192, `--memory 256M`, with a peak of {peak >> 20} MiB", "without", *times)
 
 
 def capped(folder: Path, _runs: int) -> Iterator[Figure]:

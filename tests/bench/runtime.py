@@ -3,25 +3,27 @@
 import contextlib
 import os
 import signal
-import statistics
 import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import BUILD, HERE, MPIRUN, SUBMIT, Figure, Row, Timer, alternate, in_turns, printed, run, whole_process
+from harness import BUILD, HERE, SUBMIT, Timer, alternate, in_turns, mpirun, printed, run, whole_process
+from results import Figure, Row, shown
 
 PROGRAMS = BUILD / "tests/bench"
 
 
 def start(folder: Path, runs: int) -> Iterator[Row]:
     run("mpicc", "-O2", HERE / "empty_mpi.c", "-o", folder / "empty_mpi")
-    times = alternate(
-        whole_process(SUBMIT, PROGRAMS / "bench_empty", "--peers", 2),
-        whole_process(*MPIRUN, folder / "empty_mpi"),
-        runs,
+    empty = PROGRAMS / "bench_empty"
+    timers = [whole_process(SUBMIT, empty, "--peers", 2), printed(PROGRAMS / "bench_start", empty)]
+    yield Row(
+        "an empty job, start to exit",
+        "`mpirun -np 2`",
+        *alternate(timers[0], whole_process(*mpirun(), folder / "empty_mpi"), runs),
     )
-    yield Row("an empty job, start to exit", "mpirun -np 2", *times, 0.15)
+    yield Row("an empty job, `bsp::start` to its result", "`bsp-submit`", *alternate(timers[1], timers[0], 7 * runs))
 
 
 def messages(_folder: Path, runs: int) -> Iterator[Row]:
@@ -33,7 +35,6 @@ def messages(_folder: Path, runs: int) -> Iterator[Row]:
         "one vector, packed by hand",
         single,
         packed,
-        3,
     )
 
 
@@ -45,33 +46,38 @@ def supersteps(folder: Path, runs: int) -> Iterator[Row]:
     run("mpicc", "-O3", HERE / "superstep_mpi.c", "-o", folder / "mpi")
 
     def mpi(words: int, steps: int, buffers: str, *flags: object) -> Timer:
-        return printed(*MPIRUN, *flags, folder / "mpi", words, steps, buffers)
+        return printed(*mpirun(), *flags, folder / "mpi", words, steps, buffers)
 
     large = 8 << 20
-    tcp = ["-Dbsp.transport.force.tcp=true", "-Dbsp.transport.shared.arrays=false", "-Dbsp.transport.encrypt=false"]
+    encrypted = ["-Dbsp.transport.force.tcp=true", "-Dbsp.transport.shared.arrays=false"]
+    plain = [*encrypted, "-Dbsp.transport.encrypt=false"]
     mpi_tcp = ["--mca", "pml", "ob1", "--mca", "btl", "tcp,self", "--mca", "btl_tcp_if_include", "lo"]
+    small_mpi, small_tcp = mpi(1, 300_000, "reused"), mpi(1, 5000, "reused", *mpi_tcp)
+    large_tcp = mpi(large, 10, "reused", *mpi_tcp)
     bare = printed(PROGRAMS / "bench_superstep_zmq", folder / "socket", 5000)
-    for work, ours, beside, theirs, target in [
-        ("8 bytes, `zmq`", superstep(1, 5000), "a bare ZeroMQ exchange", bare, 1.3),
-        ("8 bytes, `shm`", superstep(1, 300_000, "--transport", "shm"), "MPI", mpi(1, 300_000, "reused"), 0.9),
-        ("64 MiB from `allocate`", superstep(large, 15), "MPI, reused buffers", mpi(large, 15, "reused"), 0.7),
+    for work, ours, beside, theirs in [
+        ("8 bytes", superstep(1, 5000), "Open MPI", small_mpi),
+        ("8 bytes", superstep(1, 5000), "a bare ZeroMQ exchange", bare),
+        ("8 bytes, `--transport shm`", superstep(1, 300_000, "--transport", "shm"), "Open MPI", small_mpi),
+        ("64 MiB from `allocate`", superstep(large, 15), "Open MPI, reused buffers", mpi(large, 15, "reused")),
         (
             "64 MiB from a fresh vector",
             superstep(large, 10, "--fresh"),
-            "MPI, fresh buffers",
+            "Open MPI, fresh buffers",
             mpi(large, 10, "fresh"),
-            1.1,
         ),
-        ("64 MiB through TCP", superstep(large, 20, *tcp), "MPI over TCP", mpi(large, 20, "reused", *mpi_tcp), 1),
+        ("8 bytes, encrypted TCP", superstep(1, 5000, *encrypted), "Open MPI, plain TCP", small_tcp),
+        ("64 MiB, encrypted TCP", superstep(large, 5, *encrypted), "Open MPI, plain TCP", large_tcp),
+        ("64 MiB, plain TCP", superstep(large, 10, *plain), "Open MPI, plain TCP", large_tcp),
     ]:
-        yield Row(f"a superstep of {work}", beside, *alternate(ours, theirs, runs), target)
+        yield Row(f"a superstep of {work}", beside, *alternate(ours, theirs, runs))
 
 
 def peers(_folder: Path, runs: int) -> Iterator[Figure]:
     for count, steps in [(2, 5000), (8, 1000), (32, 200), (128, 30)]:
         timers = [superstep(1, steps, "--transport", transport, peers=count) for transport in ["zmq", "shm"]]
-        zmq, shm = (1e6 * statistics.median(times) for times in in_turns(timers, min(runs, 3)))
-        yield Figure(f"a superstep of 8 bytes on {count} peers", f"`zmq` {zmq:,.1f} us, `shm` {shm:,.1f} us")
+        zmq, shm = map(shown, in_turns(timers, min(runs, 3)))
+        yield Figure(f"a superstep of 8 bytes on {count} peers", f"{zmq}, or {shm} with `--transport shm`")
     seconds = whole_process("prlimit", "--nofile=1024:", SUBMIT, "hello", "--peers", 256, "--quiet")()
     yield Figure("`hello` on 256 peers, with a soft limit of 1024 descriptors", f"{seconds:.3g} s")
 
@@ -109,6 +115,6 @@ def restart(folder: Path, runs: int) -> Iterator[Figure]:
                 job.terminate()
 
     yield Figure(
-        "from a peer's SIGKILL to computing again (target 0.5 s)",
-        f"{statistics.median(once() for _ in range(runs)):.3f} s",
+        "from a peer's SIGKILL to computing again",
+        shown([once() for _ in range(runs)]),
     )

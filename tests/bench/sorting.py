@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from harness import SUBMIT, Figure, Row, Timer, alternate, run, whole_process
+from harness import SUBMIT, Timer, alternate, run, whole_process
+from results import Figure, Row
 
 RECORD_BYTES = 100
 KEY_BYTES = 10
@@ -37,9 +38,9 @@ def sort(folder: Path, runs: int) -> Iterator[Row]:
     gnu = ["env", "LC_ALL=C", "sort", "--parallel=2", "-S", "384M", "-T", folder, "-o", output, large]
     times = alternate(ours("sort", large, "128M"), whole_process(*gnu, writes=output), min(runs, 5))
     run("cmp", output, folder / "ours.txt")
-    yield Row("`sort` of 2 GB with `--memory 128M`", "GNU sort", *times, 1.0)
+    yield Row("`sort` of 2 GB with `--memory 128M`", "GNU sort", *times)
     times = alternate(ours("sort", large, "128M"), ours("sort", small, "128M"), min(runs, 5))
-    yield Row("the same", "a tenth of the input", *times, 12.0)
+    yield Row("the same", "a tenth of the input", *times)
 
 
 def budgets(folder: Path, _runs: int) -> Iterator[Figure]:
