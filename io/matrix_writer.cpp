@@ -49,10 +49,12 @@ class MatrixWriter::State {
     if (values.rows != block.rows.size() && block.size() != 0) misuse("a block has another shape than its values");
     claim(block);
     if (block.size() == 0) return;
-    if (!values.has_rows_of(type_) || values.stride != values.cols) return convert_and_store(block, values);
-    const std::span bytes(static_cast<const std::byte*>(values.data), block.size() * entry_bytes_);
-    const auto threads = static_cast<int>(std::min<std::size_t>(options_.threads, bytes.size() / piece_bytes));
-    parallel_for(threads, {0, block.size()}, [&](Range entries) { store(block, entries, bytes); });
+    spoil_on_failure([&] {
+      if (!values.has_rows_of(type_) || values.stride != values.cols) return convert_and_store(block, values);
+      const std::span bytes(static_cast<const std::byte*>(values.data), block.size() * entry_bytes_);
+      const auto threads = static_cast<int>(std::min<std::size_t>(options_.threads, bytes.size() / piece_bytes));
+      parallel_for(threads, {0, block.size()}, [&](Range entries) { store(block, entries, bytes); });
+    });
   }
 
   void allow_rewriting() {
@@ -73,10 +75,12 @@ class MatrixWriter::State {
   void finish() {
     require_complete();
     if (std::exchange(finished_, true)) return;
-    if (layout_) return file().write_at(data_offset_ + data_bytes_, layout_->footer());
-    Appender out(output_);
-    format_->encode(read().unchecked_entries(), out, options_);
-    out.flush();
+    spoil_on_failure([&] {
+      if (layout_) return file().write_at(data_offset_ + data_bytes_, layout_->footer());
+      Appender out(output_);
+      format_->encode(read().unchecked_entries(), out, options_);
+      out.flush();
+    });
   }
 
   AtomicFile& output() { return output_; }
@@ -91,6 +95,17 @@ class MatrixWriter::State {
 
   [[noreturn]] void misuse(const std::string& cause) const {
     throw std::logic_error(output_.file().name().string() + ": " + cause);
+  }
+
+  /// A step that fails leaves bytes that count as written and are not, so the file must never be completed.
+  template <class Step>
+  void spoil_on_failure(Step step) {
+    try {
+      step();
+    } catch (...) {
+      is_spoilt_ = true;
+      throw;
+    }
   }
 
   /// Converts `values` in parts that stay in cache, each of which is some whole rows or a part of one row.
@@ -160,6 +175,7 @@ class MatrixWriter::State {
   }
 
   void require_complete() const {
+    if (is_spoilt_) misuse("an earlier write has failed, so the file cannot be completed");
     const std::vector<Block> gaps = missing();
     if (gaps.empty()) return;
     misuse(fmt::format("never written: {}{}", describe(gaps.front()),
@@ -210,6 +226,7 @@ class MatrixWriter::State {
   std::optional<File> scratch_;
   std::optional<DenseFile> dense_;
   bool finished_ = false;
+  std::atomic<bool> is_spoilt_ = false;
 
   mutable std::mutex mutex_;
   Coverage coverage_;

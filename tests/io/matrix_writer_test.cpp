@@ -98,6 +98,13 @@ TEST(MatrixWriter, RefusesAMatrixLargerThanItsDisk) {
   EXPECT_THAT([] { MatrixWriter(directory() / "m.rows", {1 << 24, 1 << 24}); }, refuses("its disk has"));
 }
 
+TEST(MatrixWriter, AFileIsNotPublishedAfterAWriteThatFailed) {
+  MatrixWriter writer(directory() / "m.npy", MatrixSpec({1, 2}, ElementType::u8));
+  EXPECT_THAT([&] { writer.write({{0, 1}, {0, 2}}, std::vector<double>{1, 300}); }, refuses("300"));
+  EXPECT_THAT([&] { writer.publish(); }, refuses<std::logic_error>("an earlier write has failed"));
+  EXPECT_FALSE(std::filesystem::exists(directory() / "m.npy"));
+}
+
 TEST(Coverage, AgreesWithAMapOfEveryEntry) {
   std::mt19937 random(7);
   const auto range = [&](std::size_t limit) {

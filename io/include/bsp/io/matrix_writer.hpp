@@ -13,7 +13,7 @@ namespace bsp::io {
 ///
 /// Each block goes straight to its place in the file, or to a scratch file if the format has no fixed offsets. The file
 /// appears only at publish(), so a writer that is destroyed earlier leaves nothing. A call that meets a disk error
-/// throws std::system_error.
+/// throws std::system_error. After that, or after a value that does not fit, the file can no longer be completed.
 class MatrixWriter {
  public:
   /// Begins a file of doubles in the format that the extension names. Throws InputError if `path` cannot be written or
