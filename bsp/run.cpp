@@ -22,18 +22,20 @@ class FunctionApp final : public App {
 };
 
 /// Peers execute main() from its start and stay in its first call of run(). A later call would therefore give them the
-/// first call's app, which is right only if both calls name the same code and differ in nothing but their arguments.
-void require_first_or_same_app(const void* code, const std::vector<std::string>& command_line) {
+/// first call's app, which is right only if both calls name the same code. A job that has succeeded is not run again
+/// with the same arguments, because the program must then have changed something that the peers would not see.
+int run_as_master(App& app, const void* code, const std::vector<std::string>& command_line) {
   static std::optional<const void*> first_code;
-  static std::vector<std::string> first_command_line;
-  if (!first_code) {
-    first_code = code;
-    first_command_line = command_line;
-  } else if (code == nullptr || code != *first_code || command_line == first_command_line) {
+  static std::optional<std::vector<std::string>> last_success;
+  if (first_code && (code == nullptr || code != *first_code || command_line == last_success)) {
     throw MisuseError(
         "bsp::run was called a second time in this program, and its peers would run the first job again; run "
         "further jobs with bsp::start");
   }
+  first_code = code;
+  const int status = master::run_master(app, command_line);
+  if (status == 0) last_success = command_line;
+  return status;
 }
 
 }  // namespace
@@ -47,9 +49,7 @@ int detail::run_app(int argc, char** argv, std::unique_ptr<App> app, const void*
     } else if (const auto ticket = launch::TicketSource::take_from_environment()) {
       launch::run_keeper(*ticket);
     } else {
-      const std::vector<std::string> command_line(argv, argv + argc);
-      require_first_or_same_app(code, command_line);
-      return master::run_master(*app, command_line);
+      return run_as_master(*app, code, {argv, argv + argc});
     }
   } catch (const std::exception& error) {
     return console::fail(error);

@@ -40,7 +40,8 @@ bool holds_exactly(Number value) {
   if constexpr (std::is_integral_v<Number>) {
     return std::in_range<Integer>(value);
   } else {
-    constexpr auto past_the_largest = 2 * static_cast<Number>(std::numeric_limits<Integer>::max() / 2 + 1);
+    constexpr auto top_bit = std::numeric_limits<Integer>::max() / 2 + 1;
+    constexpr auto past_the_largest = 2 * static_cast<Number>(top_bit);
     return value >= static_cast<Number>(std::numeric_limits<Integer>::min()) && value < past_the_largest &&
            static_cast<Number>(static_cast<Integer>(value)) == value;
   }

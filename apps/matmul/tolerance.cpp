@@ -46,7 +46,8 @@ bool Tolerance::allow_error_in_norm(int strassen_depth, double a, double b) {
   b += lost;
   const double growth = std::pow(12, strassen_depth);
   const double largest = (is_single() ? FLT_MAX : DBL_MAX) / 4 / growth;
-  if (!(a < largest && b < largest && a * b < largest)) return false;
+  const bool stays_finite = a < largest && b < largest && a * b < largest;
+  if (!stays_finite) return false;
   // Each sum of blocks rounds once for each of its terms. Emulation rounds each factor relative to its whole row or
   // column, which is no worse than that many roundings of their lengths.
   const std::size_t more = strassen_depth == 0 ? 4 * k_ : std::size_t{2} << strassen_depth;

@@ -90,8 +90,7 @@ bool JobHandle::wait_for(std::chrono::milliseconds patience) const {
 
 JobResult JobHandle::wait() {
   const os::Exit exit = state_->wait_until(Clock::time_point::max()).value_or(os::Exit{});
-  const std::optional<wire::Outcome> handed_over = state_->outcome();
-  const wire::Outcome outcome = handed_over.value_or(wire::Outcome{});
+  const wire::Outcome outcome = state_->outcome().value_or(wire::Outcome{.is_final = false});
   JobResult result;
   result.out = out();
   result.err = err();
@@ -105,7 +104,7 @@ JobResult JobHandle::wait() {
   constexpr int stopped = 128 + SIGTERM;
   const int exit_status = exit.signal == 0 ? exit.status : 128 + exit.signal;
   const bool was_cancelled = state_->was_cancelled();
-  if (handed_over && (outcome.status != 0 || !exit.is_known || was_cancelled)) {
+  if (outcome.is_final && (outcome.status != 0 || !exit.is_known)) {
     result.status = outcome.status;
   } else {
     result.status = was_cancelled && !exit.clean() ? stopped : exit_status;

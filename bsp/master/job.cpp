@@ -149,6 +149,7 @@ void Job::publish() {
   if (in_finish(*state_, "publish").step() == Step::published) return;
   state_->outputs().publish();
   state_->advance_to(Step::published);
+  state_->monitor().show_published(state_->outputs().published());
 }
 
 }  // namespace bsp

@@ -9,6 +9,7 @@ namespace bsp::master {
 using Clock = std::chrono::steady_clock;
 
 JobMonitor::JobMonitor(CallerLink* caller) : caller_(caller) {
+  show_published({});  // The outcome of an earlier job of this program must not pass for this one's.
   console::copy_to([this](std::string_view text) {
     constexpr std::size_t kept_bytes = std::size_t{64} << 10;
     if (record_) record_->append_to_log(text);
@@ -45,6 +46,13 @@ void JobMonitor::show_peers(int attempt, std::vector<registry::PeerStatus> peers
 void JobMonitor::show_finishing() {
   if (caller_ != nullptr) caller_->show_finishing();
   if (record_) record_->set_state("finishing");
+}
+
+void JobMonitor::show_published(const std::map<std::string, std::filesystem::path>& outputs) {
+  if (caller_ == nullptr) return;
+  wire::Outcome outcome{.is_final = false};
+  for (const auto& [name, path] : outputs) outcome.outputs[name] = std::filesystem::absolute(path);
+  caller_->hand_over(outcome);
 }
 
 void JobMonitor::show_end(const char* failure) {

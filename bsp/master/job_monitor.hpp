@@ -27,6 +27,8 @@ class JobMonitor {
   /// `is_final` is set for an attempt's last news, which is passed on even if none is due.
   void show_peers(int attempt, std::vector<registry::PeerStatus> peers, std::optional<double> fraction, bool is_final);
   void show_finishing();
+  /// Tells the caller of these outputs at once, because a signal may end the master before it hands over its result.
+  void show_published(const std::map<std::string, std::filesystem::path>& outputs);
   /// `failure` is null if the job has succeeded.
   void show_end(const char* failure);
 

@@ -72,9 +72,17 @@ JobError current_error() {
   }
 }
 
-/// Writes the reports and checks the keys. Returns what the job ends with, which is `error` if it has failed already.
+/// Checks the keys and writes the reports. Returns what the job ends with, which is `error` if it has failed already.
 std::optional<JobError> conclude(JobState& state, Reports& reports, const std::vector<std::string>& definitions,
                                  std::optional<JobError> error) {
+  const Config& config = state.plan().config();
+  auto keys_read = config.keys_read();
+  keys_read.insert(state.results().keys_read().begin(), state.results().keys_read().end());
+  // This replaces the job's own error, or a test that expects that error would pass with a misspelt key.
+  if (const auto complaint = config::find_unknown_key_if_strict(config, keys_read)) {
+    if (error) console::warn(fmt::format("the job has also failed: {}", error->what()));
+    error = JobError(*complaint, std::nullopt, 2);
+  }
   try {
     reports.publish(state, error ? &*error : nullptr);
   } catch (const std::exception& unwritten) {
@@ -82,12 +90,7 @@ std::optional<JobError> conclude(JobState& state, Reports& reports, const std::v
     if (error) console::warn(fmt::format("the report was not written: {}", unwritten.what()));
     if (!error) error = current_error();
   }
-  const Config& config = state.plan().config();
-  auto keys_read = config.keys_read();
-  keys_read.insert(state.results().keys_read().begin(), state.results().keys_read().end());
   config::warn_of_unread(definitions, keys_read, !error);
-  if (const auto complaint = config::find_unknown_key_if_strict(config, keys_read))
-    return JobError(*complaint + (error ? std::string("; the job also failed") : ""), std::nullopt, 2);
   return error;
 }
 

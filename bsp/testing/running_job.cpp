@@ -49,7 +49,6 @@ JobRequest request_for(const std::vector<std::string>& command, const JobOptions
   for (const auto& [key, value] : config) request.args.push_back(fmt::format("-D{}={}", key, value));
   request.args.insert(request.args.end(), options.args.begin(), options.args.end());
   request.environment[expectations_variable] = files / "expectations";
-  request.environment.try_emplace("BSP_STRICT_KEYS", "1");
   request.environment.try_emplace("BSP_CONF_DIR", files);    // The site's configuration has no say in a test.
   request.environment.try_emplace("XDG_STATE_HOME", files);  // Nor is it one of the user's jobs.
   return request;
@@ -102,6 +101,8 @@ Result RunningJob::finish() {
   job.cancel();
   const JobResult ended = job.wait();
   Result result{ended.status, ended.out, ended.err, ended.failure.value_or(Failure{}), ended.counters, ended.outputs};
+  // A master that has crashed leaves its cause somewhere in its stderr, above the backtrace.
+  if (result.failure.message.starts_with("the master ")) result.failure.message += "; its stderr:\n" + result.err;
   replay_expectations(state_->files / "expectations");
   if (state_->plans_kill && result.status == 0 && result.counters["bsp.attempts"] == 1) {
     ADD_FAILURE() << "The job never came to the point that JobOptions::kill names.";

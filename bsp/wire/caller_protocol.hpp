@@ -44,6 +44,8 @@ struct Outcome {
     auto fields() { return std::tie(from, body, attachments); }
   };
 
+  /// It is false for what the master hands over while the job still runs, which holds only the outputs so far.
+  bool is_final = true;
   int status = 0;
   std::string message;
   std::optional<int> peer;
@@ -53,7 +55,7 @@ struct Outcome {
   std::map<std::string, std::string> outputs;
   std::vector<Report> reports;
 
-  auto fields() { return std::tie(status, message, peer, superstep, counters, outputs, reports); }
+  auto fields() { return std::tie(is_final, status, message, peer, superstep, counters, outputs, reports); }
 };
 
 }  // namespace bsp::wire

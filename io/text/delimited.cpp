@@ -163,8 +163,8 @@ class DelimitedSource final : public MatrixSource {
   /// Returns the label of a row that sums up the others, or nothing.
   [[nodiscard]] std::string_view total_in(std::string_view line) const {
     for (const Field& field : split_fields(line, table_.dialect, 4)) {
-      for (const std::string_view word : {"total", "total:", "totals", "grand total", "sum"}) {
-        if (field.text.size() == word.size() && ::strncasecmp(field.text.data(), word.data(), word.size()) == 0)
+      for (const char* word : {"total", "total:", "totals", "grand total", "sum"}) {
+        if (field.text.size() == std::strlen(word) && ::strncasecmp(field.text.data(), word, field.text.size()) == 0)
           return field.text;
       }
     }

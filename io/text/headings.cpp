@@ -71,7 +71,7 @@ class HeadingFinder {
     const auto top = std::ranges::find_if(rows_, is_plain);
     const bool has_corner =
         top != rows_.end() && top->filled.begin != 0 && top->count(Kind::text) + top->count(Kind::number) != 0;
-    learn_shape([&](const Row& row) { return is_plain(row) && !(has_corner && &row == &*top); });
+    learn_shape([&](const Row& row) { return is_plain(row) && (!has_corner || &row != &*top); });
     if (found_.width == 0) learn_shape([](const Row& row) { return row.at(0).text != "#"; });
     if (found_.width == 0) refuse(file_.bytes().empty() ? "is empty" : "holds no rows of numbers");
     const bool has_hash_labels = std::ranges::any_of(rows_, [&](const Row& row) {

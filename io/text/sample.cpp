@@ -71,7 +71,8 @@ std::vector<Field> column_of(std::span<const Row> rows, std::size_t column) {
 
 bool rises(std::span<const Field> fields, double most) {
   const auto falls_or_leaps = [&](const Field& left, const Field& right) {
-    return !(left.value < right.value && right.value - left.value <= most);
+    const bool rises_a_little = left.value < right.value && right.value - left.value <= most;
+    return !rises_a_little;
   };
   return !fields.empty() &&
          std::ranges::all_of(fields, [](const Field& field) { return field.kind == Kind::number; }) &&
@@ -86,6 +87,7 @@ bool counts_up(std::span<const Field> fields) {
 bool may_hide_empty_cells(std::span<const Row> rows) {
   const auto edges = [](const Row& row, bool right) {
     std::vector<std::ptrdiff_t> offsets;
+    offsets.reserve(row.fields.size());
     for (const Field& field : row.fields)
       offsets.push_back((right ? field.text.end() : field.text.begin()) - row.line.begin());
     return offsets;

@@ -91,6 +91,7 @@ TEST_P(Spilling, TheLanesOfManyChannels) {
             constexpr int per_lane = 300;
             std::vector<std::string> names(32);
             std::vector<bsp::Channel<std::pair<std::string, bsp::Array<int>>>> channels;
+            channels.reserve(names.size());
             for (std::string& name : names) channels.emplace_back(name = std::to_string(channels.size()));
             // One message has an array that is large enough to travel beside the bytes that its lane has spilled.
             const auto length_of = [](int number) { return number == 20 ? 2000 : 1; };

@@ -56,11 +56,19 @@ struct Subject : bsp::App {
     }
   }
 
-  void finish(bsp::Job& /*job*/) override { fmt::print("done\n"); }
+  void finish(bsp::Job& job) override {
+    job.publish();
+    if (mode == "hang in finish") hang();
+    fmt::print("done\n");
+  }
 
   [[noreturn]] static void hang() {
     fmt::print("process {}\n", ::getpid());
     std::fflush(stdout);
+    hang_quietly();
+  }
+
+  [[noreturn]] static void hang_quietly() {
     while (true) ::pause();
   }
 };
@@ -176,6 +184,16 @@ TEST(Start, CancelWorksInPrepareAndAgainstAnAppThatIgnoresIt) {
   }
 }
 
+TEST(Start, AJobThatIsCancelledAfterPublishingListsItsOutputs) {
+  JobHandle job = bsp::start(subject({"--mode=hang in finish"}));
+  hanging(job, 1);
+  EXPECT_EQ(job.progress().stage, Stage::finishing);
+  job.cancel();
+  const JobResult result = job.wait();
+  EXPECT_TRUE(result.cancelled);
+  EXPECT_EQ(read_file(result.outputs.at("lines")), "hello\nhello\n");
+}
+
 TEST(Start, DestroyingTheHandleEndsTheJob) {
   const std::vector<pid_t> peers = hanging(bsp::start(subject({"--mode=hang"})), 2);
   EXPECT_TRUE(std::ranges::all_of(peers, is_gone));
@@ -199,7 +217,7 @@ TEST(Start, AJobEndsWhenItsCallerDiesEvenIfAForkOfTheCallerLivesOn) {
       std::vector<pid_t> processes = hanging(job, 2);
       processes.push_back(job.master());
       const pid_t survivor = forks ? ::fork() : -1;
-      while (survivor == 0) ::pause();
+      if (survivor == 0) Subject::hang_quietly();
       write_file("processes", fmt::format("{} {} {} {}", processes[0], processes[1], processes[2], survivor));
       return std::raise(SIGKILL);
     });

@@ -93,6 +93,16 @@ def test_the_vertex_program_of_the_docs(installed, monkeypatch):
     assert Path("values.txt").read_text() == "1 7\n2 7\n3 3\n7 7\n9 9\n"
 
 
+def test_the_caller_of_the_docs(installed, monkeypatch):
+    monkeypatch.setenv("CMAKE_PREFIX_PATH", str(installed))
+    run("bsp new caller")
+    (source,) = re.findall(r"^```cpp\n(.*?)^```", (ROOT / "docs/calling.md").read_text(), re.MULTILINE | re.DOTALL)
+    Path("caller/caller.cpp").write_text(source)
+    run("cmake -S caller -B build")
+    run("cmake --build build --target caller")
+    assert run("build/caller").stdout.endswith(f"C is in {Path.cwd() / 'C.npy'}\n")
+
+
 def test_the_example_in_the_readme_is_the_hello_app():
     (example,) = re.findall(r"^```cpp\n(.*?)^```", (ROOT / "README.md").read_text(), re.MULTILINE | re.DOTALL)
     assert example in (ROOT / "apps/hello/hello.cpp").read_text()

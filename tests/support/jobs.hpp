@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <cstdlib>
 #include <filesystem>
 #include <map>
 #include <set>
@@ -20,6 +21,9 @@ using bsp::testing::write_file;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
+
+/// Every job of these suites fails if it is given a key that does not exist.
+inline const bool has_strict_keys = ::setenv("BSP_STRICT_KEYS", "1", 0) == 0;
 
 inline const std::vector<int> awkward_peer_counts{1, 2, 3, 7};
 

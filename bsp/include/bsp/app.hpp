@@ -50,8 +50,9 @@ int run_app(int argc, char** argv, std::unique_ptr<App> app, const void* code);
 /// the call destroys the app and exits the process. In the master it handles SIGINT, SIGTERM, SIGHUP and SIGCHLD until
 /// it returns. Use start() to run a job without giving it your process.
 ///
-/// A program can run only one app, because the peers stay in the first call. A second call fails with status 1, unless
-/// it names the same class or function as the first and has other arguments.
+/// A program can run only one app, because the peers stay in the first call. So a later call fails with status 1,
+/// unless both calls are `run<YourApp>` with the same class or pass the same plain function. It also fails if it has
+/// the arguments of a job that has just succeeded.
 int run(int argc, char** argv, std::unique_ptr<App> app);
 
 /// Runs a job whose processes each make a `YourApp`. In all else it is like the call that takes an App.

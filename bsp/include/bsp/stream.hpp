@@ -16,7 +16,9 @@ namespace bsp {
 class Reader;
 class Writer;
 
-/// Says how a T becomes bytes. bsp/codec.hpp lists the types that have a codec already. For any other, specialise it:
+/// Says how a T becomes bytes. A decoded value must own its data, and must not point into the reader's bytes.
+///
+/// bsp/codec.hpp lists the types that have a codec already. For any other, specialise it:
 ///
 ///     static void encode(bsp::Writer& out, const T& value);
 ///     static void decode(bsp::Reader& in, T& value);  // `value` has just been default-constructed.

@@ -48,8 +48,7 @@ struct JobOptions {
   int peers = 2;
   /// The rest of the command line. Relative paths start at directory().
   std::vector<std::string> args{};
-  /// Configuration keys, as `-D` sets them. A key that starts with "bsp." and that nothing knows or reads fails the
-  /// job.
+  /// Configuration keys, as `-D` sets them.
   std::map<std::string, std::string> config{};
   /// Variables that the job gets on top of the test's environment.
   std::map<std::string, std::string> environment{};

@@ -47,7 +47,7 @@ concept Element = std::is_same_v<T, double> || std::is_same_v<T, float> || std::
 /// The ElementType of the C++ type T.
 template <Element T>
 inline constexpr ElementType element_type_of = [] {
-  if constexpr (std::is_integral_v<T>) {
+  if constexpr (std::is_integral_v<T>) {  // NOLINT(bugprone-branch-clone): discarded branches look alike to it
     const auto narrowest = static_cast<int>(std::is_signed_v<T> ? ElementType::i8 : ElementType::u8);
     return static_cast<ElementType>(narrowest + std::countr_zero(sizeof(T)));
   } else if constexpr (std::is_floating_point_v<T>) {
