@@ -24,13 +24,17 @@ def draw() -> None:
         next(value for (work, other), value in rows.items() if work.startswith(start) and other.startswith(beside))
         for _, start, beside in BARS
     ]
-    ratios = [ratio for ratio, _ in found]
+    ratios = [float(text.lstrip("~")) for text, _ in found]
     figure = Figure(figsize=(8.5, 3.6), layout="constrained")
     axes = figure.subplots()
     colours = ["#2a7ab0" if ratio <= 1 else "#d1722b" for ratio in ratios]
     bars = axes.barh([label for label, _, _ in BARS], [ratio - 1 for ratio in ratios], left=1, color=colours)
-    axes.bar_label(bars, [f"{ratio:.2f}" if ratio < 10 else f"{ratio:.0f}" for ratio in ratios], padding=3)
-    axes.set(xscale="log", xlim=(min(ratios) / 2, max(ratios) * 2), xlabel="bsp's time divided by the other's")
+    axes.bar_label(bars, [text if len(text) <= 5 else f"{float(text):.0f}" for text, _ in found], padding=3)
+    axes.set(
+        xscale="log",
+        xlim=(min(ratios) / 2, max(ratios) * 2),
+        xlabel="bsp's time divided by the other's (~: within the noise)",
+    )
     axes.xaxis.set_major_formatter("{x:g}")
     axes.axvline(1, color="black", linewidth=0.8)
     axes.invert_yaxis()

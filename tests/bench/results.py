@@ -61,12 +61,12 @@ def write_section(name: str, processor: str, results: Sequence[Row | Figure]) ->
     PAGE.write_text(f"{before}<!-- {name} -->\n" + "\n\n".join(parts) + f"\n\n<!-- end -->\n{after}")
 
 
-def published_ratios() -> dict[tuple[str, str], tuple[float, str]]:
+def published_ratios() -> dict[tuple[str, str], tuple[str, str]]:
     """The ratio and the processor of each row of the page, by the row's work and the other system."""
     ratios, processor = {}, ""
     for line in PAGE.read_text().splitlines():
         if found := re.fullmatch(r"Measured on (.*)\.", line):
             processor = found[1]
-        elif found := re.fullmatch(r"\| (.*) \| .* \| (.*) \| .* \| ~?([\d.]+) \|", line):
-            ratios[found[1], found[2]] = float(found[3]), processor
+        elif found := re.fullmatch(r"\| (.*) \| .* \| (.*) \| .* \| (~?[\d.]+) \|", line):
+            ratios[found[1], found[2]] = found[3], processor
     return ratios
