@@ -221,7 +221,7 @@ class Finder {
     layout_.weight = column;
     layout_.has_empty_weights = column >= layout_.width;
     if (layout_.has_empty_weights && rules_.weighted)
-      layout_.notes.emplace_back("its column of weights is empty, so every edge weighs 1");
+      layout_.warnings.emplace_back("its column of weights is empty, so every edge weighs 1");
   }
 
   [[noreturn]] void refuse_choice(std::span<const std::size_t> columns) const {

@@ -57,6 +57,8 @@ struct EdgeLayout {
   bool is_symmetric = false;
   /// What the user should know, such as the line that was taken as a header.
   std::vector<std::string> notes;
+  /// What may make the result another than the user expects.
+  std::vector<std::string> warnings;
 };
 
 /// Throws InputError if the file can be read in two ways, or has a format that is not read.

@@ -4,15 +4,19 @@ namespace bsp::graph {
 
 namespace {
 
+/// Unlike Peer::log(), this also prints under --quiet.
+void warn(const TextSplit& split, std::string_view text) { fmt::print(stderr, "{}: warning: {}\n", split.name, text); }
+
 /// Parses a split, and returns the lines that it took. What the user should know goes to the log.
 std::size_t parse(const Peer& peer, const TextSplit& split, EdgeParser& parser, EdgeSink& sink) {
   if (split.bytes.begin == 0) {
     for (const std::string& note : parser.layout().notes) peer.log("{}: {}", split.name, note);
+    for (const std::string& warning : parser.layout().warnings) warn(split, warning);
   }
   const std::size_t lines = parser.parse(sink);
   if (const std::string_view padded = parser.padded_id(); !padded.empty()) {
-    peer.log("{}: warning: ids are numbers, so {:?} is the same vertex as {:?}", split.name, padded,
-             padded.substr(std::min(padded.find_first_not_of('0'), padded.size() - 1)));
+    warn(split, fmt::format("ids are numbers, so {:?} is the same vertex as {:?}", padded,
+                            padded.substr(std::min(padded.find_first_not_of('0'), padded.size() - 1))));
   }
   return lines;
 }
@@ -65,7 +69,7 @@ void read_edges(Peer& peer, const LineInput& input, EdgeRules rules, EdgeSink& s
     const std::size_t found = parse(peer, split, parser, sink);
     if (rules.notes_unread_weights && parser.has_weights() && split.bytes.begin <= parser.layout().start &&
         parser.layout().start < split.bytes.end)
-      peer.log("{}: its weights are ignored, since this app counts every edge alike", split.name);
+      warn(split, "its weights are ignored, since this app counts every edge alike");
     const auto& market = parser.layout().market;
     if (!market) continue;
     if (!rules.edges_only) matrices.emplace_back(split, market->shape);

@@ -165,7 +165,7 @@ def test_columns_are_chosen_in_the_order_source_target_weight():
 )
 def test_what_might_surprise_draws_a_note(app, text, note):
     Path("g.txt").write_text(text)
-    assert note in run(f"bsp-submit {app} --edges g.txt -o values.txt").stderr
+    assert note in run(f"bsp-submit {app} --quiet --edges g.txt -o values.txt").stderr
 
 
 def test_a_flag_for_the_edges_may_not_cost_the_vertices_a_line():
