@@ -107,6 +107,10 @@ class DelimitedSource final : public MatrixSource {
  private:
   Findings read_chunk(std::size_t chunk, double* row, std::size_t stride) const {
     Findings findings;
+    if (chunk == 0) {
+      for (LineCursor above(file_->text(), {0, table_.start}, table_.skipped_lines); const auto line = above.next();)
+        require_no_bad_row(*line);
+    }
     for (LineCursor lines = chunks_.lines(chunk); const auto line = lines.next();) {
       const bool is_empty = table_.is_empty_row(*line);
       if (table_.is_row(*line)) {
@@ -117,10 +121,18 @@ class DelimitedSource final : public MatrixSource {
         row += stride;
       } else if (is_comment(*line) && separator_ != ' ' && table_.looks_like_a_row(*line)) {
         ++findings.row_like_comments;
+      } else {
+        require_no_bad_row(*line);
       }
       if (is_empty) ++findings.empty_rows;
     }
     return findings;
+  }
+
+  void require_no_bad_row(std::string_view line) const {
+    if (table_.looks_like_a_bad_row(line))
+      refuse(line,
+             " may be a comment or a row with a missing value; write that value as NA, or put a space after the #");
   }
 
   /// The fast way, for a row of bare numbers that can add nothing to the findings.

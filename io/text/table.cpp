@@ -218,11 +218,28 @@ bool Table::is_row(std::string_view line) const {
   return empty_rows != EmptyRows::skipped && is_empty_row(line);
 }
 
+bool Table::looks_like_a_bad_row(std::string_view line) const {
+  if (slots.front() != ignored || !is_comment(line) || line.starts_with("# ") || looks_like_a_row(line)) return false;
+  const std::vector<Field> fields = split_fields(line, {dialect.separator, dialect.decimal, true});
+  if (fields.size() != slots.size()) return false;
+  const auto cells = std::span(fields).subspan(1);
+  const auto is_a_word = [](const Field& cell) { return cell.kind == Field::Kind::text && cell.text != "?"; };
+  // A spreadsheet pads a comment with empty cells, but never between blanks.
+  const auto is_missing = [&](const Field& cell) {
+    return cell.text == "?" || (cell.text.empty() && dialect.separator == ' ');
+  };
+  return std::ranges::none_of(cells, is_a_word) && std::ranges::any_of(cells, is_missing);
+}
+
 bool Table::is_empty_row(std::string_view line) const {
   if (has_fields(line) || is_comment(line) || line.find(dialect.separator) == std::string_view::npos) return false;
   return split_fields(line, {.separator = dialect.separator, .single_blanks = true}).size() == slots.size();
 }
 
-Table find_table(const MappedFile& file, const TextLayout& given) { return Finder(file, given).take(); }
+Table find_table(const MappedFile& file, const TextLayout& given) {
+  Table table = Finder(file, given).take();
+  table.skipped_lines = given.skipped_lines;
+  return table;
+}
 
 }  // namespace bsp::io::delimited

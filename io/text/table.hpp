@@ -24,6 +24,8 @@ struct Table {
   /// The offset of the first row of data, and its line.
   std::size_t start = 0;
   std::size_t first_line = 0;
+  /// The lines at the top that the user has said to pass over.
+  std::size_t skipped_lines = 0;
   /// One for each field of a row.
   std::vector<Slot> slots;
   /// The columns of the matrix.
@@ -38,6 +40,9 @@ struct Table {
 
   /// Returns true if `line`, which starts with #, has the width and the numbers of a row.
   [[nodiscard]] bool looks_like_a_row(std::string_view line) const;
+  /// Returns true if the table has labels, and `line` is no row only because of a cell such as "?" after a label that
+  /// starts with #. To skip such a line as a comment might lose a row.
+  [[nodiscard]] bool looks_like_a_bad_row(std::string_view line) const;
   /// Returns true if `line` holds nothing but the separators of one row.
   [[nodiscard]] bool is_empty_row(std::string_view line) const;
   /// Returns true if `line`, which lies at or after `start`, is a row of the matrix.

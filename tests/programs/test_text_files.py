@@ -196,6 +196,18 @@ def test_parts_past_the_soft_limit_on_descriptors_and_one_that_is_only_a_header(
     assert run("prlimit --nofile=64: bsp cat parts").stdout.split() == ["1.5", "2"] * 99
 
 
+@pytest.mark.parametrize("text", ["w,x\na,1.5\n#b,?\nc,2.5\n", "w,x\n#b,?\na,1.5\nc,2.5\n"])
+def test_a_row_with_a_hash_label_and_an_unknown_mark_is_not_dropped(text):
+    Path("m.csv").write_text(text)
+    refused("bsp cat m.csv", saying="may be a comment or a row with a missing value")
+    for advised, values in [
+        (text.replace("?", "NA"), ["1.5", "2.5", "nan"]),
+        (text.replace("#", "# "), ["1.5", "2.5"]),
+    ]:
+        Path("m.csv").write_text(advised)
+        assert sorted(run("bsp cat m.csv").stdout.split()) == values
+
+
 def test_the_read_mode_holds_for_gzipped_text():
     Path("m.csv.gz").write_bytes(gzip.compress(b"1.5,2\n" * 4_000_000, 1))
     assert "4000000 x 2" in run("bsp info m.csv.gz --read-mode read").stdout
