@@ -36,7 +36,8 @@ bool JobMonitor::is_due() const {
 void JobMonitor::show_peers(int attempt, std::vector<registry::PeerStatus> peers, std::optional<double> fraction,
                             bool is_final) {
   if (caller_ != nullptr) {
-    const auto& slowest = *std::ranges::min_element(peers, {}, &registry::PeerStatus::superstep);
+    const auto place = [](const registry::PeerStatus& peer) { return std::pair(peer.superstep, peer.round); };
+    const auto& slowest = *std::ranges::min_element(peers, {}, place);
     caller_->show_peers(attempt, slowest.superstep, slowest.round, fraction);
     next_for_caller_ = Clock::now() + std::chrono::milliseconds(50);
   }

@@ -159,10 +159,10 @@ TEST(Start, WhatCannotBeRunThrows) {
 TEST(Start, ProgressShowsWhereTheJobIsAndCancelStopsItFromAnotherThread) {
   JobHandle job = bsp::start(subject({"--mode=hang"}));
   const std::vector<pid_t> peers = hanging(job, 2);
-  await([&] { return job.progress().fraction == 0.75; });
-  const bsp::JobProgress progress = job.progress();
+  // Each peer's heartbeat comes by itself, and one is enough for the fraction. The round needs those of both.
+  bsp::JobProgress progress;
+  await([&] { return (progress = job.progress()).round == 2 && progress.fraction == 0.75; });
   EXPECT_EQ(std::tuple(progress.stage, progress.attempt, progress.superstep), std::tuple(Stage::running, 1, 2));
-  EXPECT_EQ(progress.round, 2);
   EXPECT_FALSE(job.wait_for(1ms));
 
   auto waiting = std::async(std::launch::async, [&] { return job.wait(); });
