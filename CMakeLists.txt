@@ -28,6 +28,7 @@ find_package(Threads REQUIRED)
 include(cmake/Accelerators.cmake)
 find_package(fmt 9 REQUIRED)
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto>=3)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq>=4.3)
 # zmq.h needs none of its dependencies' headers, and CMake orders their flags differently once it has cached them, which

@@ -11,6 +11,7 @@ dependencies:
   - pkg-config
   - zeromq
   - cppzmq
+  - openssl
   - libboost-devel
   - fmt
   - pugixml

@@ -36,7 +36,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_SECTION science)
   # CUDA's libraries are left out on purpose: its back end is loaded only on a machine that has a card.
   set(CPACK_DEBIAN_PACKAGE_DEPENDS
-      "libstdc++6 (>= 12), libzmq5, libxxhash0, libpugixml1v5, libopenblas0, libgomp1, libfmt-dev"
+      "libstdc++6 (>= 12), libzmq5, libssl3, libxxhash0, libpugixml1v5, libopenblas0, libgomp1, libfmt-dev"
       "zlib1g, libbz2-1.0, libzstd1, liblz4-1, libsnappy1v5"
       "libboost-program-options${Boost_VERSION}")
   list(JOIN CPACK_DEBIAN_PACKAGE_DEPENDS ", " CPACK_DEBIAN_PACKAGE_DEPENDS)

@@ -167,7 +167,8 @@
   <property>
     <name>bsp.transport</name>
     <value>zmq</value>
-    <description>What carries messages and barriers: zmq, or on one host shm, for jobs that the barrier bounds.</description>
+    <description>What carries messages and barriers: zmq, or shm for jobs that the barrier bounds. With shm the peers
+      of each host use rings in shared memory, and ZeroMQ goes between hosts.</description>
   </property>
   <property>
     <name>bsp.transport.force.tcp</name>
@@ -188,7 +189,7 @@
   <property>
     <name>bsp.transport.encrypt</name>
     <value>true</value>
-    <description>Encrypt and authenticate every TCP connection with CURVE. Without that, anyone who can watch the
+    <description>Encrypt and authenticate all that goes through TCP. Without that, anyone who can watch the
       network can read the job's data and join it.</description>
   </property>
   <property>
@@ -264,7 +265,7 @@
     <name>bsp.heartbeat.timeout.seconds</name>
     <value>30</value>
     <description>A peer that is silent for this long has frozen. Heartbeats have their own thread, so a long
-      computation does not count.</description>
+      computation does not count. A link between two hosts that delivers nothing fails within this time too.</description>
   </property>
   <property>
     <name>bsp.straggler.notice.seconds</name>
@@ -308,6 +309,12 @@
     <name>bsp.test.kill.round</name>
     <value></value>
     <description>It dies at the top of this round, after any checkpoint.</description>
+  </property>
+  <property>
+    <name>bsp.test.hosts</name>
+    <value></value>
+    <description>Have a local job behave as if its peers were spread over this many hosts, with neighbours together.
+      Those of different hosts then talk through TCP, and share no memory.</description>
   </property>
   <property>
     <name>bsp.peer.wrap</name>

@@ -6,7 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(g++ ccache cmake ninja-build pkg-config libzmq3-dev cppzmq-dev libboost-program-options-dev libfmt-dev
   libpugixml-dev nlohmann-json3-dev libxxhash-dev libopenblas-dev libboost-context-dev libgtest-dev libgmock-dev
-  zlib1g-dev libbz2-dev libzstd-dev liblz4-dev libsnappy-dev)
+  zlib1g-dev libbz2-dev libzstd-dev liblz4-dev libsnappy-dev libssl-dev)
 
 # Installs those of the named Debian packages that are missing. An active conda environment for bsp has its own.
 install_packages() {

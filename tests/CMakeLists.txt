@@ -25,9 +25,9 @@ else()
 endif()
 bsp_add_suite(bsp SOURCES
   bsp/codec_test.cpp bsp/collectives_test.cpp bsp/config_test.cpp bsp/element_types_test.cpp bsp/faults_test.cpp
-  bsp/inputs_test.cpp bsp/keys_test.cpp bsp/lifecycle_test.cpp bsp/messages_test.cpp bsp/outputs_test.cpp
-  bsp/recovery_test.cpp bsp/security_test.cpp bsp/spilling_test.cpp bsp/start_test.cpp bsp/testing_test.cpp
-  bsp/transport_test.cpp
+  bsp/groups_test.cpp bsp/inputs_test.cpp bsp/keys_test.cpp bsp/lifecycle_test.cpp bsp/messages_test.cpp
+  bsp/outputs_test.cpp bsp/recovery_test.cpp bsp/security_test.cpp bsp/spilling_test.cpp bsp/start_test.cpp
+  bsp/testing_test.cpp bsp/transport_test.cpp
   LIBRARIES PkgConfig::zmq)
 bsp_add_suite(graph SOURCES bsp/graph_test.cpp LIBRARIES bsp::graph)
 
@@ -54,13 +54,17 @@ set_target_properties(mock_management PROPERTIES
   PREFIX "" OUTPUT_NAME libnvidia-ml SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY mock)
 
 # Programs for tests/programs.
-foreach(program nested_job two_runs)
+foreach(program every_collective nested_job two_runs)
   add_executable(${program} programs/${program}.cpp)
   target_link_libraries(${program} PRIVATE bsp::bsp)
 endforeach()
 add_library(power_cut MODULE programs/power_cut.cpp)
 set_target_properties(power_cut PROPERTIES PREFIX "")
 target_link_libraries(power_cut PRIVATE ${CMAKE_DL_LIBS})
+
+add_library(tampering MODULE programs/tampering.cpp)
+set_target_properties(tampering PROPERTIES PREFIX "")
+target_link_libraries(tampering PRIVATE PkgConfig::zmq ${CMAKE_DL_LIBS})
 
 add_subdirectory(bench)
 add_subdirectory(fuzz)

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include <bsp/cost.hpp>
+
 #include "passes.hpp"
 #include "summary.hpp"
 
@@ -29,7 +31,13 @@ std::string predict(const Plan& plan, EntryBytes bytes, const Circumstances& giv
   const double shared = rate(config, "file.system", 100e9);
   const double computing = largest.operations / speed;
   const double reading = std::max(largest.bytes_read / rate(config, "read", 2.5e9), total.bytes_read / shared);
-  const double exchanging = largest.bytes_sent / rate(config, "link", 1e9);
+  // Each layer sends a strip of its partial sums to every other. The hosts are not known yet, so each has its own.
+  const int layers = plan.grid().layer;
+  const bsp::Cost strips = bsp::cost_of({.kind = bsp::Collective::all_to_all,
+                                         .members = layers,
+                                         .hosts = layers,
+                                         .bytes = static_cast<std::uint64_t>(largest.bytes_sent / layers)});
+  const double exchanging = strips.host_bytes / rate(config, "link", 1e9);
   const double writing =
       std::max((given.output_in_parts ? largest : total).bytes_written / rate(config, "write", 0.4e9),
                total.bytes_written / shared);

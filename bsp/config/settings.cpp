@@ -93,6 +93,7 @@ Settings::Settings(const Config& config)
       kill_peer(config.find<int>("bsp.test.kill.peer")),
       kill_superstep(config.find<std::int64_t>("bsp.test.kill.superstep")),
       kill_round(config.find<int>("bsp.test.kill.round")),
+      pretended_hosts(count(config, "bsp.test.hosts", 1, most_peers)),
       start_timeout(period(config, "bsp.start.timeout.seconds")),
       heartbeat_timeout(period(config, "bsp.heartbeat.timeout.seconds")),
       superstep_timeout(period(config, "bsp.superstep.timeout.seconds")),
@@ -102,8 +103,8 @@ Settings::Settings(const Config& config)
       debug_peer(count(config, "bsp.debug.peer", 0, most_peers - 1)),
       wrap(words(config, "bsp.peer.wrap")) {
   if (window_bytes == 0) config.reject("bsp.transport.window", "it needs a value");
-  if (uses_rings && choice(config, "bsp.launcher", launchers) != 0)
-    config.reject("bsp.transport", "shm is for the local launcher");
+  if (pretended_hosts && choice(config, "bsp.launcher", launchers) != 0)
+    config.reject("bsp.test.hosts", "it is for the local launcher");
   if (resume && checkpoint_dir.empty()) config.reject("bsp.checkpoint.resume", "it needs --checkpoint-dir");
   if (debug_peer) start_timeout = heartbeat_timeout = superstep_timeout = straggler_notice = std::nullopt;
 }

@@ -62,6 +62,8 @@ struct Settings {
   std::optional<int> kill_peer;
   std::optional<std::int64_t> kill_superstep;
   std::optional<int> kill_round;
+  /// The number of hosts that a test has the peers behave as if they ran on.
+  std::optional<int> pretended_hosts;
 
   /// Each is absent if switched off.
   std::optional<Seconds> start_timeout;

@@ -5,6 +5,7 @@
 #include <bsp/error.hpp>
 #include <bsp/text.hpp>
 
+#include "bsp/os/addresses.hpp"
 #include "bsp/wire/environment.hpp"
 
 namespace bsp::launch {
@@ -31,7 +32,7 @@ void for_each_variable(AnyInvitation& invitation, Visit visit) {
 }  // namespace
 
 std::string Invitation::endpoint(const std::string& name) const {
-  return own_address.empty() ? "ipc://" + (job_directory / name).string() : "tcp://" + own_address + ":*";
+  return own_address.empty() ? "ipc://" + (job_directory / name).string() : os::tcp_endpoint(own_address, os::any_port);
 }
 
 os::Command Invitation::command(const std::vector<std::string>& wrapper, const std::vector<std::string>& words,

@@ -23,6 +23,9 @@ struct Invitation {
   /// --transport shm.
   bool uses_rings = false;
 
+  /// Returns true if no data goes through sockets. Otherwise the master and the other hosts are reached that way.
+  [[nodiscard]] bool uses_rings_alone() const { return uses_rings && own_address.empty(); }
+
   /// What to bind: a port of the system's choice, or a socket called `name`.
   [[nodiscard]] std::string endpoint(const std::string& name) const;
 

@@ -144,7 +144,8 @@ class Keeper {
                                   directory_->path(),
                                   ticket_.membership,
                                   ticket_.key,
-                                  order.own_address};
+                                  order.own_address,
+                                  settings.uses_rings};
       std::vector<std::string> words = order.command;
       words.front() = os::own_executable();
       os::Command command = invitation.command(settings.wrap, words, order.threads);

@@ -5,6 +5,7 @@
 #include "bsp/launch/job_directory.hpp"
 #include "bsp/master/signals.hpp"
 #include "bsp/transport/limits.hpp"
+#include "bsp/transport/seal.hpp"
 #include "io/reclaim.hpp"
 
 namespace bsp::master {
@@ -18,7 +19,7 @@ constexpr std::chrono::milliseconds link_grace{1000};
 
 launch::Invitation new_invitation(JobState& job, const config::Settings& settings,
                                   const std::filesystem::path& directory) {
-  const bool on_tcp = job.plan().launcher() != nullptr || settings.force_tcp;
+  const bool on_tcp = job.plan().launcher() != nullptr || settings.force_tcp || settings.pretended_hosts;
   return {.count = job.plan().spec().peers,
           .job_directory = directory,
           .membership = {io::random_number(), static_cast<std::uint32_t>(job.results().attempts() - 1)},
@@ -39,8 +40,8 @@ Attempt::Attempt(JobState& job, Recovery& recovery, Terminal& terminal, const st
       invitation_(new_invitation(job, settings_, directory)),
       network_(invitation_.key),
       control_(network_, invitation_.membership, count_, count_),
-      mesh_(settings_.uses_rings ? transport::make_ring_carrier(transport::Role::master)
-                                 : transport::make_socket_carrier(network_, endpoint("master")),
+      mesh_(invitation_.uses_rings_alone() ? transport::make_ring_carrier()
+                                           : transport::make_socket_carrier(network_, endpoint("master")),
             invitation_.membership, count_),
       processes_((job.plan().launcher() != nullptr ? make_remote_peers : make_local_peers)(
           {job.plan(), settings_, command, invitation_, control_, terminal})),
@@ -48,11 +49,11 @@ Attempt::Attempt(JobState& job, Recovery& recovery, Terminal& terminal, const st
       routes_(count_),
       addresses_(count_) {
   invitation_.master_endpoint = control_.socket().bind(endpoint("control"));
-  addresses_.push_back({mesh_.endpoint(), os::host_name()});
+  addresses_.push_back(mesh_.address(os::host_name()));
 }
 
 std::string Attempt::endpoint(const std::string& name) const {
-  return job_.plan().launcher() != nullptr ? "tcp://0.0.0.0:*" : invitation_.endpoint(name);
+  return job_.plan().launcher() != nullptr ? "tcp://*:*" : invitation_.endpoint(name);
 }
 
 void Attempt::run(std::function<void()> on_delivery) {
@@ -124,7 +125,9 @@ void Attempt::welcome(const transport::ControlMessage& message) {
         JobError::Culprit{message.from, 0});
   }
   addresses_[message.from] = address;
-  watchdog_.joined(message.from);
+  if (const auto hosts = settings_.pretended_hosts)
+    addresses_[message.from].host += fmt::format("-{}", message.from * std::min(*hosts, count_) / count_);
+  watchdog_.joined(message.from, addresses_[message.from].host);
   if (++joined_ == count_) hand_out_job();
 }
 
@@ -136,7 +139,8 @@ void Attempt::hand_out_job() {
   job.outputs = job_.outputs().specs();
   job.checkpoints = recovery_.checkpoints();
   job.addresses = addresses_;
-  mesh_.join(addresses_, transport::limits_for(settings_, job.memory, count_));
+  if (network_.has_key()) job.link_secret = transport::new_link_secret();
+  mesh_.join(addresses_, transport::limits_for(settings_, job.memory, count_), job.link_secret);
   const detail::Bytes spec = detail::flatten(job);
   for (const std::string& route : routes_) control_.send_bytes(route, wire::Kind::start, spec);
   collector_.emplace(count_, job_.results(), recovery_, mesh_, DeferredSignals::wakeup());
@@ -208,7 +212,7 @@ void Attempt::watch_time(config::Seconds elapsed) {
 }
 
 void Attempt::show_status(bool is_final) const {
-  job_.monitor().show_peers(job_.results().attempts(), watchdog_.peers(addresses_), watchdog_.progress(), is_final);
+  job_.monitor().show_peers(job_.results().attempts(), watchdog_.peers(), watchdog_.progress(), is_final);
 }
 
 }  // namespace bsp::master

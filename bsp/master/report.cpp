@@ -4,6 +4,8 @@
 
 #include <bsp/app.hpp>
 
+#include "bsp/master/group_summary.hpp"
+#include "bsp/master/time_analysis.hpp"
 #include "bsp/os/process.hpp"
 #include "io/format.hpp"
 
@@ -58,6 +60,27 @@ Json describe_peer(const wire::Summary& summary, const std::string& host, int th
   return peer;
 }
 
+Json describe_cost(const Cost& cost) {
+  return {{"bytes", cost.bytes}, {"frames", cost.frames}, {"host_bytes", cost.host_bytes}};
+}
+
+Json describe_group(const GroupSummary& group) {
+  Json calls = Json::object();
+  for (const auto& [kind, all] : group.calls) {
+    calls[wire::name_of(kind)] = {{"calls", all.calls},
+                                  {"seconds", all.seconds},
+                                  {"counted", describe_cost(all.counted)},
+                                  {"modelled", describe_cost(all.modelled)},
+                                  {"host_frames", all.host_frames}};
+  }
+  return {{"name", group.name}, {"peers", group.peers}, {"collectives", std::move(calls)}};
+}
+
+Json describe_time(const TimeByCause& time) {
+  return {
+      {"computing", time.computing}, {"imbalance", time.imbalance}, {"barriers", time.barriers}, {"data", time.data}};
+}
+
 Json describe_job(JobState& job, const JobError* failure, double seconds) {
   Json report{{"version", version()},
               {"job", job.plan().name()},
@@ -66,7 +89,11 @@ Json describe_job(JobState& job, const JobError* failure, double seconds) {
               {"seconds", seconds},
               {"counters", job.results().counters()},
               {"outputs", Json::object()},
+              {"groups", Json::array()},
               {"by_peer", Json::array()}};
+  if (!job.results().peers().empty()) report["time_by_cause"] = describe_time(time_by_cause(job.results().peers()));
+  for (const GroupSummary& group : summarise_groups(job.results().peers()))
+    report["groups"].push_back(describe_group(group));
   for (const auto& [name, path] : job.outputs().published()) report["outputs"][name] = std::filesystem::absolute(path);
   Json& by_peer = report["by_peer"];
   for (const auto& [host, summary] : job.results().peers())
@@ -93,8 +120,31 @@ std::string page_of(Json report, JobState& job) {
   return page.replace(page.find(marker), marker.size(), data);
 }
 
+/// The collectives have a process of their own in the trace, since they lie at their true times and the steps do not.
+void add_calls_to_trace(Json& events, std::span<const JobResults::PeerResult> peers) {
+  constexpr int process = 2;
+  events.push_back({{"ph", "M"}, {"name", "process_name"}, {"pid", process}, {"args", {{"name", "collectives"}}}});
+  std::size_t thread = peers.size();
+  for (const auto& [host, summary] : peers) {
+    const std::string name = fmt::format("peer {} on {}", thread++ - peers.size(), host);
+    events.push_back(
+        {{"ph", "M"}, {"name", "thread_name"}, {"pid", process}, {"tid", thread}, {"args", {{"name", name}}}});
+    for (const wire::CallSpan& span : summary.profile.spans) {
+      const wire::GroupUse& group = summary.profile.groups.at(span.group);
+      const auto begin = static_cast<std::int64_t>(1e6 * span.start);
+      events.push_back({{"ph", "X"},
+                        {"name", fmt::format("{} of {}", wire::name_of(span.call), group.name)},
+                        {"pid", process},
+                        {"tid", thread},
+                        {"ts", begin},
+                        {"dur", static_cast<std::int64_t>(1e6 * (span.start + span.seconds)) - begin},
+                        {"args", {{"group", group.name}, {"member", group.member}}}});
+    }
+  }
+}
+
 /// Chrome's trace events. Within a superstep the three kinds of time are laid end to end.
-Json trace_of(const Json& report) {
+Json trace_of(const Json& report, std::span<const JobResults::PeerResult> peers) {
   Json events = Json::array();
   events.push_back({{"ph", "M"}, {"name", "process_name"}, {"pid", 1}, {"args", {{"name", report["job"]}}}});
   int thread = 0;
@@ -118,6 +168,7 @@ Json trace_of(const Json& report) {
       }
     }
   }
+  add_calls_to_trace(events, peers);
   return {{"traceEvents", std::move(events)}};
 }
 
@@ -136,7 +187,7 @@ Reports::Reports(const Config& config) {
 void Reports::publish(JobState& job, const JobError* failure) {
   if (!report_ && !trace_) return;
   const Json report = describe_job(job, failure, config::Seconds(std::chrono::steady_clock::now() - started_).count());
-  if (trace_) write(*trace_, dump(trace_of(report)));
+  if (trace_) write(*trace_, dump(trace_of(report, job.results().peers())));
   if (report_)
     write(*report_, io::extension_of(report_->file().name()) == ".html" ? page_of(report, job) : dump(report));
 }

@@ -9,6 +9,7 @@
 #include "bsp/master/report.hpp"
 #include "bsp/master/signals.hpp"
 #include "bsp/master/supervisor.hpp"
+#include "bsp/master/time_analysis.hpp"
 #include "bsp/memory_plan.hpp"
 #include "bsp/os/process.hpp"
 #include "io/reclaim.hpp"
@@ -40,7 +41,15 @@ void finish(App& app, Job& job, JobState& state, const Recovery& recovery) {
   job.publish();
 }
 
+void suggest_rings(JobState& state, config::Seconds elapsed) {
+  const config::Settings settings = state.plan().settings();
+  if (settings.quiet || settings.uses_rings || state.plan().launcher() != nullptr) return;
+  if (const auto advice = advise_on_barriers(state.results().peers(), elapsed.count()))
+    console::err(fmt::format("bsp: {}\n", *advice));
+}
+
 void run_job(App& app, JobState& state, const std::vector<std::string>& peer_command) {
+  const auto started = std::chrono::steady_clock::now();
   Job job(state);
   JobPlan& plan = state.plan();
   plan.choose_launcher();
@@ -57,6 +66,7 @@ void run_job(App& app, JobState& state, const std::vector<std::string>& peer_com
     finish(app, job, state, recovery);
   });
   recovery.discard();
+  suggest_rings(state, std::chrono::steady_clock::now() - started);
 }
 
 /// Describes the exception that is being handled.

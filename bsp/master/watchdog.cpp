@@ -19,17 +19,19 @@ std::string name_peers(const std::vector<int>& peers) {
 
 }  // namespace
 
-void Watchdog::joined(int peer) {
+void Watchdog::joined(int peer, const std::string& host) {
+  peers_[peer].host = host;
   peers_[peer].joined = true;
   peers_[peer].last_heard = last_change_ = now_;
 }
 
 void Watchdog::heard(int peer, const wire::Heartbeat& heartbeat) {
   PeerRecord& watched = peers_[peer];
-  if (heartbeat.meetings != watched.heartbeat.meetings) {
+  if (heartbeat.calls != watched.heartbeat.calls) {
     last_change_ = now_;
     notices_ = 0;
   }
+  links_.heard(peer, heartbeat.links, now_ - watched.last_heard);
   watched.heartbeat = heartbeat;
   watched.last_heard = now_;
 }
@@ -38,6 +40,10 @@ std::optional<std::string> Watchdog::advance(config::Seconds elapsed) {
   if (processes_->is_queued()) return std::nullopt;
   now_ += elapsed;
   check_heartbeats();
+  if (now_ >= next_link_check_) {
+    next_link_check_ = now_ + config::Seconds(0.05);
+    check_links();
+  }
   if (std::ranges::all_of(peers_, &PeerRecord::joined)) return check_stragglers();
   check_start();
   return std::nullopt;
@@ -69,6 +75,23 @@ void Watchdog::check_heartbeats() {
   }
 }
 
+void Watchdog::check_links() const {
+  links_.require_no_cycle();
+  if (!settings_.heartbeat_timeout) return;
+  // The last quarter of the timeout leaves time to learn of the frame. A host that has lost the master too is left to
+  // check_heartbeats(), which lets a restart do without it.
+  const config::Seconds quarter = *settings_.heartbeat_timeout / 4;
+  const auto is_heard = [&](int peer) { return now_ - peers_[peer].last_heard < quarter; };
+  for (const auto [from, to] : links_.silent_links(3 * quarter)) {
+    if (peers_[from].host == peers_[to].host || !is_heard(from) || !is_heard(to)) continue;
+    throw JobError::retryable(
+        fmt::format("the link from peer {} on {} to peer {} on {} went silent in superstep {}, though both still reach "
+                    "the master: nothing that was sent came for {:g} s (bsp.heartbeat.timeout.seconds)",
+                    from, peers_[from].host, to, peers_[to].host, peers_[to].heartbeat.superstep, 3 * quarter.count()),
+        JobError::Culprit{from, peers_[from].heartbeat.superstep});
+  }
+}
+
 std::optional<std::string> Watchdog::check_stragglers() {
   const config::Seconds waited = now_ - last_change_;
   const bool too_long = settings_.superstep_timeout && waited >= *settings_.superstep_timeout;
@@ -92,9 +115,9 @@ std::optional<std::string> Watchdog::check_stragglers() {
   return fmt::format("waiting for {} in superstep {}, for {:.0f} s now", name_peers(late), superstep, waited.count());
 }
 
-std::vector<registry::PeerStatus> Watchdog::peers(const std::vector<wire::Address>& addresses) const {
+std::vector<registry::PeerStatus> Watchdog::peers() const {
   constexpr std::size_t most_named = 8;
-  const auto meetings = [](const PeerRecord& peer) { return peer.heartbeat.meetings; };
+  const auto meetings = [](const PeerRecord& peer) { return peer.heartbeat.world_calls; };
   const std::uint64_t fewest = meetings(std::ranges::min(peers_, {}, meetings));
   std::vector<std::string> last;
   for (std::size_t peer = 0; peer < peers_.size() && last.size() < most_named; ++peer) {
@@ -103,15 +126,17 @@ std::vector<registry::PeerStatus> Watchdog::peers(const std::vector<wire::Addres
   std::vector<registry::PeerStatus> all;
   for (const PeerRecord& peer : peers_) {
     const wire::Heartbeat& beat = peer.heartbeat;
-    registry::PeerStatus status{addresses[all.size()].host, beat.waiting ? "waiting" : "computing",
+    registry::PeerStatus status{peer.host, beat.waiting ? "waiting" : "computing",
                                 std::max(beat.superstep, processes_->superstep(static_cast<int>(all.size())))};
     if (!peer.joined) status.state = "starting";
     if (beat.round >= 0) status.round = beat.round;
     if (beat.work_total != 0)
       status.progress = static_cast<double>(beat.work_done) / static_cast<double>(beat.work_total);
-    if (beat.waiting && beat.meetings > fewest) status.waits_for = last;
-    if (beat.blocked_on >= 0)
-      status.waits_for = {beat.blocked_on == std::ssize(peers_) ? "master" : std::to_string(beat.blocked_on)};
+    if (beat.waiting && beat.world_calls > fewest) status.waits_for = last;
+    if (const auto awaited = links_.awaited_in_group(static_cast<int>(all.size())))
+      status.waits_for = {std::to_string(*awaited)};
+    if (const int blocker = beat.links.blocker; blocker >= 0)
+      status.waits_for = {blocker == std::ssize(peers_) ? "master" : std::to_string(blocker)};
     all.push_back(std::move(status));
   }
   return all;

@@ -1,11 +1,13 @@
 #include "bsp/os/resources.hpp"
 
+#include <malloc.h>
 #include <sched.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <cmath>
 #include <cstdlib>
 #include <fstream>
@@ -111,6 +113,12 @@ std::vector<int> share_threads(int cores, int peers, std::optional<int> chosen) 
     threads[peer] = chosen.value_or(std::max(1, static_cast<int>(io::split(cores, peers, peer).size())));
   }
   return threads;
+}
+
+void keep_freed_memory(std::uint64_t bytes) {
+  const auto threshold = static_cast<int>(std::clamp<std::uint64_t>(bytes + bytes / 16, 32 << 20, INT_MAX / 2));
+  ::mallopt(M_MMAP_THRESHOLD, threshold);
+  ::mallopt(M_TRIM_THRESHOLD, 2 * threshold);
 }
 
 std::string host_name() {

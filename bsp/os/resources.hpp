@@ -34,6 +34,10 @@ std::uint64_t resident_bytes(const void* address);
 /// What --memory bounds: this process's anonymous and shared memory that is resident now.
 std::uint64_t private_bytes();
 
+/// Has malloc keep freed blocks of up to `bytes` for reuse, and twice that in all. glibc does so by itself only up to
+/// 32 MiB. Beyond that it takes fresh pages each time, which the kernel must clear first.
+void keep_freed_memory(std::uint64_t bytes);
+
 /// The user's OPENBLAS_NUM_THREADS or OMP_NUM_THREADS.
 std::optional<int> threads_from_environment();
 

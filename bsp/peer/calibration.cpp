@@ -8,13 +8,12 @@ namespace {
 
 /// The median time of an exchange in which each peer passes `bytes` to the next.
 double time_exchanges(Communicator& communicator, int next, std::size_t bytes, std::size_t count) {
-  const CallSignature signature{CallSignature::Call::all_gather};
   const detail::Packet load{std::vector<std::byte>(bytes), {}};
   std::vector<double> seconds(count);
   for (double& time : seconds) {
     const auto start = std::chrono::steady_clock::now();
-    communicator.contribute(signature.call, next, load);
-    communicator.complete(signature);
+    communicator.contribute(next, load);
+    communicator.complete({Collective::barrier});
     time = config::Seconds(std::chrono::steady_clock::now() - start).count();
   }
   std::ranges::sort(seconds);

@@ -57,12 +57,11 @@ Checkpointer::Decision Checkpointer::decide(int round) const {
 
 /// The peers' clocks differ, so peer 0 decides for all.
 Checkpointer::Decision Checkpointer::agree(int round) {
-  const CallSignature signature{CallSignature::Call::checkpoint, round};
   if (assignment_.index == 0) {
     const detail::Packet decision = detail::pack(decide(round));
-    for (int to = 0; to < assignment_.count; ++to) communicator_.contribute(signature.call, to, decision);
+    for (int to = 0; to < assignment_.count; ++to) communicator_.contribute(to, decision);
   }
-  return detail::unpack<Decision>(communicator_.complete(signature).front());
+  return detail::unpack<Decision>(communicator_.complete({Collective::checkpoint, round}).front());
 }
 
 void Checkpointer::save(int round, const detail::LoopState& state) {

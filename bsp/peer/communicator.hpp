@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "bsp/peer/assignment.hpp"
-#include "bsp/peer/exchange.hpp"
+#include "bsp/peer/group_state.hpp"
 #include "bsp/peer/master_link.hpp"
 #include "bsp/peer/metrics.hpp"
 #include "bsp/peer/outbox.hpp"
@@ -22,7 +22,7 @@ class Communicator {
   /// Joins the mesh. All arguments must outlive this object.
   Communicator(const Assignment& assignment, transport::Mesh& mesh, Status& status, Metrics& metrics);
 
-  [[nodiscard]] std::int64_t superstep() const { return static_cast<std::int64_t>(exchange_.superstep()); }
+  [[nodiscard]] std::int64_t superstep() const { return superstep_; }
 
   // Messages.
 
@@ -37,14 +37,23 @@ class Communicator {
   /// Returns to the superstep and the inbox of a checkpoint.
   void restore(std::uint64_t superstep, wire::Mailbox inbox);
 
-  // Collectives.
+  // The app's collectives.
 
-  /// Sends a packet as part of the next collective, which must be a `call`.
-  void contribute(CallSignature::Call call, int to, detail::Packet packet);
+  [[nodiscard]] const std::shared_ptr<detail::GroupState>& world() const { return world_; }
+  std::shared_ptr<detail::GroupState> make_group(std::vector<int> peers, std::uint64_t id, std::string name);
+  /// Runs `step`, which does this member's part in `call` and returns the ValueSize for the profile.
+  template <class Step>
+  void take_part(detail::GroupState& group, detail::CallSignature call, Step step);
+  /// Throws MisuseError inside take_part(), where a fold or a codec must not start another call.
+  void require_no_call() const;
+  [[nodiscard]] std::uint64_t memory_for_folds() const { return memory_for_folds_; }
+
+  // The runtime's own collectives, which all peers make.
+
+  /// Sends a packet as part of the next collective.
+  void contribute(int to, detail::Packet packet);
   /// Waits until every peer has made the same call. Returns what was sent here, by sender and then in sending order.
-  std::vector<detail::Packet> complete(CallSignature signature);
-  /// Returns `packet` with its large parts in shared memory, so that several receivers on this host need one copy.
-  detail::Packet share(detail::Packet packet) { return mesh_.share(std::move(packet)); }
+  std::vector<detail::Packet> complete(detail::CallSignature call);
   /// Makes every later call throw the exception that is being handled.
   void fail_from_now_on() { failure_ = std::current_exception(); }
 
@@ -70,19 +79,77 @@ class Communicator {
  private:
   /// Runs a step that talks to other processes. It times the step, and remembers its failure.
   template <class Step>
-  void communicate(Step step);
-  std::span<transport::Delivery> run_exchange(CallSignature signature);
+  Metrics::Period communicate(Step step);
+  /// The same for a step that makes `call` together with the other members of a group.
+  template <class Step>
+  Metrics::Period meet(detail::GroupState& group, detail::CallSignature call, Step step);
+
+  /// Once a loop has shown that it makes large results, their memory is kept from one call to the next.
+  void note_result(const collective::Team& team, ValueSize size);
 
   int master_;
   transport::Mesh& mesh_;
   Status& status_;
   Metrics& metrics_;
-  Exchange exchange_;
+  collective::Router router_;
+  std::shared_ptr<detail::GroupState> world_;
+  std::uint64_t memory_for_folds_;
+  std::uint64_t working_memory_;
+  int large_results_ = 0;
+  std::uint64_t largest_result_ = 0;
   std::shared_ptr<detail::Workspace> workspace_;
   Outbox outbox_;
   wire::Mailbox inbox_;
+  std::int64_t superstep_ = 0;
+  std::uint64_t world_calls_ = 0;
+  std::uint64_t calls_ = 0;
+  bool is_in_call_ = false;
   std::uint64_t bytes_to_master_ = 0;
   std::exception_ptr failure_;
 };
+
+template <class Step>
+Metrics::Period Communicator::communicate(Step step) {
+  if (failure_) std::rethrow_exception(failure_);
+  require_no_call();
+  is_in_call_ = true;
+  status_.waiting.store(true, std::memory_order_relaxed);
+  const auto start = metrics_.now();
+  try {
+    step();
+  } catch (...) {
+    is_in_call_ = false;
+    fail_from_now_on();
+    throw;
+  }
+  const Metrics::Period period{start, metrics_.now() - start};
+  metrics_.add_time_communicating(period.length);
+  status_.waiting.store(false, std::memory_order_relaxed);
+  is_in_call_ = false;
+  return period;
+}
+
+template <class Step>
+Metrics::Period Communicator::meet(detail::GroupState& group, detail::CallSignature call, Step step) {
+  const auto bytes_moved = [&] { return router_.traffic().bytes_sent + router_.traffic().bytes_received; };
+  const std::uint64_t moved_before = bytes_moved();
+  const Metrics::Period period = communicate([&] {
+    group.team.enter(call, superstep_);
+    if (&group == world_.get()) status_.world_calls.store(++world_calls_, std::memory_order_relaxed);
+    status_.calls.store(++calls_, std::memory_order_relaxed);
+    step();
+  });
+  metrics_.count_call(period.length, bytes_moved() - moved_before);
+  return period;
+}
+
+template <class Step>
+void Communicator::take_part(detail::GroupState& group, detail::CallSignature call, Step step) {
+  const wire::Traffic before = router_.traffic();
+  ValueSize size;
+  const Metrics::Period period = meet(group, call, [&] { size = step(); });
+  if (size.bytes >= 4096) note_result(group.team, size);
+  if (metrics_.is_recording()) metrics_.record_call(group.team, size, period, before, router_.traffic());
+}
 
 }  // namespace bsp::peer

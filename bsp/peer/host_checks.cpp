@@ -2,9 +2,9 @@
 
 #include <set>
 
+#include "bsp/collective/team.hpp"
 #include "bsp/input/opener.hpp"
 #include "bsp/os/addresses.hpp"
-#include "bsp/peer/exchange.hpp"
 
 namespace bsp::peer {
 
@@ -30,7 +30,7 @@ void check_hosts(const Assignment& peer) {
   for (std::size_t index = 0; index < routes.size(); ++index) {
     if (routes[index].problem.empty()) continue;
     const int other = others[index];
-    throw Disagreement(
+    throw collective::Disagreement(
         other == peer.count ? peer.index : other,
         fmt::format("peer {} on {} cannot reach {} on {} at {}: {}; see --interface", peer.index,
                     addresses[peer.index].host, other == peer.count ? "the master" : fmt::format("peer {}", other),

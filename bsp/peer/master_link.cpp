@@ -25,7 +25,7 @@ bool stderr_has_lost_its_reader() {
 MasterLink::MasterLink(transport::Network& network, launch::Invitation invitation)
     : invitation_(std::move(invitation)),
       board_(invitation_.job_directory, invitation_.count),
-      status_{board_[invitation_.index]},
+      status_{board_[invitation_.index], transport::LinkBoard(invitation_.count + 1)},
       socket_(network, invitation_.membership, invitation_.index, invitation_.count),
       next_heartbeat_(std::chrono::steady_clock::now() + heartbeat_interval) {
   socket_.socket().connect(invitation_.master_endpoint, master_route);
@@ -69,8 +69,8 @@ std::optional<transport::ControlMessage> MasterLink::serve() {
     next_heartbeat_ = now + heartbeat_interval / 2;
     status_.peak_memory = std::max(status_.peak_memory.load(), os::private_bytes());
     socket_.send(master_route, wire::Kind::heartbeat,
-                 wire::Heartbeat{status_.superstep, status_.meetings, status_.work_done, status_.work_total,
-                                 status_.round, status_.blocked_on, status_.waiting});
+                 wire::Heartbeat{status_.superstep, status_.world_calls, status_.calls, status_.work_done,
+                                 status_.work_total, status_.round, status_.waiting, status_.links.take_news()});
   }
   return std::nullopt;
 }

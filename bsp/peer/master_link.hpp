@@ -9,6 +9,7 @@
 #include "bsp/launch/job_directory.hpp"
 #include "bsp/os/wakeup.hpp"
 #include "bsp/transport/control.hpp"
+#include "bsp/transport/link_board.hpp"
 #include "bsp/wire/protocol.hpp"
 
 namespace bsp::peer {
@@ -16,13 +17,15 @@ namespace bsp::peer {
 /// What the main thread tells the control thread.
 struct Status {
   std::atomic<std::int64_t>& superstep;
-  std::atomic<std::uint64_t> meetings = 0;
+  transport::LinkBoard links;
+  /// See wire::Heartbeat.
+  std::atomic<std::uint64_t> world_calls = 0;
+  std::atomic<std::uint64_t> calls = 0;
   std::atomic<std::uint64_t> work_done = 0;
   std::atomic<std::uint64_t> work_total = 0;
   /// Sampled with each heartbeat.
   std::atomic<std::uint64_t> peak_memory = 0;
   std::atomic<int> round = -1;
-  std::atomic<int> blocked_on = -1;
   std::atomic<bool> waiting = false;
 };
 

@@ -4,7 +4,7 @@
 
 namespace bsp::peer {
 
-Metrics::Metrics(const Assignment& assignment) {
+Metrics::Metrics(const Assignment& assignment) : call_recorder_(assignment.count) {
   if (assignment.config.find("bsp.report.file") || assignment.config.find("bsp.trace.file"))
     recorder_.emplace(assignment.count);
 }
@@ -26,7 +26,18 @@ void Metrics::end_superstep(Recorder::Totals totals) {
   if (recorder_) recorder_->end_superstep(totals);
 }
 
-wire::Profile Metrics::take_profile() { return recorder_ ? std::move(recorder_->profile) : wire::Profile{}; }
+void Metrics::record_call(const collective::Team& team, ValueSize size, Period period, const wire::Traffic& before,
+                          const wire::Traffic& after) {
+  if (!recorder_) return;
+  const config::Seconds start = period.start - recorder_->started().time_since_epoch();
+  call_recorder_.add(team, size, start.count(), config::Seconds(period.length).count(), before, after);
+}
+
+wire::Profile Metrics::take_profile() {
+  if (!recorder_) return {};
+  call_recorder_.move_to(recorder_->profile);
+  return std::move(recorder_->profile);
+}
 
 void Metrics::save_to(checkpoint::Progress& progress) const {
   progress.counters = counters_;

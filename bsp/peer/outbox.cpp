@@ -42,7 +42,7 @@ void Outbox::make_room(Channel& channel, int to) {
   }
   if (lane.writer.weight() < lane.limit || try_to_spill(channel, to)) return;
   channel.sent_ahead = true;
-  exchange_->send_ahead(to, take(channel, to));
+  meeting_->send_ahead(wire::Kind::messages, to, take(channel, to));
 }
 
 bool Outbox::try_to_spill(Channel& channel, int to) {
@@ -81,7 +81,7 @@ void Outbox::flush_all() {
       channel.open.combiner->drain(channel.open.lanes, [&](int to) { make_room(channel, to); });
     channel.sent_ahead = false;
     for (int to = 0; to < peers_; ++to) {
-      if (channel.open.lanes[to].count != 0) exchange_->add(CallSignature::Call::sync, to, take(channel, to));
+      if (channel.open.lanes[to].count != 0) meeting_->add(wire::Kind::messages, to, take(channel, to));
     }
   }
 }

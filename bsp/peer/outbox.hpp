@@ -9,7 +9,7 @@
 #include <bsp/detail/tag.hpp>
 
 #include "bsp/checkpoint/contents.hpp"
-#include "bsp/peer/exchange.hpp"
+#include "bsp/collective/meeting.hpp"
 
 namespace bsp::peer {
 
@@ -24,9 +24,9 @@ class Outbox {
   static constexpr std::size_t packet_bytes = std::size_t{248} << 10;
 
   /// The lanes take about `memory` bytes at most.
-  Outbox(Exchange& exchange, int peers, checkpoint::Tallies& tallies, std::uint64_t memory,
+  Outbox(collective::Meeting& meeting, int peers, checkpoint::Tallies& tallies, std::uint64_t memory,
          std::shared_ptr<detail::Workspace> workspace)
-      : exchange_(&exchange), peers_(peers), tallies_(&tallies), memory_(memory), file_(std::move(workspace)) {}
+      : meeting_(&meeting), peers_(peers), tallies_(&tallies), memory_(memory), file_(std::move(workspace)) {}
 
   /// The reference lasts as long as the outbox. Throws MisuseError if the name is open with another type.
   detail::OpenChannel& open(const detail::Tag& tag);
@@ -63,7 +63,7 @@ class Outbox {
   /// Empties a lane, with what it has spilled, into a labelled packet.
   detail::Packet take(Channel& channel, int to);
 
-  Exchange* exchange_;
+  collective::Meeting* meeting_;
   int peers_;
   checkpoint::Tallies* tallies_;
   std::uint64_t memory_;

@@ -11,34 +11,27 @@
 
 namespace bsp {
 
-using peer::CallSignature;
-
 Peer::Peer(detail::PeerState& state)
-    : state_(&state), index_(state.assignment().index), count_(state.assignment().count) {}
+    : Collectives(state.communicator().world()), state_(&state), world_(state.communicator().world()) {}
 
 std::int64_t Peer::superstep() const { return state_->communicator().superstep(); }
 std::string Peer::name(int peer) const { return fmt::format("{}:{}", host(peer), peer); }
 const std::string& Peer::host(int peer) const {
-  return state_->assignment().spec.addresses[checked_peer(peer, "asked about")].host;
+  return state_->assignment().spec.addresses[checked_member(peer, "asked about")].host;
 }
 const std::vector<int>& Peer::local_peers() const { return state_->assignment().local_peers; }
 int Peer::local_index() const {
-  return static_cast<int>(std::ranges::find(local_peers(), index_) - local_peers().begin());
+  return static_cast<int>(std::ranges::find(local_peers(), index()) - local_peers().begin());
 }
-int Peer::threads() const { return state_->assignment().spec.threads[index_]; }
+int Peer::threads() const { return state_->assignment().spec.threads[index()]; }
 std::uint64_t Peer::memory() const { return state_->assignment().spec.memory; }
 std::uint64_t Peer::working_memory() const { return state_->assignment().memory.working; }
 const Config& Peer::config() const { return state_->assignment().config; }
 
-int Peer::checked_peer(int peer, std::string_view role) const {
-  if (peer >= 0 && peer < count_) return peer;
-  throw MisuseError(fmt::format("{} peer {}, but the peers are 0 to {}", role, peer, count_ - 1));
-}
-
-// Messages and collectives.
+// Messages.
 
 detail::OpenChannel& Peer::open_channel(int to, const detail::Tag& tag) {
-  if (to < 0 || to >= count_) checked_peer(to, fmt::format("send() on channel \"{}\" to", tag.name));
+  if (to < 0 || to >= count()) checked_member(to, fmt::format("send() on channel \"{}\" to", tag.name));
   return state_->communicator().open_channel(tag);
 }
 
@@ -71,20 +64,6 @@ std::size_t Peer::message_count() const { return state_->communicator().inbox().
 Buffer<std::byte> Peer::allocate_bytes(std::size_t count, std::size_t item_bytes) {
   if (count > PTRDIFF_MAX / item_bytes) throw std::bad_alloc();
   return state_->communicator().allocate(count * item_bytes);
-}
-
-std::vector<detail::Packet> Peer::exchange(Collective kind, int root, std::uint64_t type, std::optional<int> to,
-                                           std::optional<detail::Packet> value) {
-  static_assert(static_cast<int>(Collective::all_reduce) == static_cast<int>(CallSignature::Call::all_reduce));
-  const CallSignature signature{static_cast<CallSignature::Call>(kind), root, type};
-  peer::Communicator& communicator = state_->communicator();
-  if (value && to) {
-    communicator.contribute(signature.call, *to, std::move(*value));
-  } else if (value) {
-    if (local_peers().size() > 2) value = communicator.share(std::move(*value));
-    for (int peer = 0; peer < count_; ++peer) communicator.contribute(signature.call, peer, *value);
-  }
-  return communicator.complete(signature);
 }
 
 // Inputs.

@@ -60,7 +60,7 @@ void PeerInputs::partition(const detail::Tag& tag, const NextRecord& next) {
   send_to_owners(next);
   tallies_.records_read = records_read;  // The app has seen none of them yet.
   std::vector<detail::Bytes> owned;
-  for (detail::Packet& packet : communicator_.complete({CallSignature::Call::partition, 0, tag.hash}))
+  for (detail::Packet& packet : communicator_.complete({Collective::partition, 0, tag.hash}))
     owned.push_back(std::move(packet.body));
   split(tag).replace(std::move(owned));
 }
@@ -73,7 +73,7 @@ void PeerInputs::send_to_owners(const NextRecord& next) {
   bool has_sent = false;
   const auto send_block = [&](int to) {
     has_sent = true;
-    communicator_.contribute(CallSignature::Call::partition, to, blocks[to].take());
+    communicator_.contribute(to, blocks[to].take());
   };
   Writer key(Writer::Arrays::copied);
   Writer value(Writer::Arrays::copied);

@@ -53,18 +53,16 @@ void PeerState::finish() {
   die_if_planned(assignment_.settings.kill_superstep == communicator_.superstep());
   communicator_.require_delivered("finished");
   outputs_.finish();
-  communicator_.complete({.call = peer::CallSignature::Call::finish});
+  communicator_.complete({Collective::finish});
 
   Counters counters = metrics_.all_counters();
   counters["bsp.bytes.spilled"] = static_cast<std::int64_t>(communicator_.bytes_spilled());
   if (const auto mapped = metrics_.is_recording() ? inputs_.bytes_mapped() : std::nullopt)
     counters["bsp.bytes.mapped"] = static_cast<std::int64_t>(*mapped);
   const auto& keys = assignment_.config.keys_read();
-  const wire::Summary summary{communicator_.superstep(),
-                              std::move(counters),
-                              {keys.begin(), keys.end()},
-                              std::max(status_.peak_memory.load(), os::private_bytes()),
-                              take_profile()};
+  const wire::Summary summary{communicator_.superstep(),  std::move(counters),
+                              {keys.begin(), keys.end()}, std::max(status_.peak_memory.load(), os::private_bytes()),
+                              metrics_.barrier_time(),    take_profile()};
   communicator_.send_to_master(wire::Kind::end, 0, pack(summary));
 }
 

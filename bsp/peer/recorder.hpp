@@ -22,6 +22,8 @@ class Recorder {
 
   explicit Recorder(int peers);
 
+  /// Returns the moment from which the profile counts its times.
+  [[nodiscard]] Clock::time_point started() const { return started_; }
   /// Forgets the steps so far, as when a checkpoint is restored.
   void restart_at(std::int64_t superstep);
   void end_superstep(const Totals& totals);

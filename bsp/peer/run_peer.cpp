@@ -29,12 +29,19 @@ wire::Failure current_failure(int peer, std::int64_t superstep) {
     failure.cause = Cause::bad_input;
   } catch (const transport::LinkError&) {
     failure.cause = Cause::lost_link;
-  } catch (const Disagreement& disagreement) {
+  } catch (const collective::Disagreement& disagreement) {
     failure.cause = Cause::disagreement;
     failure.peer = disagreement.peer;
   } catch (...) {  // NOLINT(bugprone-empty-catch): any other is the app's own
   }
   return failure;
+}
+
+std::unique_ptr<transport::Carrier> make_carrier(transport::Network& network, const launch::Invitation& invitation) {
+  if (invitation.uses_rings_alone()) return transport::make_ring_carrier();
+  auto sockets = transport::make_socket_carrier(network, invitation.endpoint(std::to_string(invitation.index)));
+  if (invitation.uses_rings) return transport::make_ring_carrier(std::move(sockets));
+  return sockets;
 }
 
 void run_steps(std::unique_ptr<App> app, detail::PeerState& state) {
@@ -69,11 +76,8 @@ void run_peer(std::unique_ptr<App> app, const launch::Invitation& invitation) {
   ::prctl(PR_SET_PDEATHSIG, SIGCONT);  // A stopped peer must wake to notice that its parent has died.
   transport::Network network(invitation.key);
   MasterLink master(network, invitation);
-  transport::Mesh mesh(invitation.uses_rings ? transport::make_ring_carrier(transport::Role::peer)
-                                             : transport::make_socket_carrier(
-                                                   network, invitation.endpoint(std::to_string(invitation.index))),
-                       invitation.membership, invitation.index);
-  wire::JobSpec spec = master.join({mesh.endpoint(), os::host_name()});
+  transport::Mesh mesh(make_carrier(network, invitation), invitation.membership, invitation.index);
+  wire::JobSpec spec = master.join(mesh.address(os::host_name()));
   if (std::string& collector = spec.addresses.back().endpoint; collector.starts_with("tcp:")) {
     // The master listens on all its addresses, and each host has its own way to it.
     collector = os::tcp_endpoint(os::address_of(invitation.master_endpoint), os::port_of(collector));

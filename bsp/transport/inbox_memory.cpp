@@ -12,8 +12,6 @@
 namespace bsp::transport {
 namespace {
 
-/// Smaller packets are barriers' frames and the ends of lanes, of which a superstep has few.
-constexpr std::size_t least_counted = 4096;
 constexpr std::size_t file_bytes = std::size_t{32} << 20;
 constexpr std::size_t alignment = 64;
 
@@ -36,7 +34,7 @@ struct InboxMemory::ScratchFile final : detail::Storage {
 };
 
 detail::Bytes InboxMemory::keep(detail::Bytes bytes) {
-  if (bytes.size() < least_counted) return bytes;
+  if (!counts(bytes)) return bytes;
   const auto storage = bytes.storage();
   return keep(std::move(bytes), storage);
 }

@@ -20,6 +20,9 @@ class InboxMemory {
   InboxMemory(std::uint64_t budget_bytes, std::filesystem::path scratch_dir)
       : budget_(budget_bytes), scratch_dir_(std::move(scratch_dir)) {}
 
+  /// Smaller packets are barriers' frames and the ends of lanes, of which a superstep has few.
+  static bool counts(const detail::Bytes& bytes) { return bytes.size() >= 4096; }
+
   /// `bytes`, or their copy in a scratch file.
   detail::Bytes keep(detail::Bytes bytes);
   /// The same for a packet that this process sends to itself. The sender may keep its arrays for ever, so they count

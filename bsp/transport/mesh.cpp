@@ -1,7 +1,5 @@
 #include "bsp/transport/mesh.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstdlib>
 
@@ -19,8 +17,6 @@ constexpr std::size_t piece_bytes = Carrier::most_payload_bytes;
 /// Up to this size, copying the payload behind the header is cheaper than a second part.
 constexpr std::size_t copied_bytes = std::size_t{8} << 10;
 constexpr std::uint64_t most_packet_bytes = std::uint64_t{1} << 48;
-/// How often a waiting process looks for dropped connections.
-constexpr std::chrono::milliseconds check_interval{50};
 
 template <class T>
 std::span<const std::byte> bytes_of(const T& value) {
@@ -38,9 +34,16 @@ detail::Bytes aligned(detail::Bytes bytes) {
 
 }  // namespace
 
-void Mesh::join(std::vector<wire::Address> addresses, const Limits& limits) {
-  addresses_ = std::move(addresses);
-  carrier_->join(addresses_);
+wire::Address Mesh::address(std::string host) const {
+  wire::Address address = carrier_->address();
+  address.host = std::move(host);
+  return address;
+}
+
+void Mesh::join(std::vector<wire::Address> addresses, const Limits& limits, std::vector<std::byte> link_secret) {
+  roster_.addresses = std::move(addresses);
+  roster_.link_secret = std::move(link_secret);
+  carrier_->join(roster_);
   // glibc keeps freed memory for reuse up to twice the largest block that it has seen freed. Without this one it would
   // give the pages of ZeroMQ's frames back to the system, and fault them in again.
   void* volatile block = std::malloc(limits.window_bytes);
@@ -49,11 +52,12 @@ void Mesh::join(std::vector<wire::Address> addresses, const Limits& limits) {
   shared_memory_ = SharedMemory(limits.shared_memory_bytes);
   inbox_memory_ = InboxMemory(limits.inbox_bytes, limits.scratch_dir);
   if (limits.codec != nullptr) compressor_ = limits.codec->make();
-  links_.resize(addresses_.size());
+  links_.resize(roster_.addresses.size());
+  for (int other = 0; other < std::ssize(links_); ++other) links_[other].is_local = roster_.is_local(other);
 }
 
-Buffer<std::byte> Mesh::allocate(std::size_t size) {
-  auto shared = size > piece_bytes ? shared_memory_.allocate(size) : std::nullopt;
+Buffer<std::byte> Mesh::allocate(std::size_t size, SharedMemory::Pages pages) {
+  auto shared = size > piece_bytes ? shared_memory_.allocate(size, pages) : std::nullopt;
   return shared ? std::move(*shared) : heap_.allocate(size);
 }
 
@@ -71,38 +75,41 @@ detail::Packet Mesh::share(detail::Packet packet) {
   return packet;
 }
 
-void Mesh::send(int to, Kind kind, std::uint64_t step, const detail::Packet& packet) {
+std::uint32_t Mesh::send(int to, Kind kind, std::uint64_t step, const detail::Packet& packet) {
+  std::uint32_t frames = 0;
   for (const detail::Bytes& attachment : packet.attachments) {
-    send_bytes(to, wire::make_header(membership_, self_, Kind::attachment), attachment);
+    frames += send_bytes(to, wire::make_header(roster_.membership, roster_.self, Kind::attachment), attachment);
   }
-  FrameHeader header = wire::make_header(membership_, self_, kind);
+  FrameHeader header = wire::make_header(roster_.membership, roster_.self, kind);
   header.step = step;
-  send_bytes(to, header, packet.body);
+  return frames + send_bytes(to, header, packet.body);
 }
 
-void Mesh::send(int to, Kind kind, std::uint64_t step, Writer& body) {
+std::uint32_t Mesh::send(int to, Kind kind, std::uint64_t step, Writer& body) {
   if (body.weight() > copied_bytes || body.weight() != body.bytes().size()) return send(to, kind, step, body.take());
-  FrameHeader header = wire::make_header(membership_, self_, kind);
+  FrameHeader header = wire::make_header(roster_.membership, roster_.self, kind);
   header.step = step;
   header.size = body.weight();
   take_credit(to, header.size);
   send_frame(to, header, body.bytes());
   body.clear();
+  return 1;
 }
 
-void Mesh::send_bytes(int to, FrameHeader header, const detail::Bytes& bytes) {
+std::uint32_t Mesh::send_bytes(int to, FrameHeader header, const detail::Bytes& bytes) {
   header.size = bytes.size();
-  if (bytes.size() > copied_bytes && addresses_[to].host == addresses_[self_].host) {
+  if (bytes.size() > copied_bytes && links_[to].is_local) {
     take_credit(to, 0);  // A receiver that catches up first frees a segment for the copy.
     if (const auto handle = SharedMemory::lend(share(bytes))) {
       take_credit(to, bytes.size());
       header.form = Form::handle;
       send_frame(to, header, bytes_of(*handle));
-      return;
+      return 1;
     }
   }
   header.form = bytes.size() > piece_bytes ? Form::piece : Form::whole;
   std::size_t sent = 0;
+  std::uint32_t frames = 0;
   do {
     const std::size_t size = std::min(piece_bytes, bytes.size() - sent);
     take_credit(to, size);
@@ -112,11 +119,13 @@ void Mesh::send_bytes(int to, FrameHeader header, const detail::Bytes& bytes) {
       send_frame(to, header, {}, bytes.slice(sent, size));
     }
     sent += size;
+    ++frames;
   } while (sent < bytes.size());
+  return frames;
 }
 
 bool Mesh::send_packed(int to, FrameHeader header, std::span<const std::byte> part) {
-  if (!compressor_ || addresses_[to].host == addresses_[self_].host) return false;
+  if (!compressor_ || links_[to].is_local) return false;
   std::vector<std::byte> packed;
   compressor_->compress(part, packed);
   if (packed.size() >= part.size()) return false;
@@ -127,16 +136,17 @@ bool Mesh::send_packed(int to, FrameHeader header, std::span<const std::byte> pa
 
 void Mesh::take_credit(int to, std::uint64_t bytes) {
   while (links_[to].bytes_in_flight >= limits_.window_bytes) {
-    if (blocked_on_ != nullptr) *blocked_on_ = to;
+    if (board_ != nullptr) board_->show_blocker(to);
     pump(check_interval);
-    if (blocked_on_ != nullptr) *blocked_on_ = -1;
+    if (board_ != nullptr) board_->show_blocker(-1);
   }
   links_[to].bytes_in_flight += bytes;
 }
 
 void Mesh::send_frame(int to, FrameHeader header, std::span<const std::byte> small, const detail::Bytes& large) {
   header.sequence = links_[to].frames_sent++;
-  if (!carrier_->send(to, header, small, large)) fail(to, "the connection dropped");
+  if (!carrier_->send(to, header, small, large)) roster_.fail(to, "the connection dropped");
+  if (board_ != nullptr) board_->show_sent(to, links_[to].frames_sent);
 }
 
 std::optional<Delivery> Mesh::receive(std::chrono::milliseconds patience) {
@@ -163,78 +173,82 @@ bool Mesh::pump(std::chrono::milliseconds patience) {
   auto frame = carrier_->receive(patience);
   if (waiting_) *waiting_ += Clock::now() - start;
   if (!frame) {
-    if (const auto other = carrier_->dropped_link()) fail(*other, "the connection dropped, or could not be made");
+    if (const auto other = carrier_->dropped_link())
+      roster_.fail(*other, "the connection dropped, or could not be made");
+    if (board_ != nullptr) board_->count_empty_wait();
     return false;
   }
-  if (wire::is_ours(frame->header, membership_, links_.size())) handle(frame->header, std::move(frame->payload));
+  if (wire::is_ours(frame->header, roster_.membership, links_.size())) handle(frame->header, frame->payload);
   return true;
 }
 
-void Mesh::handle(FrameHeader header, detail::Bytes payload) {
+void Mesh::handle(FrameHeader& header, detail::Bytes& payload) {
   const int from = static_cast<int>(header.from);
   Link& link = links_[from];
-  if (header.sequence != link.frames_received++) fail(from, "a frame was lost");
+  if (header.sequence != link.frames_received++) roster_.fail(from, "a frame was lost");
+  if (board_ != nullptr) board_->show_received(from, link.frames_received);
   if (header.kind == Kind::credit) {
-    if (header.size > link.bytes_in_flight) fail(from, "it gave credit for bytes that were never sent");
+    if (header.size > link.bytes_in_flight) roster_.fail(from, "it gave credit for bytes that were never sent");
     link.bytes_in_flight -= header.size;
     return;
   }
 
-  if (header.form >= Form::packed_whole) {
-    if (!compressor_) fail(from, "it compresses, and this process does not");
-    std::vector<std::byte> unpacked(std::min<std::size_t>(header.size, piece_bytes));
-    try {
-      compressor_->decompress(payload, piece_bytes, unpacked);
-    } catch (const io::Malformed& error) {
-      fail(from, error.what());
-    }
-    payload = std::move(unpacked);
-    header.form = header.form == Form::packed_whole ? Form::whole : Form::piece;
-  }
+  ++link.frames_of_packet;
+  if (header.form >= Form::packed_whole) decompress(header, payload);
   link.credit_owed += header.form == Form::handle ? header.size : payload.size();
-  auto bytes = assemble(header, std::move(payload));
+  const bool is_complete = header.form == Form::whole || assemble(header, payload);
   if (link.credit_owed >= limits_.window_bytes / 4) {
-    FrameHeader credit = wire::make_header(membership_, self_, Kind::credit);
+    FrameHeader credit = wire::make_header(roster_.membership, roster_.self, Kind::credit);
     credit.size = std::exchange(link.credit_owed, 0);
     send_frame(from, credit, {});
   }
 
-  if (!bytes) return;
-  if (header.kind == Kind::attachment) bytes = aligned(*std::move(bytes));
-  if (header.form != Form::piece) bytes = inbox_memory_.keep(*std::move(bytes));
-  if (header.kind == Kind::attachment) {
-    link.attachments.push_back(*std::move(bytes));
-  } else {
-    ready_.push_back({from, header.kind, header.step, {*std::move(bytes), std::exchange(link.attachments, {})}});
-  }
+  if (!is_complete) return;
+  if (header.kind == Kind::attachment) payload = aligned(std::move(payload));
+  if (header.form != Form::piece && InboxMemory::counts(payload)) payload = inbox_memory_.keep(std::move(payload));
+  if (header.kind == Kind::attachment) return link.attachments.push_back(std::move(payload));
+  Delivery& delivery = ready_.emplace_back();
+  delivery.from = from;
+  delivery.kind = header.kind;
+  delivery.step = header.step;
+  delivery.packet.body = std::move(payload);
+  delivery.packet.attachments.swap(link.attachments);
+  delivery.frames = std::exchange(link.frames_of_packet, 0);
 }
 
-std::optional<detail::Bytes> Mesh::assemble(const FrameHeader& header, detail::Bytes payload) {
+void Mesh::decompress(FrameHeader& header, detail::Bytes& payload) {
   const int from = static_cast<int>(header.from);
-  if (header.form == Form::whole) return payload;
+  if (!compressor_) roster_.fail(from, "it compresses, and this process does not");
+  std::vector<std::byte> unpacked(std::min<std::size_t>(header.size, piece_bytes));
+  try {
+    compressor_->decompress(payload, piece_bytes, unpacked);
+  } catch (const io::Malformed& error) {
+    roster_.fail(from, error.what());
+  }
+  payload = std::move(unpacked);
+  header.form = header.form == Form::packed_whole ? Form::whole : Form::piece;
+}
+
+bool Mesh::assemble(const FrameHeader& header, detail::Bytes& payload) {
+  const int from = static_cast<int>(header.from);
   if (header.form == Form::handle) {
     try {
-      return shared_memory_.adopt(detail::unpack<SegmentHandle>(std::span(payload)));
+      payload = shared_memory_.adopt(detail::unpack<SegmentHandle>(std::span(payload)));
+      return true;
     } catch (const std::runtime_error& error) {
-      fail(from, error.what());
+      roster_.fail(from, error.what());
     }
   }
   Link& link = links_[from];
-  if (header.size > most_packet_bytes) fail(from, "a packet claims an impossible size");
+  if (header.size > most_packet_bytes) roster_.fail(from, "a packet claims an impossible size");
   if (link.assembled == 0) link.assembly = inbox_memory_.allocate(header.size);
-  if (payload.size() > link.assembly.size() - link.assembled) fail(from, "a piece overruns its packet");
+  if (payload.size() > link.assembly.size() - link.assembled) roster_.fail(from, "a piece overruns its packet");
   io::copy_bytes(payload, link.assembly.data() + link.assembled);
   link.assembled += payload.size();
-  if (link.assembled < link.assembly.size()) return std::nullopt;
+  if (link.assembled < link.assembly.size()) return false;
   link.assembled = 0;
-  return link.assembly.freeze();
-}
-
-void Mesh::fail(int other, std::string_view cause) const {
-  const auto name = [&](int member) {
-    return member + 1 == std::ssize(addresses_) ? std::string("the master") : fmt::format("peer {}", member);
-  };
-  throw LinkError(fmt::format("the link between {} and {} failed: {}", name(self_), name(other), cause));
+  payload = link.assembly.freeze();
+  return true;
 }
 
 }  // namespace bsp::transport

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -12,6 +10,7 @@
 
 #include "bsp/transport/carrier.hpp"
 #include "bsp/transport/inbox_memory.hpp"
+#include "bsp/transport/link_board.hpp"
 #include "bsp/transport/shared_memory.hpp"
 #include "bsp/wire/frame.hpp"
 #include "bsp/wire/protocol.hpp"
@@ -19,23 +18,22 @@
 
 namespace bsp::transport {
 
-/// The link to another process has lost a frame, or dropped. Nothing more can be trusted to it.
-class LinkError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
 struct Delivery {
   int from = 0;
   wire::Kind kind = wire::Kind::barrier;
   std::uint64_t step = 0;
   detail::Packet packet;
+  /// How many frames it came in.
+  std::uint32_t frames = 0;
 };
 
 /// One process's links to the others of its job. Packets of any size arrive once and in order, or a call throws
 /// LinkError. Connections open at first use. One thread at a time may use it.
 class Mesh {
  public:
+  /// How often a waiting process looks for dropped connections.
+  static constexpr std::chrono::milliseconds check_interval{50};
+
   struct Limits {
     /// A sender waits once this many of its bytes are unread on one link.
     std::uint64_t window_bytes = 0;
@@ -49,26 +47,32 @@ class Mesh {
   };
 
   Mesh(std::unique_ptr<Carrier> carrier, wire::Membership membership, int self)
-      : carrier_(std::move(carrier)), membership_(membership), self_(self) {}
+      : carrier_(std::move(carrier)), roster_{.self = self, .membership = membership} {}
+  Mesh(const Mesh&) = delete;
+  Mesh& operator=(const Mesh&) = delete;
 
-  [[nodiscard]] std::string endpoint() const { return carrier_->endpoint(); }
+  /// Returns where others reach this process, which runs on `host`.
+  [[nodiscard]] wire::Address address(std::string host) const;
   /// Call it once, before any other use. The last address is the master's.
-  void join(std::vector<wire::Address> addresses, const Limits& limits);
+  void join(std::vector<wire::Address> addresses, const Limits& limits, std::vector<std::byte> link_secret = {});
+  [[nodiscard]] const Roster& roster() const { return roster_; }
+  [[nodiscard]] bool is_local(int other) const { return links_[other].is_local; }
 
-  /// From now on, `shown` holds the process whose credit `send` waits for, or -1.
-  void show_blocking(std::atomic<int>& shown) { blocked_on_ = &shown; }
+  /// From now on, `board` shows the frames of each link and whose credit `send` waits for.
+  void show_on(LinkBoard& board) { board_ = &board; }
 
-  /// While it waits for credit it keeps receiving, so that two senders cannot deadlock.
-  void send(int to, wire::Kind kind, std::uint64_t step, const detail::Packet& packet);
+  /// While it waits for credit it keeps receiving, so that two senders cannot deadlock. Returns the number of frames
+  /// that the packet took.
+  std::uint32_t send(int to, wire::Kind kind, std::uint64_t step, const detail::Packet& packet);
 
   /// The same for what `body` holds, which is emptied. A small packet then takes no allocation.
-  void send(int to, wire::Kind kind, std::uint64_t step, Writer& body);
+  std::uint32_t send(int to, wire::Kind kind, std::uint64_t step, Writer& body);
   /// Nothing if no packet is whole within the time.
   std::optional<Delivery> receive(std::chrono::milliseconds patience);
   Delivery receive();
 
   /// Shared memory if the size is worth it and there is room, or else the heap.
-  Buffer<std::byte> allocate(std::size_t size);
+  Buffer<std::byte> allocate(std::size_t size, SharedMemory::Pages pages = SharedMemory::Pages::huge);
   /// `packet` with its large parts moved to shared memory, so that several receivers share one copy.
   detail::Packet share(detail::Packet packet);
 
@@ -85,6 +89,9 @@ class Mesh {
   struct Link {
     std::uint32_t frames_sent = 0;
     std::uint32_t frames_received = 0;
+    /// Those of the packet that is not yet whole.
+    std::uint32_t frames_of_packet = 0;
+    bool is_local = false;
     std::uint64_t bytes_in_flight = 0;
     std::uint64_t credit_owed = 0;
     Buffer<std::byte> assembly;
@@ -92,7 +99,7 @@ class Mesh {
     std::vector<detail::Bytes> attachments;
   };
 
-  void send_bytes(int to, wire::FrameHeader header, const detail::Bytes& bytes);
+  std::uint32_t send_bytes(int to, wire::FrameHeader header, const detail::Bytes& bytes);
   void send_frame(int to, wire::FrameHeader header, std::span<const std::byte> small, const detail::Bytes& large = {});
   /// Sends `part` compressed and returns true, if that makes it smaller.
   bool send_packed(int to, wire::FrameHeader header, std::span<const std::byte> part);
@@ -101,20 +108,19 @@ class Mesh {
 
   /// Handles one frame, or returns false if none comes within the time.
   bool pump(std::chrono::milliseconds patience);
-  void handle(wire::FrameHeader header, detail::Bytes payload);
-  std::optional<detail::Bytes> assemble(const wire::FrameHeader& header, detail::Bytes payload);
-  [[noreturn]] void fail(int other, std::string_view cause) const;
+  void handle(wire::FrameHeader& header, detail::Bytes& payload);
+  void decompress(wire::FrameHeader& header, detail::Bytes& payload);
+  /// Replaces a handle or a last piece by the bytes that it stands for. Returns false if more pieces must come.
+  bool assemble(const wire::FrameHeader& header, detail::Bytes& payload);
 
   std::unique_ptr<Carrier> carrier_;
-  wire::Membership membership_;
-  int self_;
+  Roster roster_;
 
-  std::vector<wire::Address> addresses_;
   Limits limits_;
   SharedMemory shared_memory_{0};
   InboxMemory inbox_memory_;
   std::unique_ptr<io::Compressor> compressor_;
-  std::atomic<int>* blocked_on_ = nullptr;
+  LinkBoard* board_ = nullptr;
   std::vector<Link> links_;
   /// Whole packets, from `next_ready_` on.
   std::vector<Delivery> ready_;

@@ -17,11 +17,13 @@ void admit_only(zmq::socket_t socket, const std::string& public_key) {
   ::zmq_z85_decode(key.data(), public_key.c_str());
   try {
     for (zmq::multipart_t request; uninterrupted([&] { return request.recv(socket); });) {
-      const bool known = request.size() == 7 && request[5].to_string_view() == "CURVE" &&
-                         request[6] == zmq::message_t(key.data(), key.size());
+      const bool has_key = request.size() == 7 && request[5].to_string_view() == "CURVE" &&
+                           request[6] == zmq::message_t(key.data(), key.size());
+      const bool has_password =
+          request.size() == 8 && request[5].to_string_view() == "PLAIN" && request[7].to_string_view() == public_key;
       zmq::multipart_t reply;
       for (const std::string& part :
-           {std::string("1.0"), request.at(1).to_string(), std::string(known ? "200" : "400")})
+           {std::string("1.0"), request.at(1).to_string(), std::string(has_key || has_password ? "200" : "400")})
         reply.addstr(part);
       for (int empty = 0; empty < 3; ++empty) reply.addstr("");
       while (!reply.empty()) {
@@ -62,5 +64,7 @@ Network::Network(std::string secret_key) : state_(std::make_unique<State>()) {
 }
 
 Network::~Network() { state_->context.shutdown(); }
+
+bool Network::has_key() const { return !state_->secret_key.empty(); }
 
 }  // namespace bsp::transport

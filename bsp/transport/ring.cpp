@@ -70,9 +70,12 @@ bool Ring::try_push(std::span<const std::byte> first, std::span<const std::byte>
     __builtin_prefetch(ring.at(end + padded(size)), 1);
   }
   ring.writing.store(false, std::memory_order_release);
-  if (fits && ring.sleeping != 0 && ring.sleeping.exchange(0) != 0) ::syscall(SYS_futex, &ring.sleeping, FUTEX_WAKE, 1);
   return fits;
 }
+
+bool Ring::claim_sleeper() { return shared_->sleeping != 0 && shared_->sleeping.exchange(0) != 0; }
+
+void Ring::wake() { ::syscall(SYS_futex, &shared_->sleeping, FUTEX_WAKE, 1); }
 
 std::span<const std::byte> Ring::front() {
   __builtin_prefetch(shared_->at(read_) + slot_bytes / 2);  // So that both lines of a small record come at once.
@@ -92,8 +95,12 @@ void Ring::pop() {
 
 void Ring::sleep(std::chrono::microseconds patience) {
   const timespec time{patience.count() / 1'000'000, patience.count() % 1'000'000 * 1000};
+  sleep_in([&] { ::syscall(SYS_futex, &shared_->sleeping, FUTEX_WAIT, 1, &time); });
+}
+
+void Ring::sleep_in(const std::function<void()>& wait) {
   shared_->sleeping = 1;
-  if (front().empty()) ::syscall(SYS_futex, &shared_->sleeping, FUTEX_WAIT, 1, &time);
+  if (front().empty()) wait();
   shared_->sleeping = 0;
 }
 

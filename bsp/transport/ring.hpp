@@ -5,6 +5,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <span>
 
 #include "io/mapping.hpp"
@@ -19,15 +20,21 @@ class Ring {
   static io::File create();
   explicit Ring(const io::File& file);
 
-  /// Writes the two parts as one record, and wakes the reader. Returns false if there is no room, or another writer
-  /// is at work. A record must be smaller than a third of the capacity.
+  /// Writes the two parts as one record. Returns false if there is no room, or another writer is at work. A record
+  /// must be smaller than a third of the capacity.
   bool try_push(std::span<const std::byte> first, std::span<const std::byte> second);
+  /// Call it after a push. Returns true if the reader is asleep, and this writer is the one that must wake it.
+  [[nodiscard]] bool claim_sleeper();
+  /// Wakes a reader that is in sleep().
+  void wake();
 
   /// The oldest record, or an empty span.
   std::span<const std::byte> front();
   void pop();
   /// Returns when a record may have come, or when the time is up.
   void sleep(std::chrono::microseconds patience);
+  /// Calls `wait` unless a record is there. The writers must know how to end that wait.
+  void sleep_in(const std::function<void()>& wait);
 
  private:
   struct Shared;

@@ -48,6 +48,9 @@ class Segment {
   [[nodiscard]] const SegmentHandle& identity() const { return identity_; }
   [[nodiscard]] bool idle() const { return header().users == 0; }
 
+  /// Only its owner knows this.
+  SharedMemory::Pages pages = SharedMemory::Pages::huge;
+
  private:
   SegmentHandle identity_;
   io::Mapping header_;
@@ -70,13 +73,14 @@ struct Lease final : detail::Storage {
 
 const Lease* lease_of(const detail::Bytes& bytes) { return dynamic_cast<const Lease*>(bytes.storage().get()); }
 
-std::shared_ptr<Segment> create_segment(std::size_t capacity, std::uint64_t serial) {
+std::shared_ptr<Segment> create_segment(std::size_t capacity, std::uint64_t serial, SharedMemory::Pages pages) {
   io::File file(io::Descriptor(::memfd_create("bsp-segment", MFD_CLOEXEC)), "shared memory");
   const auto size = static_cast<off_t>(capacity + header_bytes());
   if (file.fd() < 0 || ::ftruncate(file.fd(), size) != 0) return nullptr;
   auto segment =
       std::make_shared<Segment>(file, SegmentHandle{::getpid(), file.fd(), serial}, io::Mapping::Access::write);
-  io::populate_in_huge_pages(segment->data());
+  segment->pages = pages;
+  if (pages == SharedMemory::Pages::huge) io::populate_in_huge_pages(segment->data());
   // Claiming the pages now turns a shortage into a fallback, where a later fault would be SIGBUS.
   if (::fallocate(file.fd(), 0, 0, size) != 0) return nullptr;
   segment->header().serial = serial;
@@ -86,15 +90,16 @@ std::shared_ptr<Segment> create_segment(std::size_t capacity, std::uint64_t seri
 
 }  // namespace
 
-std::optional<Buffer<std::byte>> SharedMemory::allocate(std::size_t size) {
+std::optional<Buffer<std::byte>> SharedMemory::allocate(std::size_t size, Pages pages) {
   std::shared_ptr<Segment> chosen;
   for (const auto& segment : own_) {
     const std::size_t capacity = segment->data().size();
-    if (capacity >= size && segment->idle() && (!chosen || capacity < chosen->data().size())) chosen = segment;
+    const bool serves = capacity >= size && segment->pages == pages && segment->idle();
+    if (serves && (!chosen || capacity < chosen->data().size())) chosen = segment;
   }
   if (!chosen) {
-    if (size > limit_bytes_ || !make_room(capacity_for(size))) return std::nullopt;
-    chosen = create_segment(capacity_for(size), next_serial_++);
+    if (size > limit_bytes_ || !make_room(capacity_for(size), pages)) return std::nullopt;
+    chosen = create_segment(capacity_for(size), next_serial_++, pages);
     if (!chosen) return std::nullopt;
     pooled_bytes_ += chosen->data().size();
     own_.push_back(chosen);
@@ -103,11 +108,12 @@ std::optional<Buffer<std::byte>> SharedMemory::allocate(std::size_t size) {
   return Buffer<std::byte>(std::make_shared<Lease>(chosen), chosen->data().first(size));
 }
 
-bool SharedMemory::make_room(std::size_t capacity) {
+bool SharedMemory::make_room(std::size_t capacity, Pages pages) {
   // No idle segment was large enough, so arrays have grown: the small ones would only pile up.
   std::erase_if(own_, [&](const std::shared_ptr<Segment>& segment) {
     const bool crowded = pooled_bytes_ + capacity > limit_bytes_ || own_.size() >= most_segments;
-    if (!segment->idle() || (!crowded && segment->data().size() < capacity / 4)) return false;
+    const bool is_outgrown = segment->pages == pages && segment->data().size() >= capacity / 4;
+    if (!segment->idle() || (!crowded && !is_outgrown)) return false;
     segment->header().retired = true;
     pooled_bytes_ -= segment->data().size();
     ::madvise(segment->data().data(), segment->data().size(), MADV_REMOVE);  // Others may still have it mapped.
@@ -117,6 +123,11 @@ bool SharedMemory::make_room(std::size_t capacity) {
 }
 
 bool SharedMemory::holds(const detail::Bytes& bytes) { return lease_of(bytes) != nullptr; }
+
+void SharedMemory::page_out(const detail::Bytes& bytes) {
+  if (const Lease* lease = lease_of(bytes))
+    ::madvise(lease->segment->data().data(), lease->segment->data().size(), MADV_DONTNEED);
+}
 
 std::optional<SegmentHandle> SharedMemory::lend(const detail::Bytes& bytes) {
   const Lease* lease = lease_of(bytes);

@@ -34,18 +34,26 @@ class SharedMemory {
   /// The pool keeps no more than `limit_bytes`, in use and idle together.
   explicit SharedMemory(std::uint64_t limit_bytes) : limit_bytes_(limit_bytes) {}
 
+  enum class Pages : std::uint8_t {
+    huge,
+    /// For a segment of which each of many processes reads a little. Each would otherwise map 2 MiB at a touch.
+    small,
+  };
+
   /// Nothing if the limit or the system leaves no room.
-  std::optional<Buffer<std::byte>> allocate(std::size_t size);
+  std::optional<Buffer<std::byte>> allocate(std::size_t size, Pages pages = Pages::huge);
 
   /// A handle that keeps `bytes` alive until one `adopt` has taken it, or nothing if they are not in a segment.
   static std::optional<SegmentHandle> lend(const detail::Bytes& bytes);
   static bool holds(const detail::Bytes& bytes);
+  /// Stops `bytes` from counting as this process's memory, if they are in a segment. They can still be read.
+  static void page_out(const detail::Bytes& bytes);
 
   /// Maps what a handle names. Throws std::runtime_error if its owner is gone.
   detail::Bytes adopt(const SegmentHandle& handle);
 
  private:
-  bool make_room(std::size_t capacity);
+  bool make_room(std::size_t capacity, Pages pages);
 
   std::uint64_t limit_bytes_;
   std::uint64_t pooled_bytes_ = 0;

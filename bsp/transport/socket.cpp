@@ -27,21 +27,32 @@ zmq::message_t refer_to(const detail::Bytes& bytes) {
 }  // namespace
 
 struct Socket::State {
-  explicit State(Network::State& owner)
+  State(Network::State& owner, Guard chosen)
       : network(owner),
+        guard(chosen),
         events(owner.context, zmq::socket_type::pair),
         socket(owner.context, zmq::socket_type::router) {}
 
   /// A listener or a connection keeps the options that the socket had when it was made.
-  void secure(const std::string& endpoint, bool listens) {
+  void set_options_for(const std::string& endpoint, bool listens) {
+    // With this option ZeroMQ would turn an IPv4 address into an IPv6 one, which a host without IPv6 cannot use.
+    socket.set(zmq::sockopt::ipv6, endpoint.starts_with("tcp://[") || endpoint.starts_with("tcp://*"));
     if (network.secret_key.empty() || !endpoint.starts_with("tcp:")) return;
-    socket.set(zmq::sockopt::curve_secretkey, network.secret_key);
-    socket.set(zmq::sockopt::curve_publickey, network.public_key);
-    if (listens) socket.set(zmq::sockopt::curve_server, true);
-    if (!listens) socket.set(zmq::sockopt::curve_serverkey, network.public_key);
+    if (guard == Guard::password && listens) {
+      socket.set(zmq::sockopt::plain_server, true);
+    } else if (guard == Guard::password) {
+      socket.set(zmq::sockopt::plain_username, "bsp");
+      socket.set(zmq::sockopt::plain_password, network.public_key);
+    } else {
+      socket.set(zmq::sockopt::curve_secretkey, network.secret_key);
+      socket.set(zmq::sockopt::curve_publickey, network.public_key);
+      if (listens) socket.set(zmq::sockopt::curve_server, true);
+      if (!listens) socket.set(zmq::sockopt::curve_serverkey, network.public_key);
+    }
   }
 
   Network::State& network;
+  Guard guard;
 
   zmq::socket_t events;
   zmq::socket_t socket;
@@ -49,7 +60,7 @@ struct Socket::State {
   std::chrono::milliseconds patience{-1};
 };
 
-Socket::Socket(Network& network) : state_(std::make_unique<State>(*network.state_)) {
+Socket::Socket(Network& network, Guard guard) : state_(std::make_unique<State>(*network.state_, guard)) {
   zmq::socket_t& socket = state_->socket;
   socket.set(zmq::sockopt::linger, 0);
   socket.set(zmq::sockopt::sndhwm, 0);
@@ -73,7 +84,7 @@ Socket::~Socket() { zmq_socket_monitor(state_->socket.handle(), nullptr, 0); }
 void Socket::drop_when_unreachable() { state_->socket.set(zmq::sockopt::tcp_maxrt, 60'000); }
 
 std::string Socket::bind(const std::string& endpoint) {
-  state_->secure(endpoint, true);
+  state_->set_options_for(endpoint, true);
   try {
     uninterrupted([&] { state_->socket.bind(endpoint); });
   } catch (const zmq::error_t& error) {
@@ -83,7 +94,7 @@ std::string Socket::bind(const std::string& endpoint) {
 }
 
 void Socket::connect(const std::string& endpoint, const std::string& route) {
-  state_->secure(endpoint, false);
+  state_->set_options_for(endpoint, false);
   state_->socket.set(zmq::sockopt::connect_routing_id, route);
   uninterrupted([&] { state_->socket.connect(endpoint); });
   state_->connected.insert(endpoint);
@@ -105,11 +116,12 @@ bool Socket::send(std::string_view route, std::span<const std::byte> head, const
 
 std::optional<Socket::Frame> Socket::receive(std::chrono::milliseconds patience) {
   zmq::socket_t& socket = state_->socket;
-  if (std::exchange(state_->patience, patience) != patience) {
+  const bool waits = patience.count() != 0;
+  if (waits && std::exchange(state_->patience, patience) != patience) {
     socket.set(zmq::sockopt::rcvtimeo, static_cast<int>(patience.count()));
   }
   zmq::message_t part;
-  if (zmq_msg_recv(part.handle(), socket.handle(), 0) < 0) {
+  if (zmq_msg_recv(part.handle(), socket.handle(), waits ? 0 : ZMQ_DONTWAIT) < 0) {
     if (errno != EAGAIN && errno != EINTR) throw zmq::error_t();
     return std::nullopt;
   }

@@ -19,9 +19,11 @@ std::string new_secret_key();
 /// ZeroMQ's I/O thread. It must outlive its sockets.
 class Network {
  public:
-  /// With a key, every TCP connection is encrypted, and only those who hold the same key are let in.
+  /// With a key, every TCP connection is guarded by it, in the way that its socket has chosen.
   explicit Network(std::string secret_key = "");
   ~Network();
+
+  [[nodiscard]] bool has_key() const;
 
  private:
   friend class Socket;
@@ -43,7 +45,15 @@ class Socket {
   /// Frames above this size are refused, with their connection.
   static constexpr std::size_t most_frame_bytes = std::size_t{1} << 20;
 
-  explicit Socket(Network& network);
+  enum class Guard : std::uint8_t {
+    /// CURVE encrypts the connection, and admits only those who hold the network's key.
+    curve,
+    /// The connection is open to view, so its user must seal every frame. A password made from the network's key keeps
+    /// out those who have merely found the port.
+    password,
+  };
+
+  explicit Socket(Network& network, Guard guard = Guard::curve);
   ~Socket();
 
   /// Makes later connections drop once their other host has been unreachable for a while.

@@ -22,6 +22,9 @@ enum class Kind : std::uint8_t {
   barrier,
   messages,
   collective,
+  // In a fold that the members share out, for the totals so far and for the final ones.
+  partial,
+  result,
   // From a peer to the master's collector.
   output,
   report,
@@ -66,7 +69,7 @@ struct FrameHeader {
   std::uint32_t from = 0;
   /// Counts the frames of one link, so that a lost one is noticed.
   std::uint32_t sequence = 0;
-  /// The superstep or exchange that the frame belongs to, since a peer can run one ahead.
+  /// Between peers this is the group that the frame belongs to. For the master it is an output or a round.
   std::uint64_t step = 0;
   std::uint64_t size = 0;
 };

@@ -19,10 +19,15 @@ namespace bsp::wire {
 
 /// Where a process takes its data frames.
 struct Address {
-  std::string endpoint;
-  std::string host;
+  /// Its socket. It is empty if all processes of the job use rings.
+  std::string endpoint{};
+  std::string host{};
+  /// For the processes of its host, with --transport shm: the paths of its ring, and of the pipe that wakes it if it
+  /// has a socket too.
+  std::string ring{};
+  std::string doorbell{};
 
-  auto fields() { return std::tie(endpoint, host); }
+  auto fields() { return std::tie(endpoint, host, ring, doorbell); }
 };
 
 /// A name that `prepare` declared, with the type that it had there.
@@ -127,25 +132,13 @@ struct JobSpec {
   std::string log_dir;
   /// The peers in order, then the master.
   std::vector<Address> addresses;
+  /// What the keys of the links are derived from. It is empty if they are not encrypted.
+  std::vector<std::byte> link_secret;
 
   auto fields() {
     return std::tie(config, option_values, inputs, outputs, values, peers, checkpoints, threads, memory, input_memory,
-                    log_dir, addresses);
+                    log_dir, addresses, link_secret);
   }
-};
-
-struct Heartbeat {
-  std::int64_t superstep = 0;
-  /// The barriers and collectives that the peer has entered.
-  std::uint64_t meetings = 0;
-  std::uint64_t work_done = 0;
-  std::uint64_t work_total = 0;
-  /// Of its `rounds` loop, or -1 before that.
-  int round = -1;
-  /// The one process that must act before it can go on, with the master after the peers, or -1.
-  int blocked_on = -1;
-  /// It is inside a call that waits for another process.
-  bool waiting = false;
 };
 
 struct Failure {
@@ -189,9 +182,10 @@ struct Summary {
   Counters counters;
   std::vector<std::string> keys_read;
   std::uint64_t peak_memory = 0;
+  BarrierTime barriers;
   Profile profile;
 
-  auto fields() { return std::tie(supersteps, counters, keys_read, peak_memory, profile); }
+  auto fields() { return std::tie(supersteps, counters, keys_read, peak_memory, barriers, profile); }
 };
 
 }  // namespace bsp::wire

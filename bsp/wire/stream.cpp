@@ -9,19 +9,18 @@
 #include <bsp/stream.hpp>
 
 #include "io/copy_bytes.hpp"
+#include "io/mapping.hpp"
 
 namespace bsp {
 namespace detail {
 namespace {
 
 constexpr std::align_val_t alignment{64};
+constexpr std::size_t huge_page = std::size_t{2} << 20;
 
 struct HeapStorage final : Storage {
   explicit HeapStorage(std::size_t size) : memory(static_cast<std::byte*>(::operator new(size, alignment))) {
-    constexpr std::size_t huge_page = std::size_t{2} << 20;
-    void* start = memory;
-    if (std::align(huge_page, huge_page, start, size) != nullptr)
-      ::madvise(start, size / huge_page * huge_page, MADV_HUGEPAGE);
+    prefer_huge_pages(memory, size);
   }
   HeapStorage(const HeapStorage&) = delete;
   HeapStorage& operator=(const HeapStorage&) = delete;
@@ -52,6 +51,25 @@ Buffer<std::byte> heap_buffer(std::size_t size) {
   return {std::move(storage), memory};
 }
 
+void prefer_huge_pages(void* memory, std::size_t size) {
+  if (std::align(huge_page, huge_page, memory, size) != nullptr)
+    ::madvise(memory, size - size % huge_page, MADV_HUGEPAGE);
+}
+
+void prepare_to_fill(void* memory, std::size_t size) {
+  prefer_huge_pages(memory, size);
+  const std::span all(static_cast<std::byte*>(memory), size);
+  const std::size_t lead = std::min(size, huge_page - reinterpret_cast<std::uintptr_t>(memory) % huge_page);
+  io::populate(all.first(lead));
+  io::populate(all.last((size - lead) % huge_page));
+}
+
+std::byte* copy_evenly(std::span<const std::byte> from, std::byte* to) {
+  constexpr std::size_t line = 64;
+  for (; from.size() >= line; from = from.subspan(line), to += line) std::memcpy(to, from.data(), line);
+  return io::copy_bytes(from, to);
+}
+
 std::uint64_t hash_bytes(const void* data, std::size_t size) { return XXH3_64bits(data, size); }
 
 std::size_t Packet::weight() const {
@@ -69,7 +87,10 @@ void Writer::attach(detail::Bytes bytes) {
 
 void Writer::grow(std::size_t more) {
   constexpr std::size_t room_for_a_label = 64;
-  auto larger = detail::heap_buffer(std::max({next_capacity_, 2 * buffer_.size(), size_ + more + room_for_a_label}));
+  const std::size_t capacity = std::max({next_capacity_, 2 * buffer_.size(), size_ + more + room_for_a_label});
+  // A value that grows by many small writes would take a large buffer at each doubling, so it stays on the heap.
+  const bool is_bulk = large_buffers_ != nullptr && more >= size_;
+  auto larger = is_bulk ? large_buffers_->allocate(capacity) : detail::heap_buffer(capacity);
   io::copy_bytes(bytes(), larger.data());
   buffer_ = std::move(larger);
 }

@@ -22,6 +22,9 @@ add_executable(bench_superstep superstep.cpp)
 target_compile_options(bench_superstep PRIVATE -O3)
 target_link_libraries(bench_superstep PRIVATE bsp::bsp)
 
+add_executable(bench_collective collective.cpp)
+target_link_libraries(bench_collective PRIVATE bsp::bsp)
+
 add_executable(bench_superstep_zmq superstep_zmq.cpp)
 target_link_libraries(bench_superstep_zmq PRIVATE PkgConfig::zmq)
 

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "bsp/os/addresses.hpp"
+#include "bsp/transport/seal.hpp"
 #include "bsp/transport/socket.hpp"
 #include "io/file.hpp"
 #include "tests/support/jobs.hpp"
@@ -71,6 +72,49 @@ TEST(Security, OnlyTheJobsKeyOpensATcpSocket) {
   }
   EXPECT_EQ(io::text_of(socket.receive(std::chrono::minutes(1)).value().head), "3");
   EXPECT_FALSE(socket.receive({}));
+}
+
+TEST(Security, ASealOpensOnlyTheNextFrameOfItsOwnLink) {
+  struct Sealed {
+    std::string header;
+    std::string payload;
+    Seal::Tag tag{};
+  };
+  const auto secret = new_link_secret();
+  EXPECT_NE(secret, new_link_secret());
+  const std::string text(1001, 'x');
+  Seal sender(secret, 1, 2, Seal::Use::sealing);
+  std::vector<Sealed> frames{{"first", text}, {"second", text}, {"empty", ""}};
+  for (Sealed& frame : frames) {
+    const std::string plain = frame.payload;
+    frame.tag = sender.seal(io::bytes_of(frame.header), io::bytes_of(plain),
+                            reinterpret_cast<std::byte*>(frame.payload.data()));
+  }
+  EXPECT_THAT(frames[0].payload, ::testing::Not(HasSubstr("xxxxxx")));
+  EXPECT_NE(frames[0].payload, frames[1].payload);
+
+  const auto opened = [](Seal receiver, std::vector<Sealed> arriving) {
+    std::vector<std::string> texts;
+    for (Sealed& frame : arriving) {
+      if (!receiver.open(io::bytes_of(frame.header), std::as_writable_bytes(std::span(frame.payload)), frame.tag))
+        break;
+      texts.push_back(frame.payload);
+    }
+    return texts;
+  };
+  const auto receiver = [&](int from = 1, int to = 2) { return Seal(secret, from, to, Seal::Use::opening); };
+  EXPECT_THAT(opened(receiver(), frames), ElementsAre(text, text, ""));
+  EXPECT_THAT(opened(receiver(), {frames[0], frames[0]}), ElementsAre(text));
+  EXPECT_THAT(opened(receiver(), {frames[1], frames[0]}), IsEmpty());
+  EXPECT_THAT(opened(receiver(2, 1), frames), IsEmpty());
+  EXPECT_THAT(opened(receiver(1, 3), frames), IsEmpty());
+  EXPECT_THAT(opened(Seal(new_link_secret(), 1, 2, Seal::Use::opening), frames), IsEmpty());
+  std::vector<Sealed> altered(4, frames[0]);
+  altered[0].header[0] ^= 1;
+  altered[1].payload[1000] ^= 1;
+  altered[2].payload.pop_back();
+  altered[3].tag[15] ^= std::byte{1};
+  for (const Sealed& frame : altered) EXPECT_THAT(opened(receiver(), {frame}), IsEmpty());
 }
 
 /// Names the port that it listens on and the master's, and meets the others until the test lets it go.

@@ -15,7 +15,7 @@ constexpr std::size_t megabyte = std::size_t{1} << 20;
 class MeshPair : public ::testing::Test {
  protected:
   void join(const Mesh::Limits& limits) {
-    for (Mesh* mesh : {&first, &second}) mesh->join({{first.endpoint(), "here"}, {second.endpoint(), "here"}}, limits);
+    for (Mesh* mesh : {&first, &second}) mesh->join({first.address("here"), second.address("here")}, limits);
   }
 
   static detail::Packet packet(std::size_t size) { return {std::vector<std::byte>(size), {}}; }
@@ -61,7 +61,7 @@ TEST_F(MeshPair, TheSocketTakesWhatSharedMemoryCannot) {
 TEST_F(MeshPair, StrayFramesAreDroppedAndALostOneIsNoticed) {
   join({.window_bytes = megabyte});
   Socket stranger(network);
-  stranger.connect(second.endpoint(), "target");
+  stranger.connect(second.address("here").endpoint, "target");
   const auto send = [&](wire::Membership claimed, int from, std::uint32_t sequence, std::uint64_t step) {
     wire::FrameHeader header = wire::make_header(claimed, from, Kind::messages);
     header.sequence = sequence;

@@ -2,7 +2,7 @@
 // Anything but a result or a std::runtime_error is a fault.
 #include <fuzzer/FuzzedDataProvider.h>
 
-#include "bsp/peer/exchange.hpp"
+#include "bsp/collective/meeting.hpp"
 #include "bsp/wire/keeper_protocol.hpp"
 #include "bsp/wire/mailbox.hpp"
 
@@ -28,8 +28,8 @@ class FuzzedCarrier final : public transport::Carrier {
  public:
   explicit FuzzedCarrier(FuzzedDataProvider& data) : data_(&data) {}
 
-  [[nodiscard]] std::string endpoint() const override { return "here"; }
-  void join(const std::vector<wire::Address>& /*addresses*/) override {}
+  [[nodiscard]] wire::Address address() const override { return {}; }
+  void join(const transport::Roster& /*roster*/) override {}
   bool send(int /*to*/, const wire::FrameHeader& /*header*/, std::span<const std::byte> /*small*/,
             const detail::Bytes& /*large*/) override {
     return true;
@@ -38,7 +38,7 @@ class FuzzedCarrier final : public transport::Carrier {
   std::optional<Frame> receive(std::chrono::milliseconds /*patience*/) override {
     if (data_->remaining_bytes() == 0) return std::nullopt;
     wire::FrameHeader header =
-        wire::make_header(membership, 1, static_cast<wire::Kind>(data_->ConsumeIntegralInRange(0, 20)));
+        wire::make_header(membership, 1, static_cast<wire::Kind>(data_->ConsumeIntegralInRange(0, 22)));
     // A handle names a process to open, which the fuzzer must not choose.
     header.form = data_->PickValueInArray(
         {wire::Form::whole, wire::Form::piece, wire::Form::packed_whole, wire::Form::packed_piece});
@@ -61,14 +61,17 @@ class FuzzedCarrier final : public transport::Carrier {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const auto bytes = std::as_bytes(std::span(data, size));
   wire::parse_header(bytes);
-  decode_as_each<wire::JobSpec, wire::Failure, wire::Summary, wire::Arrival, wire::Order>(bytes);
+  decode_as_each<wire::JobSpec, wire::Failure, wire::Summary, wire::Heartbeat, wire::Arrival, wire::Order>(bytes);
   FuzzedDataProvider provider(data, size);
   transport::Mesh mesh(std::make_unique<FuzzedCarrier>(provider), membership, 0);
   mesh.join({{"", "a"}, {"", "b"}, {"", "master"}}, {.window_bytes = 1024, .codec = io::find_codec("lz4")});
-  peer::Exchange exchange(mesh, 0, 2);
+  collective::Router router(mesh);
+  transport::LinkBoard board(3);
+  collective::Team team(router, board, {0, 1}, collective::Team::world_id, "world");
+  collective::Meeting meeting(team);
   try {
     for (wire::Mailbox inbox;; inbox.clear()) {
-      for (transport::Delivery& delivery : exchange.run({})) inbox.add(delivery.from, std::move(delivery.packet));
+      for (auto& [from, packet] : meeting.run(wire::Kind::messages)) inbox.add(from, std::move(packet));
     }
   } catch (const std::runtime_error&) {
     return 0;

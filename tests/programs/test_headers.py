@@ -66,7 +66,8 @@ MAY_INCLUDE = {
     "bsp/input": RUNTIME | {"bsp/wire"},
     "bsp/transport": RUNTIME | {"bsp/config", "bsp/wire"},
     "bsp/launch": RUNTIME | {"bsp/config", "bsp/transport", "bsp/wire"},
-    "bsp/peer": UNDER_THE_ROLES,
+    "bsp/collective": RUNTIME | {"bsp/transport", "bsp/wire"},
+    "bsp/peer": UNDER_THE_ROLES | {"bsp/collective"},
     "bsp/master": UNDER_THE_ROLES | {"bsp/registry"},
     "bsp/run": UNDER_THE_ROLES | {"bsp/master", "bsp/peer"},
     "bsp/cli": UNDER_THE_ROLES | {"bsp/master", "bsp/peer", "bsp/registry", "<kernels>"},
@@ -76,7 +77,7 @@ MAY_INCLUDE = {
     "bsp/graph": PUBLIC | {"<bsp/graph>"},
     "apps": PUBLIC | {"<bsp/graph>", "<kernels>"},
 }
-ONLY_IN = {r"zmq": "bsp/transport/", r"cu[db]": "kernels/cuda/"}
+ONLY_IN = {r"zmq|openssl": "bsp/transport/", r"cu[db]": "kernels/cuda/"}
 
 
 def sources():

@@ -12,6 +12,15 @@ KINDS = ["computing", "communicating", "waiting"]
 CG = "bsp-submit cg --size 30 --peers 3"
 
 
+needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="there is no chromium")
+
+
+def drawn(path):
+    """The page's document, once its script has run."""
+    offline = "--headless --no-sandbox --disable-gpu --disable-background-networking --user-data-dir=profile"
+    return run(f"chromium {offline}", "--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom", Path(path).resolve()).stdout
+
+
 def test_the_report_accounts_for_every_superstep_and_peer():
     run(f"{CG} --report r.json --trace t.json")
     report = json.loads(Path("r.json").read_text())
@@ -49,7 +58,7 @@ def test_a_million_supersteps_make_a_bounded_report():
     assert peer["peak_memory"] < 16 << 20
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="there is no chromium")
+@needs_chromium
 @pytest.mark.parametrize(
     ("flags", "status"), [("", 0), ("-Dbsp.test.kill.peer=1 -Dbsp.test.kill.round=1 -Dbsp.tasks.max.attempts=1", 1)]
 )
@@ -57,15 +66,13 @@ def test_the_page_draws_itself_and_keeps_text_as_text(flags, status):
     name = '</script><img src=x onerror="document.body.remove()"><!--'
     run(f"{CG} {flags} --report r.html", f"-Dbsp.job.name={name}", "-o", "<b>x.npy", status=status)
     assert not re.search(r"(src|href)=\"?http", Path("r.html").read_text())
-    offline = "--headless --no-sandbox --disable-gpu --disable-background-networking --user-data-dir=profile"
-    page = run(
-        f"chromium {offline}", "--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom", Path("r.html").resolve()
-    ).stdout
+    page = drawn("r.html")
     shown = page[: page.index("<script")]
     assert 'data-ready="yes"' in shown
     assert f'<h1 id="job">{html.escape(name, quote=False)}</h1>' in shown
     if status == 0:
-        assert "The straggler is peer" in shown
+        assert "The largest cost is " in shown
+        assert "<td>world</td><td>0, 1, 2</td><td>all_reduce</td>" in shown
         assert "&lt;b&gt;x.npy" in shown
         number, unit = re.search(r"<td>All</td>.*?<td>([\d.]+) (\w+)</td></tr>", shown).groups()
         data = json.loads(re.search(r'type="application/json">(.*?)</script>', page, re.DOTALL)[1])
@@ -74,6 +81,53 @@ def test_the_page_draws_itself_and_keeps_text_as_text(flags, status):
         assert float(number) * {"s": 1, "ms": 1e-3}[unit] == pytest.approx(end, rel=0.01)
     else:
         assert "peer 1 was killed by SIGKILL" in shown
+
+
+SUPERSTEPS = [BUILD / "tests/bench/bench_superstep", "--steps=5000", "--peers=2"]
+EVERY_COLLECTIVE = BUILD / "tests/every_collective"
+
+
+@needs_chromium
+@pytest.mark.parametrize(
+    ("command", "headline", "draws_shares"),
+    [
+        (SUPERSTEPS, r"the latency of barriers, at \d+% of the peers' time. There were 6,001 barriers", True),
+        (
+            [EVERY_COLLECTIVE, "--peers=4", "--sleeper=2"],
+            r"waiting for slower peers, at \d+% of the peers' time. Peer 2 on",
+            False,
+        ),
+    ],
+)
+def test_the_headline_names_the_largest_cost(command, headline, draws_shares):
+    run("", *command, "--report=r.html")
+    page = drawn("r.html")
+    assert re.search(f"The largest cost is {headline}", page)
+    assert ('<p id="shares" class="quiet">' in page) == draws_shares
+
+
+def test_a_job_that_barriers_bound_is_told_of_shared_memory():
+    advice = r"bsp: \d+% of this job's time went to 6001 barriers and small collectives; --transport shm would help\n"
+    assert re.fullmatch(advice, run("", *SUPERSTEPS).stderr)
+    for flag in ["--transport=shm", "--quiet"]:
+        assert run("", *SUPERSTEPS, flag).stderr == ""
+    assert run("", EVERY_COLLECTIVE, "--peers=2", "--sleeper=1", "--repeat=10", "--transport=zmq").stderr == ""
+
+
+def test_groups_appear_in_the_report_and_the_trace():
+    run("", EVERY_COLLECTIVE, "--peers=6", "--groups=2", "--repeat=2", "--report=r.json", "--trace=t.json")
+    report = json.loads(Path("r.json").read_text())
+    groups = {group["name"]: group for group in report["groups"]}
+    assert {name: group["peers"] for name, group in groups.items()} == {
+        "world": [0, 1, 2, 3, 4, 5],
+        "column[0]": [4, 2, 0],
+        "column[1]": [5, 3, 1],
+    }
+    assert groups["column[1]"]["collectives"]["scan"]["calls"] == 2
+    whole = sum(step[kind] for peer in report["by_peer"] for step in peer["supersteps"] for kind in KINDS)
+    assert sum(report["time_by_cause"].values()) == pytest.approx(whole / 6)
+    events = json.loads(Path("t.json").read_text())["traceEvents"]
+    assert sum(event["name"] == "all_to_all of column[1]" for event in events) == 3 * 2
 
 
 def test_bench_sync_gives_the_parameters():

@@ -32,15 +32,18 @@ class EveryTransport : public ::testing::TestWithParam<std::string> {
  protected:
   static JobOptions on(int peers, std::map<std::string, std::string> config = {}) {
     config["bsp.transport.force.tcp"] = GetParam() == "tcp" ? "true" : "false";
-    config["bsp.transport.shared.arrays"] = GetParam() == "shared_memory" || GetParam() == "shm" ? "true" : "false";
+    const bool shares_arrays = GetParam() == "shared_memory" || GetParam() == "shm" || GetParam() == "shm_on_two_hosts";
+    config["bsp.transport.shared.arrays"] = shares_arrays ? "true" : "false";
+    if (GetParam() == "shm_on_two_hosts") config.try_emplace("bsp.test.hosts", "2");
     config["bsp.transport"] = GetParam().starts_with("shm") ? "shm" : "zmq";
     return {.peers = peers, .config = std::move(config)};
   }
 };
 
-#define OVER_EVERY_TRANSPORT(Suite)                                                                            \
-  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::Values("shared_memory", "ipc", "tcp", "shm", "shm_rings_only"), \
-                           [](const auto& named) { return named.param; })
+#define OVER_EVERY_TRANSPORT(Suite)                                                                           \
+  INSTANTIATE_TEST_SUITE_P(                                                                                   \
+      , Suite, ::testing::Values("shared_memory", "ipc", "tcp", "shm", "shm_rings_only", "shm_on_two_hosts"), \
+      [](const auto& named) { return named.param; })
 
 inline int next(const bsp::Peer& peer) { return (peer.index() + 1) % peer.count(); }
 inline int previous(const bsp::Peer& peer) { return (peer.index() + peer.count() - 1) % peer.count(); }

@@ -163,5 +163,15 @@ Buffer<T> buffer_of(Buffer<std::byte> bytes) {
 /// Uninitialised heap memory, aligned for any vector instruction.
 Buffer<std::byte> heap_buffer(std::size_t size);
 
+/// Asks for huge pages wherever one fits in untouched heap memory. Filling them takes a fraction of the time.
+void prefer_huge_pages(void* memory, std::size_t size);
+/// The same for memory that is about to be filled. The small pages at its ends are claimed at once, without a fault
+/// for each.
+void prepare_to_fill(void* memory, std::size_t size);
+
+/// Copies like memcpy, and returns the end of the copy. It is for copies from aligned memory into a vector: glibc's
+/// takes five times as long on Zen 3 when the destination lies a few bytes further into its page than the source.
+std::byte* copy_evenly(std::span<const std::byte> from, std::byte* to);
+
 }  // namespace detail
 }  // namespace bsp

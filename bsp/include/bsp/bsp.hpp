@@ -6,9 +6,12 @@
 #include <bsp/array.hpp>
 #include <bsp/channel.hpp>
 #include <bsp/codec.hpp>
+#include <bsp/collectives.hpp>
 #include <bsp/config.hpp>
+#include <bsp/cost.hpp>
 #include <bsp/error.hpp>
 #include <bsp/folds.hpp>
+#include <bsp/group.hpp>
 #include <bsp/job.hpp>
 #include <bsp/messages.hpp>
 #include <bsp/options.hpp>

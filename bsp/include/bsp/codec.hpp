@@ -13,6 +13,7 @@
 /// Any other type specialises bsp::Codec with `encode` and `decode`, and with `name` if it is stored in files.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <concepts>
@@ -131,13 +132,38 @@ Bytes flatten(const T& value) {
   return writer.take().body;
 }
 
+/// Decodes a value that takes up all that `reader` has left.
+template <class T>
+T read_whole(Reader& reader) {
+  T value = reader.read<T>();
+  if (reader.remaining() != 0) Reader::fail();
+  return value;
+}
+
 /// Decodes a value that takes up all of `source`.
 template <class T, class Source>
 T unpack(const Source& source) {
   Reader reader(source);
-  T value = reader.read<T>();
-  if (reader.remaining() != 0) Reader::fail();
-  return value;
+  return read_whole<T>(reader);
+}
+
+template <class T>
+void reserve_in_huge_pages(std::vector<T>& values, std::size_t count) {
+  values.reserve(count);
+  if (count * sizeof(T) >= std::size_t{2} << 20) prepare_to_fill(values.data(), count * sizeof(T));
+}
+
+/// Appends the values whose bytes these are. They may not be aligned, so they pass through a buffer in the nearest
+/// cache. Growing the vector first would clear its memory, which costs more.
+template <class T>
+void append_entries(std::vector<T>& values, std::span<const std::byte> bytes) {
+  std::array<T, std::max<std::size_t>(1, 1024 / sizeof(T))> aligned;
+  while (bytes.size() >= sizeof(T)) {
+    const std::size_t count = std::min(aligned.size(), bytes.size() / sizeof(T));
+    std::memcpy(static_cast<void*>(aligned.data()), bytes.data(), count * sizeof(T));
+    values.insert(values.end(), aligned.data(), aligned.data() + count);
+    bytes = bytes.subspan(count * sizeof(T));
+  }
 }
 
 }  // namespace detail
@@ -228,12 +254,12 @@ struct Codec<std::vector<T>> {
   }
   static void decode(Reader& in, std::vector<T>& values) { decode_items(in, in.read_size(), values); }
   static void decode_items(Reader& in, std::size_t count, std::vector<T>& values) {
+    values.clear();
     if constexpr (detail::Packed<T>) {
-      Reader items(in.take_bytes(count, sizeof(T)));
-      values.resize(count);
-      items.read_bytes(values.data(), count * sizeof(T));
+      const auto items = in.take_bytes(count, sizeof(T));
+      detail::reserve_in_huge_pages(values, count);
+      detail::append_entries(values, items);
     } else {
-      values.clear();
       while (values.size() < count) values.push_back(in.read<T>());
     }
   }

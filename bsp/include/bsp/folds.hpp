@@ -1,10 +1,11 @@
 /// \file
-/// Ready-made folds for channels and for Peer::all_reduce().
+/// Ready-made folds for channels and for collectives such as Collectives::all_reduce().
 ///
-/// They work on vectors entry by entry. If any value is NaN the result is NaN, so that it does not depend on where the
-/// NaN stood.
+/// They work on vectors and std::arrays entry by entry. If any value is NaN the result is NaN, so that it does not
+/// depend on where the NaN stood.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <optional>
@@ -24,12 +25,14 @@ bool is_nan(const T& value) {
   return false;
 }
 
-template <class Fold, class T>
-std::vector<T> fold_entries(Fold fold, std::vector<T> left, const std::vector<T>& right) {
-  if (left.size() != right.size()) {
-    throw MisuseError("cannot fold vectors of " + std::to_string(left.size()) + " and " + std::to_string(right.size()) +
-                      " entries");
-  }
+inline void require_equal_lengths(std::size_t left, std::size_t right) {
+  if (left != right)
+    throw MisuseError("cannot fold vectors of " + std::to_string(left) + " and " + std::to_string(right) + " entries");
+}
+
+template <class Fold, class Entries>
+Entries fold_entries(Fold fold, Entries left, const Entries& right) {
+  require_equal_lengths(left.size(), right.size());
   for (std::size_t index = 0; index < left.size(); ++index) left[index] = fold(std::move(left[index]), right[index]);
   return left;
 }
@@ -50,6 +53,11 @@ struct Sum {
   std::vector<T> operator()(std::vector<T> left, const std::vector<T>& right) const {
     return detail::fold_entries(*this, std::move(left), right);
   }
+  /// The same for arrays.
+  template <class T, std::size_t size>
+  std::array<T, size> operator()(std::array<T, size> left, const std::array<T, size>& right) const {
+    return detail::fold_entries(*this, std::move(left), right);
+  }
 };
 
 /// Keeps the smallest value, by `<`.
@@ -64,6 +72,11 @@ struct Min {
   std::vector<T> operator()(std::vector<T> left, const std::vector<T>& right) const {
     return detail::fold_entries(*this, std::move(left), right);
   }
+  /// The same for arrays.
+  template <class T, std::size_t size>
+  std::array<T, size> operator()(std::array<T, size> left, const std::array<T, size>& right) const {
+    return detail::fold_entries(*this, std::move(left), right);
+  }
 };
 
 /// Keeps the largest value, by `<`.
@@ -76,6 +89,11 @@ struct Max {
   /// Returns the maxima of the entries. Throws MisuseError if the lengths differ.
   template <class T>
   std::vector<T> operator()(std::vector<T> left, const std::vector<T>& right) const {
+    return detail::fold_entries(*this, std::move(left), right);
+  }
+  /// The same for arrays.
+  template <class T, std::size_t size>
+  std::array<T, size> operator()(std::array<T, size> left, const std::array<T, size>& right) const {
     return detail::fold_entries(*this, std::move(left), right);
   }
 };

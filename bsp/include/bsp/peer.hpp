@@ -16,6 +16,7 @@
 #include <bsp/config.hpp>
 #include <bsp/detail/combiners.hpp>
 #include <bsp/detail/record_type.hpp>
+#include <bsp/group.hpp>
 #include <bsp/io/matrix.hpp>
 #include <bsp/messages.hpp>
 #include <bsp/partitioners.hpp>
@@ -29,12 +30,14 @@ class PeerState;
 
 /// One process of a job, as App::bsp() sees it. It is what MPI calls a rank.
 ///
+/// Its index(), its count() and its collectives, such as all_reduce(), are those of the group of all peers.
+///
 /// Only one thread at a time may call a Peer. A call does not block unless its comment says so. A call that breaks a
 /// rule of the API throws MisuseError.
 ///
 /// A call that waits for other processes throws std::runtime_error if a connection is lost or if the peers' calls do
 /// not match. Every later such call then throws the same error, so the job fails even if the app catches it.
-class Peer {
+class Peer : public Collectives {
   /// Keeps an argument from deciding a channel's type, so that "text" can be sent as a std::string.
   template <class T>
   using Given = const std::type_identity_t<T>&;
@@ -47,18 +50,16 @@ class Peer {
 
   // Who and where.
 
-  /// Returns this peer's number, from 0 to count() - 1.
-  [[nodiscard]] int index() const { return index_; }
-  /// Returns the number of peers in the job.
-  [[nodiscard]] int count() const { return count_; }
+  /// Returns the group of all peers, from which Group::split() makes smaller ones.
+  [[nodiscard]] Group& world() { return world_; }
   /// Returns the number of sync() calls so far.
   [[nodiscard]] std::int64_t superstep() const;
   /// Returns this peer's name, such as "node7:3": its host, a colon and its index.
-  [[nodiscard]] std::string name() const { return name(index_); }
+  [[nodiscard]] std::string name() const { return name(index()); }
   /// Returns the name of any peer. Throws MisuseError if there is no such peer.
   [[nodiscard]] std::string name(int peer) const;
   /// Returns the name of this peer's host. The reference lasts for the whole job.
-  [[nodiscard]] const std::string& host() const { return host(index_); }
+  [[nodiscard]] const std::string& host() const { return host(index()); }
   /// Returns the name of any peer's host. Throws MisuseError if there is no such peer.
   [[nodiscard]] const std::string& host(int peer) const;
   /// Returns the indices of the peers on this host, this one included, in order. The reference lasts for the whole job.
@@ -79,16 +80,14 @@ class Peer {
 
   /// Returns this peer's part of `total` items. The parts are contiguous and in the order of the peers, their sizes
   /// differ by one at most, and some may be empty.
-  [[nodiscard]] Range split(std::size_t total) const {
-    return io::split(total, static_cast<std::size_t>(count_), static_cast<std::size_t>(index_));
-  }
+  [[nodiscard]] Range split(std::size_t total) const { return world_.part(total); }
 
   /// Returns the index of the peer that `partitioner` gives `key` to. Throws MisuseError if there is no such peer.
   template <class Key, class Partitioner = HashPartitioner>
   [[nodiscard]] int owner(const Key& key, const Partitioner& partitioner = {}) const {
     static_assert(std::is_invocable_r_v<int, const Partitioner&, const Key&, int>,
                   "bsp: a partitioner must be callable as int(const Key&, int peer_count)");
-    return checked_peer(static_cast<int>(partitioner(key, count_)), "a partitioner chose");
+    return checked_member(static_cast<int>(partitioner(key, count())), "a partitioner chose");
   }
 
   // Messages. `send` takes its value at the call. It is visible after the next `sync`, and until the one after.
@@ -163,24 +162,6 @@ class Peer {
   /// std::bad_alloc if there is not enough memory.
   template <class T>
   [[nodiscard]] Buffer<T> allocate(std::size_t size);
-
-  // Collectives. Every peer makes the same call. They leave the inbox, unsent messages and `superstep` alone.
-
-  /// Returns the `value` that peer `root` gave. The values of the other peers are ignored.
-  ///
-  /// This and the next three calls are collectives. Every peer must make the same call with the same `root` and types,
-  /// and the call blocks until all have. A collective leaves the inbox, unsent messages and superstep() alone.
-  template <Encodable T>
-  T broadcast(int root, const T& value);
-  /// A collective that returns every peer's `value`, in peer order, at `root`, and an empty vector at the other peers.
-  template <Encodable T>
-  std::vector<T> gather(int root, const T& value);
-  /// A collective that returns every peer's `value`, in peer order, at every peer.
-  template <Encodable T>
-  std::vector<T> all_gather(const T& value);
-  /// A collective that folds every peer's `value` in peer order. All peers get the same result, bit for bit.
-  template <Encodable T, FoldOf<T> Fold>
-  T all_reduce(const T& value, Fold fold);
 
   // Recovery.
 
@@ -307,7 +288,6 @@ class Peer {
   void progress(std::uint64_t done, std::uint64_t total);
 
  private:
-  enum class Collective : std::uint8_t { broadcast, gather, all_gather, all_reduce };
   struct CachedChannel {
     std::uint64_t hash = 0;
     detail::OpenChannel* channel = nullptr;
@@ -315,7 +295,7 @@ class Peer {
 
   detail::OpenChannel& open(int to, const detail::Tag& tag) {
     CachedChannel& cached = channels_[tag.hash % channels_.size()];
-    if (cached.hash != tag.hash || to < 0 || to >= count_) [[unlikely]]
+    if (cached.hash != tag.hash || to < 0 || to >= count()) [[unlikely]]
       cached = {tag.hash, &open_channel(to, tag)};
     return *cached.channel;
   }
@@ -329,15 +309,10 @@ class Peer {
   template <class Kind>
   Kind& combiner(int to, const detail::Tag& tag) {
     std::unique_ptr<detail::Combiner>& held = open(to, tag).combiner;
-    if (!held) held = std::make_unique<Kind>(workspace(), count_);
+    if (!held) held = std::make_unique<Kind>(workspace(), count());
     return static_cast<Kind&>(*held);
   }
 
-  /// Sends `value` to `to`, or to every peer without one, if `sends`; returns what came here, in peer order.
-  template <class T, class Fold = void>
-  std::vector<T> collect(Collective kind, int root, bool sends, std::optional<int> to, const T& value);
-
-  int checked_peer(int peer, std::string_view role) const;  // NOLINT(modernize-use-nodiscard): also a check
   detail::OpenChannel& open_channel(int to, const detail::Tag& tag);
   void make_room_in_lane(int to, const detail::Tag& tag);
   [[nodiscard]] const std::shared_ptr<detail::Workspace>& workspace() const;
@@ -345,8 +320,6 @@ class Peer {
   /// Takes a channel's messages out of the inbox, and frees each batch once `visit` has seen it.
   void take_mail(const detail::Tag& tag, const std::function<void(std::shared_ptr<const detail::Mail>)>& visit);
   Buffer<std::byte> allocate_bytes(std::size_t count, std::size_t item_bytes);
-  std::vector<detail::Packet> exchange(Collective kind, int root, std::uint64_t type, std::optional<int> to,
-                                       std::optional<detail::Packet> value);
   [[nodiscard]] std::span<const std::byte> shared_bytes(const detail::Tag& tag) const;
   void report_packet(const detail::Tag& tag, detail::Packet packet);
   const detail::RawRecord* next_record(const detail::Tag& tag);
@@ -361,8 +334,7 @@ class Peer {
   void debug_line(std::string_view text) const;
 
   detail::PeerState* state_;
-  int index_;
-  int count_;
+  Group world_;
   std::array<CachedChannel, 32> channels_{};
   Writer record_{Writer::Arrays::copied};
 };

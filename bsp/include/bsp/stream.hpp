@@ -51,6 +51,15 @@ struct Packet {
   [[nodiscard]] std::size_t weight() const;
 };
 
+/// Gives a Writer its large buffers, in memory from which they can be sent without another copy.
+class LargeBuffers {
+ public:
+  virtual Buffer<std::byte> allocate(std::size_t size) = 0;
+
+ protected:
+  ~LargeBuffers() = default;
+};
+
 }  // namespace detail
 
 /// A growing buffer that values are encoded into. Only one thread at a time may use it.
@@ -63,6 +72,8 @@ class Writer {
   Writer() = default;
   /// Internal.
   explicit Writer(Arrays arrays) : arrays_(arrays) {}
+  /// Internal. `large_buffers` must outlive every write.
+  explicit Writer(detail::LargeBuffers& large_buffers) : large_buffers_(&large_buffers) {}
 
   /// Internal. Returns a writer that gives equal keys equal bytes, so that they can be hashed.
   static Writer for_keys() {
@@ -119,6 +130,7 @@ class Writer {
   std::size_t attached_bytes_ = 0;
   std::size_t next_capacity_ = 256;
   std::vector<detail::Bytes> attachments_;
+  detail::LargeBuffers* large_buffers_ = nullptr;
   Arrays arrays_ = Arrays::attached;
   bool writes_keys_ = false;
 };

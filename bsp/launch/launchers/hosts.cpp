@@ -9,6 +9,7 @@
 
 #include "bsp/config/settings.hpp"
 #include "bsp/console.hpp"
+#include "bsp/os/addresses.hpp"
 #include "io/mapping.hpp"
 #include "io/text/number.hpp"
 
@@ -24,6 +25,20 @@ bool is_host_name(std::string_view name) {
   });
 }
 
+/// Takes an IPv6 address, perhaps in brackets or behind a user, off the start of `line`. Its colons would otherwise be
+/// taken for separators.
+std::optional<std::string> take_ipv6_host(std::string& line) {
+  const std::size_t start = std::min(line.find_first_not_of(" \t\""), line.size());
+  const std::size_t end = std::min(line.find_first_of(" \t\",;]", start), line.size());
+  const std::string word = line.substr(start, end - start);
+  const std::string user = word.substr(0, word.find('@') + 1);
+  const bool has_brackets = word.substr(user.size()).starts_with('[') && line.substr(end).starts_with(']');
+  const std::string address = word.substr(user.size() + (has_brackets ? 1 : 0));
+  if (!is_host_name(user) || !os::is_ipv6(address)) return std::nullopt;
+  line.erase(0, end + (has_brackets ? 1 : 0));
+  return user + address;
+}
+
 }  // namespace
 
 Hosts::Hosts(const std::filesystem::path& file) {
@@ -31,16 +46,17 @@ Hosts::Hosts(const std::filesystem::path& file) {
   io::require_text(mapped.text(), file);
   for (io::LineCursor lines(mapped.text()); const auto line = lines.next();) {
     std::string plain(line->substr(0, line->find('#')));
+    const std::optional<std::string> ipv6_host = take_ipv6_host(plain);
     for (char& letter : plain)
       letter = std::string_view(":,;=\"").find(letter) == std::string_view::npos ? letter : ' ';
     std::string_view rest = plain;
-    const std::string_view name = io::take_word(rest);
+    const std::string_view name = ipv6_host ? *ipv6_host : io::take_word(rest);
     std::string count(io::take_word(rest));
     if (name.empty()) continue;
     const bool named = ::strcasecmp(count.c_str(), "slots") == 0;
     if (named) count = io::take_word(rest);
     int slots = 0;
-    if (!is_host_name(name) || !io::trim(rest).empty() ||
+    if ((!ipv6_host && !is_host_name(name)) || !io::trim(rest).empty() ||
         ((named || !count.empty()) &&
          (!TextCodec<int>::parse(count, slots) || slots < 1 || slots > config::most_peers))) {
       throw InputError(

@@ -66,48 +66,6 @@ Buffer<T> Peer::allocate(std::size_t size) {
   return detail::buffer_of<T>(allocate_bytes(size, sizeof(T)));
 }
 
-template <class T, class Fold>
-std::vector<T> Peer::collect(Collective kind, int root, bool sends, std::optional<int> to, const T& value) {
-  std::optional<detail::Packet> outgoing;
-  if (sends) outgoing = detail::pack(value);
-  constexpr std::uint64_t type =
-      detail::hash_name(detail::type_name<T>(), detail::hash_name(detail::type_name<Fold>()));
-  std::vector<T> values;
-  for (const detail::Packet& packet : exchange(kind, root, type, to, std::move(outgoing))) {
-    values.push_back(detail::unpack<T>(packet));
-  }
-  return values;
-}
-
-template <Encodable T>
-T Peer::broadcast(int root, const T& value) {
-  checked_peer(root, "broadcast() from");
-  return std::move(collect(Collective::broadcast, root, index_ == root, std::nullopt, value).front());
-}
-
-template <Encodable T>
-std::vector<T> Peer::gather(int root, const T& value) {
-  return collect(Collective::gather, root, true, checked_peer(root, "gather() to"), value);
-}
-
-template <Encodable T>
-std::vector<T> Peer::all_gather(const T& value) {
-  return collect(Collective::all_gather, 0, true, std::nullopt, value);
-}
-
-template <Encodable T, FoldOf<T> Fold>
-T Peer::all_reduce(const T& value, Fold fold) {
-  // Small values reach every peer in one exchange. Others go to peer 0 and back, to move 2p values and not p * p.
-  constexpr bool small = std::is_trivially_copyable_v<T> && sizeof(T) <= 256;
-  std::vector<T> values =
-      collect<T, Fold>(Collective::all_reduce, 0, true, small ? std::nullopt : std::optional(0), value);
-  T total{};
-  if (!values.empty()) total = std::move(values.front());
-  for (std::size_t peer = 1; peer < values.size(); ++peer) total = fold(std::move(total), std::as_const(values)[peer]);
-  if (small) return total;
-  return std::move(collect(Collective::all_reduce, 0, index_ == 0, std::nullopt, total).front());
-}
-
 template <class Key, class T>
 bool Peer::read_next(const Input<Key, T>& input, Key& key, T& value) {
   const detail::RawRecord* record = next_record(input.tag());
