@@ -7,6 +7,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 build_packages=(g++ ccache cmake ninja-build pkg-config libzmq3-dev cppzmq-dev libboost-program-options-dev libfmt-dev
   libpugixml-dev nlohmann-json3-dev libxxhash-dev libopenblas-dev libboost-context-dev libgtest-dev libgmock-dev
   zlib1g-dev libbz2-dev libzstd-dev liblz4-dev libsnappy-dev libssl-dev)
+# What tests/cluster/hosts runs.
+# shellcheck disable=SC2034
+cluster_packages=(iproute2 nftables munge slurmctld slurmd slurm-client openssh-server openssh-client openmpi-bin)
 
 # Installs those of the named Debian packages that are missing. An active conda environment for bsp has its own.
 install_packages() {

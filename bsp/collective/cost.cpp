@@ -132,14 +132,20 @@ class CostModel {
     const auto chunks = static_cast<double>(plan.chunks);
     const double own_chunks = std::ceil(chunks / std::min(stage_, static_cast<double>(plan.window)));
     const double own_bytes = std::min(size_, own_chunks * static_cast<double>(plan.chunk_bytes));
-    const double along_chain = has_stages_ ? std::min(2.0, hosts_ - 1) : 0;
-    const double terms = stage_ - 1 + along_chain;
-    const bool is_scattered = call_.kind == Collective::reduce_scatter;
-    const double results = is_scattered ? size_ / members_ : size_ - own_bytes;
-    const double each_way = (call_.kind == Collective::all_reduce ? 2 : 1) * per_host_ * remote_ / members_;
-    const double to_root = call_.kind == Collective::reduce ? remote_ / members_ : 0;
-    return {std::max(size_ - own_bytes, terms * own_bytes + results), terms * own_chunks + chunks - own_chunks,
-            (has_stages_ ? along_chain : each_way + to_root) * size_};
+    const double terms = stage_ - 1 + (has_stages_ ? std::min(2.0, hosts_ - 1) : 0);
+    const double results = call_.kind == Collective::reduce_scatter ? size_ / members_ : size_ - own_bytes;
+    return {terms * own_bytes + results, terms * own_chunks + chunks - own_chunks, chunked_copies_by_host() * size_};
+  }
+
+  /// Returns how many times the entries of a chunked fold pass the busiest network card. The root is taken to be on the
+  /// first host.
+  [[nodiscard]] double chunked_copies_by_host() const {
+    const bool is_for_all = call_.kind == Collective::all_reduce;
+    const bool is_for_root = call_.kind == Collective::reduce;
+    if (!has_stages_) return (per_host_ * (is_for_all ? 2 : 1) + (is_for_root ? 1 : 0)) * remote_ / members_;
+    // A host in the middle of the chain gets the totals so far, and then the results for itself and those after it.
+    if (hosts_ == 2 || is_for_root) return 1;
+    return is_for_all ? 2 : 2 - 2 / hosts_;
   }
 
   CollectiveCall call_;

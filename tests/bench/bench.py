@@ -10,8 +10,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import chart
+import collectives
 import cpu_kernels
 import graphs
+import network
 import products
 import reading
 import runtime
@@ -35,6 +37,8 @@ SECTIONS: dict[str, list[Group]] = {
     "kernels": [cpu_kernels.alone],
     "rivals": [products.distributed, products.overheads, products.bounded, products.capped],
     "runtime": [runtime.supersteps, runtime.messages, runtime.start, runtime.peers, runtime.restart],
+    "collectives": [collectives.numbers, collectives.sums, collectives.moves],
+    "network": [network.shaped],
     "reading": [reading.binary, reading.text, reading.growth],
     "sorting": [sorting.sort, sorting.budgets],
     "graphs": [graphs.iterations, graphs.libraries, graphs.scales],

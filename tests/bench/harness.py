@@ -10,15 +10,19 @@ BUILD = Path(os.environ.get("BSP_BUILD_DIR", Path(__file__).resolve().parents[2]
 SUBMIT = BUILD / "bin/bsp-submit"
 BSP = BUILD / "bin/bsp"
 HERE = Path(__file__).parent
+PROGRAMS = BUILD / "tests/bench"
+MPI_OVER_TCP = ["--mca", "pml", "ob1", "--mca", "btl", "tcp,self", "--mca", "btl_tcp_if_include", "lo"]
 
 Timer = Callable[[], float]
 
 
-def mpirun() -> list[str]:
-    """The command for two ranks, each bound to one of this process's cores."""
-    cores = ",".join(map(str, sorted(os.sched_getaffinity(0))))
+def mpirun(ranks: int = 2) -> list[str]:
+    """Each rank is bound to one of this process's cores. If they are too few, the ranks share them and yield."""
+    cores = sorted(os.sched_getaffinity(0))
+    bound = ["--use-hwthread-cpus", "--cpu-list", ",".join(map(str, cores)), "--bind-to", "cpu-list:ordered"]
+    sharing = ["--oversubscribe", "--bind-to", "none", "--mca", "mpi_yield_when_idle", "1"]
     as_root = ["--allow-run-as-root"] if os.geteuid() == 0 else []
-    return ["mpirun", "-np", "2", "--use-hwthread-cpus", "--cpu-list", cores, "--bind-to", "cpu-list:ordered", *as_root]
+    return ["mpirun", "-np", str(ranks), *(bound if ranks <= len(cores) else sharing), *as_root]
 
 
 def run(*command: object) -> str:

@@ -8,10 +8,20 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import BUILD, HERE, SUBMIT, Timer, alternate, in_turns, mpirun, printed, run, whole_process
+from harness import (
+    HERE,
+    MPI_OVER_TCP,
+    PROGRAMS,
+    SUBMIT,
+    Timer,
+    alternate,
+    in_turns,
+    mpirun,
+    printed,
+    run,
+    whole_process,
+)
 from results import Figure, Row, shown
-
-PROGRAMS = BUILD / "tests/bench"
 
 
 def start(folder: Path, runs: int) -> Iterator[Row]:
@@ -39,7 +49,9 @@ def messages(_folder: Path, runs: int) -> Iterator[Row]:
 
 
 def superstep(words: int, steps: int, *flags: object, peers: int = 2) -> Timer:
-    return printed(PROGRAMS / "bench_superstep", "--peers", peers, "--words", words, "--steps", steps, *flags)
+    return printed(
+        PROGRAMS / "bench_superstep", "--peers", peers, "--words", words, "--steps", steps, "--quiet", *flags
+    )
 
 
 def supersteps(folder: Path, runs: int) -> Iterator[Row]:
@@ -51,9 +63,8 @@ def supersteps(folder: Path, runs: int) -> Iterator[Row]:
     large = 8 << 20
     encrypted = ["-Dbsp.transport.force.tcp=true", "-Dbsp.transport.shared.arrays=false"]
     plain = [*encrypted, "-Dbsp.transport.encrypt=false"]
-    mpi_tcp = ["--mca", "pml", "ob1", "--mca", "btl", "tcp,self", "--mca", "btl_tcp_if_include", "lo"]
-    small_mpi, small_tcp = mpi(1, 300_000, "reused"), mpi(1, 5000, "reused", *mpi_tcp)
-    large_tcp = mpi(large, 10, "reused", *mpi_tcp)
+    small_mpi, small_tcp = mpi(1, 300_000, "reused"), mpi(1, 5000, "reused", *MPI_OVER_TCP)
+    large_tcp = mpi(large, 10, "reused", *MPI_OVER_TCP)
     bare = printed(PROGRAMS / "bench_superstep_zmq", folder / "socket", 5000)
     for work, ours, beside, theirs in [
         ("8 bytes", superstep(1, 5000), "Open MPI", small_mpi),
@@ -67,7 +78,8 @@ def supersteps(folder: Path, runs: int) -> Iterator[Row]:
             mpi(large, 10, "fresh"),
         ),
         ("8 bytes, encrypted TCP", superstep(1, 5000, *encrypted), "Open MPI, plain TCP", small_tcp),
-        ("64 MiB, encrypted TCP", superstep(large, 5, *encrypted), "Open MPI, plain TCP", large_tcp),
+        ("64 MiB, encrypted TCP", superstep(large, 10, *encrypted), "Open MPI, plain TCP", large_tcp),
+        ("64 MiB, encrypted TCP", superstep(large, 10, *encrypted), "plain TCP", superstep(large, 10, *plain)),
         ("64 MiB, plain TCP", superstep(large, 10, *plain), "Open MPI, plain TCP", large_tcp),
     ]:
         yield Row(f"a superstep of {work}", beside, *alternate(ours, theirs, runs))

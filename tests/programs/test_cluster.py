@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -23,6 +24,7 @@ MPIRUN = (
 )
 LAUNCHERS = ["ssh", "mpirun", "slurm", "salloc", "external"]
 SAME = ["--peers", "3", "--threads", "1", "--memory", "32M"]
+HOSTS = "# the cluster\nnode1 slots=2\nnode2\n\nnode3:2\n"
 ODD = 'it\'s $HOME `x` "y"'
 
 
@@ -31,9 +33,9 @@ def on(node):
 
 
 @contextlib.contextmanager
-def submitted(launcher, app, *words, on_node2=""):
+def submitted(launcher, app, *words, on_node2="", hosts=HOSTS, common=SAME):
     """Starts a job, with its stderr in the file `log`. `salloc` is Slurm inside an allocation."""
-    Path("hosts").write_text("# the cluster\nnode1 slots=2\nnode2\n\nnode3:2\n")
+    Path("hosts").write_text(hosts)
     flags = {
         "ssh": ["--launcher=ssh", "--hosts=hosts", f"-Dbsp.launcher.command={SSH}"],
         "mpirun": ["--launcher=mpirun", "--hosts=hosts", f"-Dbsp.launcher.command={MPIRUN}"],
@@ -43,7 +45,7 @@ def submitted(launcher, app, *words, on_node2=""):
     }[launcher]
     allocation = ["salloc", "--quiet", "--nodes=3", "--exclusive", "--no-kill"] if launcher == "salloc" else []
     with Path("log").open("w") as log:
-        started = [subprocess.Popen([*allocation, "bsp-submit", app, *words, *SAME, *flags], stderr=log)]
+        started = [subprocess.Popen([*allocation, "bsp-submit", app, *words, *common, *flags], stderr=log)]
     try:
         if launcher == "external":
             for number, line in enumerate(until(lambda: len(lines := logged("BSP_TICKET_FILE")) == 3 and lines)):
@@ -198,6 +200,57 @@ def test_an_interface_or_a_subnet_can_be_chosen():
         finished(job)
     with submitted("ssh", "hello", "--interface=decoy") as job:
         assert "cannot reach the master on head" in finished(job, 1)
+
+
+@pytest.mark.parametrize("transport", ["zmq", "shm"])
+def test_a_link_that_goes_silent_is_named_within_the_timeout(transport):
+    words = [f"--transport={transport}", "-Dbsp.heartbeat.timeout.seconds=8", "-Dbsp.tasks.max.attempts=1"]
+    with submitted("ssh", *ENDLESS, *words) as job:
+        until(computing)
+        filter_packets("node2", "ip saddr 10.77.0.11 drop")
+        log = finished(job, 1)
+    assert re.search(r"the link from peer [01] on node[12] to peer [01] on node[12] went silent .* for 6 s", log), log
+
+
+def received_by(node):
+    return json.loads(run("", *on(node), "ip", "-json", "-statistics", "link", "show", "eth0").stdout)[0]["stats64"][
+        "rx"
+    ]["bytes"]
+
+
+@pytest.mark.parametrize("transport", ["zmq", "shm"])
+def test_a_host_gets_as_many_bytes_however_many_peers_it_has(transport):
+    """The kernel's own count for the host in the middle of the chain, over three all_reduce calls of 8 MiB."""
+    for peers in [6, 18]:
+        before = received_by("node2")
+        words = [BUILD / "tests/bench/bench_collective", f"--words={1 << 20}", "--steps=1", f"--transport={transport}"]
+        with submitted("ssh", *words, hosts="node1\nnode2\nnode3\n", common=[f"--peers={peers}"]) as job:
+            finished(job)
+        assert (received_by("node2") - before) / (3 * 8 << 20) == pytest.approx(2, rel=0.05)
+
+
+@pytest.mark.parametrize("launcher", ["ssh", "mpirun"])
+def test_groups_span_hosts_that_use_shared_memory_inside(launcher):
+    words = [BUILD / "tests/every_collective", "--groups=2", "--words=100000", "--report=r.json"]
+    with submitted(launcher, *words, hosts="node1:4\nnode2:4\n", common=["--transport=shm"]) as job:
+        finished(job)
+    groups = {group["name"]: group for group in json.loads(Path("r.json").read_text())["groups"]}
+    assert groups["column[1]"]["peers"] == [7, 5, 3, 1]
+    assert groups["column[1]"]["collectives"]["all_reduce"]["counted"]["host_bytes"] == pytest.approx(800_000, rel=0.01)
+
+
+@pytest.mark.parametrize("flags", [[], ["--interface=fd77::/64"], ["--transport=shm", "-Dbsp.transport.encrypt=false"]])
+def test_hosts_that_have_only_ipv6_run_a_job(flags):
+    for node in ["node1", "node2", "node3"]:
+        filter_packets(node, "meta nfproto ipv4 tcp sport != 6817 tcp dport != 6818 drop")  # Slurm keeps its ports.
+    words = ["cg", "--size=40"]
+    with submitted(
+        "ssh", *words, *flags, "-o", "x.rows", hosts="fd77::11\n[fd77::12]:1\nroot@fd77::13 slots=1\n"
+    ) as job:
+        finished(job)
+    assert [peer["host"] for peer in last_job()["peers"]] == ["node1", "node2", "node3"]
+    run("bsp-submit", *words, *SAME, "-o", "local.rows")
+    assert Path("x.rows").read_bytes() == Path("local.rows").read_bytes()
 
 
 @pytest.mark.parametrize(("view", "cause"), [("other", "differs on node2"), ("empty", "does not exist on node2")])

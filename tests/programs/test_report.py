@@ -18,7 +18,9 @@ needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="there 
 def drawn(path):
     """The page's document, once its script has run."""
     offline = "--headless --no-sandbox --disable-gpu --disable-background-networking --user-data-dir=profile"
-    return run(f"chromium {offline}", "--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom", Path(path).resolve()).stdout
+    return run(
+        f"chromium {offline}", "--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom", Path(path).resolve()
+    ).stdout
 
 
 def test_the_report_accounts_for_every_superstep_and_peer():
