@@ -100,8 +100,8 @@ class CostModel {
 
   /// A note moves in half of the rounds.
   [[nodiscard]] Cost all_to_all() const {
-    const double of_member = (noted_size() + label_bytes) * (members_ - 1);
-    const Cost met = meeting(of_member * circle_ * rounds_ / 2, of_member * (circle_ - 1));
+    const double note = noted_size() + label_bytes;
+    const Cost met = meeting(note * members_ * circle_ * rounds_ / 2, note * (members_ - 1) * (circle_ - 1));
     return noted_size() == size_ ? met : met + with_each_member(per_host_);
   }
 

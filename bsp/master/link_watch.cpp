@@ -17,7 +17,10 @@ void LinkWatch::heard(int peer, const wire::LinkNews& news, config::Seconds elap
   };
   PeerLinks& own = peers_[peer];
   own.stall = news.stall && is_peer(news.stall->awaited) ? news.stall : std::nullopt;
-  if (std::exchange(own.empty_waits, news.empty_waits) != news.empty_waits) {
+  const bool has_waited = std::exchange(own.empty_waits, news.empty_waits) != news.empty_waits;
+  if (elapsed > config::Seconds(2)) {
+    forgive(peer);
+  } else if (has_waited) {
     for (auto& [from, time] : own.overdue) time += elapsed;
   }
   for (const auto& [other, sent, received] : news.changes) {
@@ -26,6 +29,13 @@ void LinkWatch::heard(int peer, const wire::LinkNews& news, config::Seconds elap
     if (std::exchange(own.incoming[other].received, received) != received) own.overdue.erase(other);
     update(peer, other);
     update(other, peer);
+  }
+}
+
+void LinkWatch::forgive(int peer) {
+  for (auto& [from, time] : peers_[peer].overdue) time = {};
+  for (PeerLinks& receiver : peers_) {
+    if (const auto link = receiver.overdue.find(peer); link != receiver.overdue.end()) link->second = {};
   }
 }
 

@@ -47,6 +47,8 @@ class LinkWatch {
     std::map<int, config::Seconds> overdue;
   };
 
+  /// A peer whose heartbeats have paused was stopped or cut off, so its links were not to blame for that time.
+  void forgive(int peer);
   /// Returns the peer that `peer` is stalled on, if all that it has sent has come and was not enough.
   [[nodiscard]] std::optional<int> surely_awaited(int peer) const;
   [[noreturn]] void report_cycle(int start) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -47,12 +48,17 @@ class Carrier {
     detail::Bytes payload;
   };
 
+  /// Returns where a payload of this size will be copied to, or null if that is not known.
+  using FindPlace = std::function<std::byte*(const wire::FrameHeader& header, std::size_t size)>;
+
   virtual ~Carrier() = default;
 
   /// Where others reach this process. The host is left empty.
   [[nodiscard]] virtual wire::Address address() const = 0;
   /// `roster` must outlive the carrier's use.
   virtual void join(const Roster& roster) = 0;
+  /// A carrier that must rewrite a payload anyway may write it to its place. The frame then merely refers to that.
+  virtual void offer_places(const FindPlace& /*find_place*/) {}
 
   /// The payload is `small`, which is copied, or `large`, which may be kept. Returns false if the link has dropped.
   virtual bool send(int to, const wire::FrameHeader& header, std::span<const std::byte> small,

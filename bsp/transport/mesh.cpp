@@ -44,6 +44,13 @@ void Mesh::join(std::vector<wire::Address> addresses, const Limits& limits, std:
   roster_.addresses = std::move(addresses);
   roster_.link_secret = std::move(link_secret);
   carrier_->join(roster_);
+  // The header is not yet known to be authentic, so it can only continue a packet that an authentic one has begun.
+  carrier_->offer_places([this](const FrameHeader& header, std::size_t size) {
+    const Link& link = links_[header.from];
+    const bool fits =
+        header.form == Form::piece && link.assembled != 0 && size <= link.assembly.size() - link.assembled;
+    return fits ? link.assembly.data() + link.assembled : nullptr;
+  });
   // glibc keeps freed memory for reuse up to twice the largest block that it has seen freed. Without this one it would
   // give the pages of ZeroMQ's frames back to the system, and fault them in again.
   void* volatile block = std::malloc(limits.window_bytes);
@@ -243,7 +250,8 @@ bool Mesh::assemble(const FrameHeader& header, detail::Bytes& payload) {
   if (header.size > most_packet_bytes) roster_.fail(from, "a packet claims an impossible size");
   if (link.assembled == 0) link.assembly = inbox_memory_.allocate(header.size);
   if (payload.size() > link.assembly.size() - link.assembled) roster_.fail(from, "a piece overruns its packet");
-  io::copy_bytes(payload, link.assembly.data() + link.assembled);
+  if (std::byte* const place = link.assembly.data() + link.assembled; place != payload.data())
+    io::copy_bytes(payload, place);
   link.assembled += payload.size();
   if (link.assembled < link.assembly.size()) return false;
   link.assembled = 0;

@@ -90,6 +90,10 @@ class RingCarrier final : public Carrier {
     if (far_) far_->join(roster);
   }
 
+  void offer_places(const FindPlace& find_place) override {
+    if (far_) far_->offer_places(find_place);
+  }
+
   bool send(int to, const wire::FrameHeader& header, std::span<const std::byte> small,
             const detail::Bytes& large) override {
     Link& link = links_[to];

@@ -85,8 +85,8 @@ Seal::Tag Seal::seal(std::span<const std::byte> header, std::span<const std::byt
   return tag;
 }
 
-bool Seal::open(std::span<const std::byte> header, std::span<std::byte> payload, Tag tag) {
-  unsigned char* const rest = process(header, payload, payload.data());
+bool Seal::open(std::span<const std::byte> header, std::span<const std::byte> sealed, Tag tag, std::byte* payload) {
+  unsigned char* const rest = process(header, sealed, payload);
   require_success(::EVP_CIPHER_CTX_ctrl(cipher_.get(), EVP_CTRL_AEAD_SET_TAG, length_of(tag), tag.data()));
   int written = 0;
   return ::EVP_CipherFinal_ex(cipher_.get(), rest, &written) > 0;

@@ -29,9 +29,10 @@ class Seal {
 
   /// Encrypts `payload` into as many bytes at `sealed`. The tag vouches for them and for `header`.
   Tag seal(std::span<const std::byte> header, std::span<const std::byte> payload, std::byte* sealed);
-  /// Decrypts `payload` where it lies. Returns false unless this is the next frame that the other end sealed, and then
-  /// `payload` must not be used.
-  [[nodiscard]] bool open(std::span<const std::byte> header, std::span<std::byte> payload, Tag tag);
+  /// Decrypts `sealed` into as many bytes at `payload`, which may be the same memory. Returns false unless this is the
+  /// next frame that the other end sealed, and then those bytes must not be used.
+  [[nodiscard]] bool open(std::span<const std::byte> header, std::span<const std::byte> sealed, Tag tag,
+                          std::byte* payload);
 
  private:
   /// Starts the next frame, and passes it through the cipher. Returns where the last bytes of the output belong.

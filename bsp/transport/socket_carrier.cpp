@@ -26,6 +26,8 @@ class SocketCarrier final : public FarCarrier {
     links_.resize(roster.addresses.size());
   }
 
+  void offer_places(const FindPlace& find_place) override { find_place_ = find_place; }
+
   bool send(int to, const wire::FrameHeader& header, std::span<const std::byte> small,
             const detail::Bytes& large) override {
     Link& link = links_[to];
@@ -81,8 +83,9 @@ class SocketCarrier final : public FarCarrier {
     std::optional<Seal> incoming;
   };
 
-  /// Decrypts the payload in ZeroMQ's own buffer, which nothing else refers to yet.
-  void unseal(const std::optional<wire::FrameHeader>& header, const Socket::Frame& message) {
+  /// Decrypts the payload into its place if it has one. Otherwise it stays in ZeroMQ's own buffer, which nothing else
+  /// refers to yet.
+  void unseal(const std::optional<wire::FrameHeader>& header, Socket::Frame& message) {
     constexpr std::size_t start = sizeof(wire::FrameHeader) + sizeof(Seal::Tag);
     if (!header || header->from >= links_.size() || message.head.size() < start)
       throw LinkError("a frame for " + roster_->name(roster_->self) + " was altered on its way");
@@ -92,15 +95,20 @@ class SocketCarrier final : public FarCarrier {
     const std::span<const std::byte> head = message.head;
     Seal::Tag tag;
     io::copy_bytes(head.subspan(sizeof *header, tag.size()), tag.data());
-    const auto payload = head.size() > start || message.tail.empty() ? head.subspan(start) : std::span(message.tail);
-    if (!seal->open(head.first(sizeof *header), {const_cast<std::byte*>(payload.data()), payload.size()}, tag))
+    const bool is_large = head.size() == start && !message.tail.empty();
+    const auto sealed = is_large ? std::span(message.tail) : head.subspan(start);
+    std::byte* const place = is_large && find_place_ ? find_place_(*header, sealed.size()) : nullptr;
+    if (!seal->open(head.first(sizeof *header), sealed, tag,
+                    place != nullptr ? place : const_cast<std::byte*>(sealed.data())))
       roster_->fail(from, "a frame was altered, replayed or out of order");
+    if (place != nullptr) message.tail = {nullptr, {place, sealed.size()}};
   }
 
   Socket socket_;
   std::string endpoint_;
   std::size_t tag_bytes_;
   const Roster* roster_ = nullptr;
+  FindPlace find_place_;
   std::vector<Link> links_;
   std::vector<std::byte> head_;
 };

@@ -96,8 +96,8 @@ TEST(Security, ASealOpensOnlyTheNextFrameOfItsOwnLink) {
   const auto opened = [](Seal receiver, std::vector<Sealed> arriving) {
     std::vector<std::string> texts;
     for (Sealed& frame : arriving) {
-      if (!receiver.open(io::bytes_of(frame.header), std::as_writable_bytes(std::span(frame.payload)), frame.tag))
-        break;
+      const auto payload = std::as_writable_bytes(std::span(frame.payload));
+      if (!receiver.open(io::bytes_of(frame.header), payload, frame.tag, payload.data())) break;
       texts.push_back(frame.payload);
     }
     return texts;

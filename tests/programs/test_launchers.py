@@ -23,9 +23,16 @@ def test_a_launcher_that_fails_ends_the_job_at_once():
         ("a slots=0", "line 1"),
         ("# none", "names no host"),
         ("a:1", "too few"),
+        ("[fd00::1]:1", "too few"),
+        ("me@fd00::1 slots=1", "too few"),
+        ("[fd00::1", "line 1"),
+        ("-o@fd00::1", "line 1"),
+        ("fd00:::1", "line 1"),
     ]:
         Path("hosts").write_text(line)
         refused("bsp-submit hello --launcher ssh --hosts hosts --peers 2 -Dbsp.launcher.command=false", saying=cause)
+    Path("hosts").write_text("fd00::1")
+    refused("bsp-submit hello --launcher mpirun --hosts hosts -Dbsp.launcher.command=false", saying="by its name")
 
 
 def test_slurm_takes_peers_cpus_and_gpus_from_the_allocation():

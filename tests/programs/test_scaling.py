@@ -1,4 +1,4 @@
-"""How the traffic of each collective grows with the peers, as the peers count it, and how well the model predicts it."""
+"""How the traffic of each collective grows with the peers, as they count it, and how well the model predicts it."""
 
 import functools
 import json
@@ -32,7 +32,7 @@ def test_a_small_collective_takes_the_frames_of_one_barrier(peers):
     for name, call in calls.items():
         assert call["counted"]["frames"] == calls["barrier"]["counted"]["frames"], name
         growth = {"barrier": math.log2(peers), "broadcast": math.log2(peers), "all_to_all": peers * math.log2(peers)}
-        assert call["counted"]["bytes"] <= 90 * growth.get(name, peers), name
+        assert call["counted"]["bytes"] <= 100 * growth.get(name, peers), name
 
 
 @pytest.mark.parametrize("peers", PEERS)

@@ -67,7 +67,7 @@ class Collectives {
   T all_reduce(const T& value, Fold fold);
   /// Replaces each of `values` by the fold of that entry over all members. The members share the work for any fold,
   /// and the memory that it takes does not grow with `values`. The job fails if their lengths differ.
-  template <detail::PlainEntry T, std::size_t extent, FoldOf<T> Fold>
+  template <Plain T, std::size_t extent, FoldOf<T> Fold>
     requires(!std::is_const_v<T>)
   void all_reduce(std::span<T, extent> values, Fold fold);
   /// Folds each entry of `values` over all members, and returns this member's part of the result.

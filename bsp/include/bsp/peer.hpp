@@ -80,7 +80,7 @@ class Peer : public Collectives {
 
   /// Returns this peer's part of `total` items. The parts are contiguous and in the order of the peers, their sizes
   /// differ by one at most, and some may be empty.
-  [[nodiscard]] Range split(std::size_t total) const { return world_.part(total); }
+  [[nodiscard]] Range split(std::size_t total) const { return part_of(total, index()); }
 
   /// Returns the index of the peer that `partitioner` gives `key` to. Throws MisuseError if there is no such peer.
   template <class Key, class Partitioner = HashPartitioner>

@@ -51,6 +51,11 @@ class Mpirun final : public Launcher {
     placed_.clear();
     if (!hosts_.empty()) {
       placed_ = hosts_.place(request.peers);
+      // mpirun would take the last part of the address for a number of slots.
+      for (const std::string& host : placed_) {
+        if (host.find(':') != std::string::npos)
+          throw InputError(fmt::format("mpirun takes no IPv6 address for a host, so give {} by its name", host));
+      }
       command.words.insert(command.words.end(),
                            {"--map-by", "slot", "--host", fmt::to_string(fmt::join(placed_, ","))});
     }

@@ -33,6 +33,15 @@ struct CallSignature {
 /// Is called with the encoded value of one member after another.
 using Decode = std::function<void(int member, Reader& value)>;
 
+/// Returns a Decode for the one value of a call. `result` must be as it was default-constructed.
+template <class T>
+Decode decode_into(T& result) {
+  return [&result](int /*member*/, Reader& value) {
+    value.read(result);
+    if (value.remaining() != 0) Reader::fail();
+  };
+}
+
 struct Addressed {
   int member = 0;
   Packet packet;

@@ -11,8 +11,7 @@ T Collectives::broadcast(int root, const T& value) {
   Writer& own = encoder();
   if (index_ == root) own.write(value);
   T result{};
-  spread(detail::CallSignature::of<T>(Collective::broadcast, root),
-         [&](int /*member*/, Reader& in) { result = detail::read_whole<T>(in); });
+  spread(detail::CallSignature::of<T>(Collective::broadcast, root), detail::decode_into(result));
   return result;
 }
 
@@ -56,8 +55,7 @@ T Collectives::scatter(int root, const std::vector<T>& values) {
       outgoing.push_back(address<T>(member, values[static_cast<std::size_t>(member)]));
   }
   T result{};
-  exchange(detail::CallSignature::of<T>(Collective::scatter, root), std::move(outgoing),
-           [&](int /*member*/, Reader& in) { result = detail::read_whole<T>(in); });
+  exchange(detail::CallSignature::of<T>(Collective::scatter, root), std::move(outgoing), detail::decode_into(result));
   return result;
 }
 
@@ -118,7 +116,7 @@ std::optional<T> Collectives::exclusive_scan(const T& value, Fold fold) {
   return fold_over_members(Collective::exclusive_scan, 0, index_ != 0, value, fold);
 }
 
-template <detail::PlainEntry T, std::size_t extent, FoldOf<T> Fold>
+template <Plain T, std::size_t extent, FoldOf<T> Fold>
   requires(!std::is_const_v<T>)
 void Collectives::all_reduce(std::span<T, extent> values, Fold fold) {
   fold_entries(detail::CallSignature::of<std::span<T>, Fold>(Collective::all_reduce),
