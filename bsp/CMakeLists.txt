@@ -19,7 +19,7 @@ bsp_add_library(bsp bsp
   master/time_analysis.cpp master/watchdog.cpp
   os/addresses.cpp os/captured_process.cpp os/process.cpp os/resources.cpp
   peer/calibration.cpp peer/call_recorder.cpp peer/checkpointer.cpp peer/collectives.cpp peer/communicator.cpp
-  peer/debugging.cpp
+  peer/debugging.cpp peer/failure.cpp
   peer/file_records.cpp peer/host_checks.cpp peer/input_split.cpp peer/master_link.cpp peer/metrics.cpp peer/outbox.cpp
   peer/peer.cpp peer/peer_inputs.cpp peer/peer_outputs.cpp peer/peer_state.cpp peer/recorder.cpp peer/run_peer.cpp
   peer/sorted_runs.cpp peer/workspace.cpp

@@ -60,7 +60,7 @@ class CostModel {
   static constexpr double signature_bytes = 17;
   static constexpr double label_bytes = 4;
 
-  [[nodiscard]] bool is_announced() const { return call_.bytes <= collective::most_announced_bytes(call_.members); }
+  [[nodiscard]] bool is_announced() const { return collective::is_announced(call_.bytes, call_.members); }
   [[nodiscard]] double noted_size() const {
     return call_.bytes <= collective::most_note_bytes(call_.members) ? size_ : 0;
   }
@@ -79,9 +79,9 @@ class CostModel {
   }
 
   [[nodiscard]] Cost broadcast() const {
-    const double carried = (call_.bytes <= collective::most_announced_bytes(1) ? size_ : 0) + label_bytes;
+    const double carried = (collective::is_announced(call_.bytes, 1) ? size_ : 0) + label_bytes;
     const Cost met = meeting(carried * rounds_, carried * (circle_ - 1));
-    if (call_.bytes <= collective::most_announced_bytes(1) || members_ == 1) return met;
+    if (collective::is_announced(call_.bytes, 1) || members_ == 1) return met;
     const double to_hosts = std::min<double>(hosts_ - 1, collective::broadcast_fan_out(call_.bytes, call_.hosts));
     const double in_host = std::min(2.0, per_host_ - 1);
     return met + Cost{(to_hosts + in_host) * size_, to_hosts * (pieces_ + 1) + in_host, to_hosts * size_};
@@ -112,15 +112,15 @@ class CostModel {
 
   [[nodiscard]] Cost scan() const {
     if (members_ == 1) return {};
-    return {size_, call_.is_entrywise || hosts_ > 1 ? pieces_ : 1, hosts_ > 1 ? size_ : 0};
+    return {size_, call_.is_plain || hosts_ > 1 ? pieces_ : 1, hosts_ > 1 ? size_ : 0};
   }
 
   [[nodiscard]] Cost reduction() const {
     const bool is_for_all = call_.kind == Collective::all_reduce;
-    if (call_.is_entrywise) return is_announced() ? announcing(size_) : announcing(0) + chunked_fold();
+    if (call_.is_plain) return is_announced() ? announcing(size_) : announcing(0) + chunked_fold();
     if (call_.kind == Collective::reduce_scatter)
       return CostModel({Collective::all_to_all, call_.members, call_.hosts, call_.bytes / call_.members}).total();
-    if (is_announced()) return is_for_all && call_.bytes > 256 ? announcing(size_) + broadcast() : announcing(size_);
+    if (is_announced()) return is_for_all ? announcing(size_) + broadcast() : announcing(size_);
     const Cost pulled = has_stages_ ? Cost{stage_ * size_, stage_ - 1 + pieces_, size_} : with_each_member(1);
     return announcing(0) + pulled + (is_for_all ? broadcast() : Cost{});
   }

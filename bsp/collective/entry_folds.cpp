@@ -16,7 +16,7 @@ void fold_carried_entries(const Meeting& meeting, const detail::EntryFold& fold,
     return meeting.announcement(member).bytes.subspan(wanted.begin, wanted.size());
   };
   if (members == 1) return fold.deliver(part_of(0));
-  std::array<std::byte, most_announced_bytes(1)> room;
+  std::array<std::byte, most_announced_bytes> room;
   const auto totals = std::span(room).first(wanted.size());
   for (int member = 1; member < members; ++member)
     fold.combine(totals, member == 1 ? part_of(0).data() : totals.data(), part_of(member).data());

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "bsp/collective/sizes.hpp"
-
 namespace bsp::collective {
 
 static_assert(sizeof(detail::CallSignature) == 16 && std::has_unique_object_representations_v<detail::CallSignature>);
@@ -20,15 +18,6 @@ void Meeting::send_ahead(wire::Kind kind, int member, detail::Packet packet) {
   team_->send(member, kind, std::move(packet));
 }
 
-void Meeting::announce(std::span<const std::byte> value, int speakers) {
-  announce(value.size(), value.size() <= most_announced_bytes(speakers), value);
-}
-
-void Meeting::announce(const Writer& value, int speakers) {
-  const bool has_attachments = value.weight() != value.bytes().size();
-  announce(value.weight(), !has_attachments && value.weight() <= most_announced_bytes(speakers), value.bytes());
-}
-
 void Meeting::announce(std::uint64_t size, bool is_carried, std::span<const std::byte> value) {
   has_announced_ = true;
   heard_.clear();
@@ -36,7 +25,7 @@ void Meeting::announce(std::uint64_t size, bool is_carried, std::span<const std:
   heard_.write_size(2 * size + (is_carried ? 1 : 0));
   if (!is_carried) return;
   heard_.write_bytes(value.data(), value.size());
-  for (int member = 0; member < team_->layout().count; ++member) team_->count_payload_sent(member, size);
+  uncounted_ = size;
 }
 
 std::span<detail::Addressed> Meeting::run(wire::Kind kind) {
@@ -87,7 +76,15 @@ void Meeting::tell(int member, Goes goes) {
   team_->send_meeting_frame(member, frame_);
 }
 
+void Meeting::use_the_wait() {
+  if (std::exchange(has_announcements_, false)) std::ranges::fill(announcements_, Announcement{});
+  if (uncounted_ == 0) return;
+  for (int member = 0; member < team_->layout().count; ++member) team_->count_payload_sent(member, uncounted_);
+  uncounted_ = 0;
+}
+
 void Meeting::hear(int member) {
+  use_the_wait();
   detail::Bytes frame = team_->take(member, wire::Kind::barrier).body;
   const std::byte* const start = frame.data();
   Reader reader(std::span{frame});
@@ -113,7 +110,8 @@ int Meeting::read_member(Reader& reader) const {
 }
 
 void Meeting::read_announcements() {
-  if (std::exchange(has_announcements_, heard_.weight() != 0)) std::ranges::fill(announcements_, Announcement{});
+  use_the_wait();  // A lone member has not waited.
+  has_announcements_ = heard_.weight() != 0;
   carried_all_ = true;
   for (Reader reader(heard_.bytes()); reader.remaining() != 0;) {
     const int member = read_member(reader);

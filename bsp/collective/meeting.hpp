@@ -13,6 +13,7 @@
 #include <span>
 #include <vector>
 
+#include "bsp/collective/sizes.hpp"
 #include "bsp/collective/team.hpp"
 
 namespace bsp::collective {
@@ -38,8 +39,13 @@ class Meeting {
 
   /// Tells all members, at the next meeting, the size of this one's value. The value goes along if it is small, given
   /// that `speakers` members announce one.
-  void announce(std::span<const std::byte> value, int speakers);
-  void announce(const Writer& value, int speakers);
+  void announce(std::span<const std::byte> value, int speakers) {
+    announce(value.size(), is_announced(value.size(), speakers), value);
+  }
+  void announce(const Writer& value, int speakers) {
+    const bool has_attachments = value.weight() != value.bytes().size();
+    announce(value.weight(), !has_attachments && is_announced(value.weight(), speakers), value.bytes());
+  }
 
   /// Returns, once every member has come with the team's present call, the packets of `kind` that were added for this
   /// one: by sender, then in sending order. The caller takes the packets, and the next meeting reuses the list.
@@ -64,6 +70,8 @@ class Meeting {
   template <class Goes>
   void tell(int member, Goes goes);
   void hear(int member);
+  /// Does the bookkeeping that can wait until this member has spoken, while the answer is on its way.
+  void use_the_wait();
   void read_announcements();
   void collect(wire::Kind kind);
   [[nodiscard]] int read_member(Reader& reader) const;
@@ -75,6 +83,8 @@ class Meeting {
   /// The announcements that this member has heard, as they travel. Some may stand twice.
   Writer heard_;
   bool has_announced_ = false;
+  /// The bytes of this member's announcement, until they have been counted as sent.
+  std::uint64_t uncounted_ = 0;
   std::vector<Announcement> announcements_;
   bool has_announcements_ = false;
   bool carried_all_ = true;

@@ -24,16 +24,22 @@ std::optional<detail::Packet> Router::try_take(const Source& source) {
   return std::move(kept.packet);
 }
 
-std::optional<detail::Packet> Router::await(const Source& source) {
-  if (auto packet = try_take(source)) return packet;
-  while (auto delivery = mesh_->receive(transport::Mesh::check_interval)) {
-    if (Source{delivery->from, delivery->kind, delivery->step} == source) {
-      count_received(source.from, delivery->packet.weight(), delivery->frames);
-      return std::move(delivery->packet);
-    }
-    keep(*std::move(delivery));
+bool Router::await(const Source& source, detail::Packet& packet) {
+  if (auto kept = kept_.empty() ? std::nullopt : try_take(source)) {
+    packet = *std::move(kept);
+    return true;
   }
-  return std::nullopt;
+  for (; transport::Delivery* const next = mesh_->peek(transport::Mesh::check_interval); mesh_->pop()) {
+    if (Source{next->from, next->kind, next->step} != source) {
+      keep(std::move(*next));
+      continue;
+    }
+    count_received(source.from, next->packet.weight(), next->frames);
+    packet = std::move(next->packet);
+    mesh_->pop();
+    return true;
+  }
+  return false;
 }
 
 void Router::await_any() { keep(mesh_->receive()); }

@@ -48,8 +48,8 @@ class Router {
 
   /// Returns the oldest packet from `source` that has come already.
   std::optional<detail::Packet> try_take(const Source& source);
-  /// The same, but it waits. It returns nothing once no frame at all has come for a moment.
-  std::optional<detail::Packet> await(const Source& source);
+  /// Waits for that packet, and moves it to `packet`. Returns false once no frame at all has come for a moment.
+  bool await(const Source& source, detail::Packet& packet);
   /// Waits until one more packet has come, from any source.
   void await_any();
 

@@ -19,9 +19,11 @@ inline constexpr int circle_members = 8;
 /// holds the notes of many members, so large groups carry less.
 constexpr std::size_t most_note_bytes(int members) { return static_cast<std::size_t>(std::max(256, 8192 / members)); }
 
-/// The same for a value that every member gets, when `speakers` of them announce one.
-constexpr std::size_t most_announced_bytes(int speakers) {
-  return static_cast<std::size_t>(std::clamp(32768 / speakers, 256, 8000));
+inline constexpr std::size_t most_announced_bytes = 8000;
+
+/// Returns true if a value that every member gets rides there too, when `speakers` of them announce one.
+constexpr bool is_announced(std::uint64_t bytes, int speakers) {
+  return bytes <= 256 || (bytes <= most_announced_bytes && bytes * static_cast<std::uint64_t>(speakers) <= 32768);
 }
 
 /// Returns true if a fold passes from host to host, with each run of neighbours on one host adding its values. That

@@ -13,16 +13,16 @@ void Team::send(int member, wire::Kind kind, detail::Packet packet) {
 
 detail::Packet Team::take(int member, wire::Kind kind) {
   const Router::Source source{layout_.peers[member], kind, id_};
-  for (bool is_stalled = false;; is_stalled = true) {
-    if (auto packet = router_->await(source)) {
-      if (is_stalled) board_->end_stall();
-      if (kind != wire::Kind::barrier) count_payload_received(member, packet->weight());
-      return *std::move(packet);
-    }
+  detail::Packet packet;
+  bool is_stalled = false;
+  for (; !router_->await(source, packet); is_stalled = true) {
     board_->show_stall(source.from,
                        call_.call == Collective::finish ? "has finished and waits" : "waits in " + describe(call_),
                        id_ == world_id);
   }
+  if (is_stalled) board_->end_stall();
+  if (kind != wire::Kind::barrier) count_payload_received(member, packet.weight());
+  return packet;
 }
 
 std::optional<detail::Packet> Team::try_take(int member, wire::Kind kind) {

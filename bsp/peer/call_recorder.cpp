@@ -27,7 +27,7 @@ void CallRecorder::add(const collective::Team& team, ValueSize size, double star
        {&Traffic::bytes_sent, &Traffic::bytes_received, &Traffic::frames_sent, &Traffic::frames_received,
         &Traffic::bytes_to_other_hosts, &Traffic::bytes_from_other_hosts, &Traffic::frames_to_other_hosts})
     use.traffic.*count += after.*count - before.*count;
-  const Cost cost = cost_of({kind, layout.count, layout.hosts.size(), size.bytes, size.is_entrywise});
+  const Cost cost = cost_of({kind, layout.count, layout.hosts.size(), size.bytes, size.is_plain});
   for (const auto term : {&Cost::bytes, &Cost::frames, &Cost::host_bytes}) use.modelled.*term += cost.*term;
 }
 

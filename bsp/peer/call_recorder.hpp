@@ -10,7 +10,7 @@ namespace bsp::peer {
 /// What the cost model needs to know of the value in a collective. See CollectiveCall.
 struct ValueSize {
   std::uint64_t bytes = 0;
-  bool is_entrywise = false;
+  bool is_plain = false;
 };
 
 /// Sums up a peer's collectives by group, and lists the first ones for the trace, in bounded memory.

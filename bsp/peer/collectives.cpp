@@ -74,7 +74,7 @@ void Collectives::exchange(detail::CallSignature call, std::vector<detail::Addre
 
 void Collectives::fold_encoded(detail::CallSignature call, detail::Total& total, bool folds_everywhere) {
   group_->communicator.take_part(*group_, call, [&] {
-    const peer::ValueSize size{group_->encoder.weight()};
+    const peer::ValueSize size{group_->encoder.weight(), folds_everywhere};
     collective::fold_values(group_->meeting, group_->encoder, total, folds_everywhere);
     return size;
   });

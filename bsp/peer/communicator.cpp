@@ -4,6 +4,7 @@
 
 #include "bsp/collective/sizes.hpp"
 #include "bsp/os/resources.hpp"
+#include "bsp/peer/failure.hpp"
 #include "bsp/transport/limits.hpp"
 
 namespace bsp::peer {
@@ -48,6 +49,13 @@ std::shared_ptr<detail::GroupState> Communicator::make_group(std::vector<int> pe
 
 void Communicator::require_no_call() const {
   if (is_in_call_) throw MisuseError("a fold or a codec has tried to communicate in the middle of a collective");
+}
+
+void Communicator::fail_from_now_on() {
+  if (failure_) return;
+  failure_ = std::current_exception();
+  status_.failure = current_failure(mesh_.roster().self, superstep_);
+  status_.has_failed = true;
 }
 
 void Communicator::note_result(const collective::Team& team, ValueSize size) {

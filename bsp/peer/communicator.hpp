@@ -54,8 +54,8 @@ class Communicator {
   void contribute(int to, detail::Packet packet);
   /// Waits until every peer has made the same call. Returns what was sent here, by sender and then in sending order.
   std::vector<detail::Packet> complete(detail::CallSignature call);
-  /// Makes every later call throw the exception that is being handled.
-  void fail_from_now_on() { failure_ = std::current_exception(); }
+  /// Makes every later call throw the exception that is being handled, and has the master told of it soon.
+  void fail_from_now_on();
 
   // The master.
 

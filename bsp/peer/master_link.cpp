@@ -55,6 +55,7 @@ void MasterLink::await_dismissal(const std::function<void()>& check) {
 
 void MasterLink::report(const wire::Failure& failure) {
   stop_thread();
+  failure_due_ = std::chrono::steady_clock::time_point::max();
   socket_.send(master_route, wire::Kind::failure, failure);
 }
 
@@ -65,6 +66,7 @@ std::optional<transport::ControlMessage> MasterLink::serve() {
     return message;
   }
   if (socket_.socket().dropped_connection() || stderr_has_lost_its_reader()) follow_master();
+  report_failure_if_caught();
   if (const auto now = std::chrono::steady_clock::now(); now >= next_heartbeat_) {
     next_heartbeat_ = now + heartbeat_interval / 2;
     status_.peak_memory = std::max(status_.peak_memory.load(), os::private_bytes());
@@ -73,6 +75,17 @@ std::optional<transport::ControlMessage> MasterLink::serve() {
                                  status_.work_total, status_.round, status_.waiting, status_.links.take_news()});
   }
   return std::nullopt;
+}
+
+/// An app that has caught the error may go on for ever while the others wait. It gets a second to clean up, or to throw
+/// an error that says more.
+void MasterLink::report_failure_if_caught() {
+  if (!status_.has_failed) return;
+  const auto now = std::chrono::steady_clock::now();
+  if (!failure_due_) failure_due_ = now + std::chrono::seconds(1);
+  if (now < *failure_due_) return;
+  failure_due_ = std::chrono::steady_clock::time_point::max();
+  socket_.send(master_route, wire::Kind::failure, status_.failure);
 }
 
 void MasterLink::stop_thread() {

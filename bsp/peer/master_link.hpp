@@ -27,6 +27,9 @@ struct Status {
   std::atomic<std::uint64_t> peak_memory = 0;
   std::atomic<int> round = -1;
   std::atomic<bool> waiting = false;
+  /// The error after which the peer cannot communicate. It is written once, and then `has_failed` is set.
+  wire::Failure failure{};
+  std::atomic<bool> has_failed = false;
 };
 
 /// A peer's end of the control link. While the app runs, a thread sends heartbeats and watches the master.
@@ -50,6 +53,7 @@ class MasterLink {
  private:
   /// Waits a moment for a message, and keeps up the heartbeat.
   std::optional<transport::ControlMessage> serve();
+  void report_failure_if_caught();
   void stop_thread();
   [[noreturn]] void follow_master() const;
 
@@ -60,6 +64,7 @@ class MasterLink {
   std::chrono::steady_clock::time_point next_heartbeat_;
   /// Where this attempt writes its outputs in parts.
   std::vector<std::filesystem::path> unpublished_;
+  std::optional<std::chrono::steady_clock::time_point> failure_due_;
   bool dismissed_ = false;
   os::Wakeup wakeup_;
   std::jthread thread_;

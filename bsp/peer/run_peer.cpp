@@ -9,33 +9,15 @@
 #include <bsp/peer.hpp>
 
 #include "bsp/config/command_line.hpp"
-#include "bsp/console.hpp"
 #include "bsp/os/addresses.hpp"
 #include "bsp/os/resources.hpp"
 #include "bsp/peer/debugging.hpp"
+#include "bsp/peer/failure.hpp"
 #include "bsp/peer/host_checks.hpp"
 #include "bsp/peer/peer_state.hpp"
 
 namespace bsp::peer {
 namespace {
-
-/// Describes the exception that is being handled.
-wire::Failure current_failure(int peer, std::int64_t superstep) {
-  using Cause = wire::Failure::Cause;
-  wire::Failure failure{Cause::exception, superstep, peer, console::current_exception_text()};
-  try {
-    throw;
-  } catch (const InputError&) {
-    failure.cause = Cause::bad_input;
-  } catch (const transport::LinkError&) {
-    failure.cause = Cause::lost_link;
-  } catch (const collective::Disagreement& disagreement) {
-    failure.cause = Cause::disagreement;
-    failure.peer = disagreement.peer;
-  } catch (...) {  // NOLINT(bugprone-empty-catch): any other is the app's own
-  }
-  return failure;
-}
 
 std::unique_ptr<transport::Carrier> make_carrier(transport::Network& network, const launch::Invitation& invitation) {
   if (invitation.uses_rings_alone()) return transport::make_ring_carrier();

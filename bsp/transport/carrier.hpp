@@ -67,6 +67,8 @@ class Carrier {
   virtual std::optional<Frame> receive(std::chrono::milliseconds patience) = 0;
   /// A process to which the link has dropped.
   virtual std::optional<int> dropped_link() = 0;
+  /// Returns true if part of a frame may be arriving, as on a slow network. Call dropped_link() first.
+  [[nodiscard]] virtual bool is_receiving() const { return false; }
 };
 
 /// A carrier that another can stand in front of, because it can wait for that one's frames together with its own.

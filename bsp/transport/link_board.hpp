@@ -21,7 +21,7 @@ class LinkBoard {
   void show_received(int from, std::uint32_t frames) {
     counts_[from].received.store(frames, std::memory_order_relaxed);
   }
-  /// Counts a wait for frames in which none came.
+  /// Counts a wait for frames in which not even a part of one came.
   void count_empty_wait() { empty_waits_.fetch_add(1, std::memory_order_relaxed); }
   /// Shows the process that must give credit or commit a checkpoint before this one can go on, or -1.
   void show_blocker(int process) { blocker_.store(process, std::memory_order_relaxed); }

@@ -156,15 +156,18 @@ void Mesh::send_frame(int to, FrameHeader header, std::span<const std::byte> sma
   if (board_ != nullptr) board_->show_sent(to, links_[to].frames_sent);
 }
 
-std::optional<Delivery> Mesh::receive(std::chrono::milliseconds patience) {
+Delivery* Mesh::peek(std::chrono::milliseconds patience) {
   while (ready_.empty()) {
-    if (!pump(patience)) return std::nullopt;
+    if (!pump(patience)) return nullptr;
   }
-  std::optional delivery = std::move(ready_[next_ready_++]);
-  if (next_ready_ == ready_.size()) {
-    ready_.clear();
-    next_ready_ = 0;
-  }
+  return &ready_[next_ready_];
+}
+
+std::optional<Delivery> Mesh::receive(std::chrono::milliseconds patience) {
+  Delivery* const next = peek(patience);
+  if (next == nullptr) return std::nullopt;
+  std::optional delivery = std::move(*next);
+  pop();
   return delivery;
 }
 
@@ -182,7 +185,7 @@ bool Mesh::pump(std::chrono::milliseconds patience) {
   if (!frame) {
     if (const auto other = carrier_->dropped_link())
       roster_.fail(*other, "the connection dropped, or could not be made");
-    if (board_ != nullptr) board_->count_empty_wait();
+    if (board_ != nullptr && !carrier_->is_receiving()) board_->count_empty_wait();
     return false;
   }
   if (wire::is_ours(frame->header, roster_.membership, links_.size())) handle(frame->header, frame->payload);

@@ -70,6 +70,14 @@ class Mesh {
   /// Nothing if no packet is whole within the time.
   std::optional<Delivery> receive(std::chrono::milliseconds patience);
   Delivery receive();
+  /// Like receive(), but the packet stays where it is, which spares a small call some moves. It may be taken from
+  /// there, and then pop() must be the next call.
+  Delivery* peek(std::chrono::milliseconds patience);
+  void pop() {
+    if (++next_ready_ != ready_.size()) return;
+    ready_.clear();
+    next_ready_ = 0;
+  }
 
   /// Shared memory if the size is worth it and there is room, or else the heap.
   Buffer<std::byte> allocate(std::size_t size, SharedMemory::Pages pages = SharedMemory::Pages::huge);

@@ -127,6 +127,7 @@ class RingCarrier final : public Carrier {
 
   /// Shared memory cannot drop, and the master sees a death for itself.
   std::optional<int> dropped_link() override { return far_ ? far_->dropped_link() : std::nullopt; }
+  [[nodiscard]] bool is_receiving() const override { return far_ && far_->is_receiving(); }
 
  private:
   struct Link {

@@ -1,7 +1,10 @@
 #include "bsp/transport/socket.hpp"
 
 #include <fmt/format.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstring>
@@ -57,6 +60,8 @@ struct Socket::State {
   zmq::socket_t events;
   zmq::socket_t socket;
   std::set<std::string, std::less<>> connected;
+  /// The descriptors of the TCP connections that others have made.
+  std::set<int> accepted;
   std::chrono::milliseconds patience{-1};
 };
 
@@ -71,7 +76,8 @@ Socket::Socket(Network& network, Guard guard) : state_(std::make_unique<State>(*
 
   static std::atomic<int> monitors = 0;
   const std::string address = fmt::format("inproc://monitor-{}", monitors++);
-  if (zmq_socket_monitor(socket.handle(), address.c_str(), ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CONNECT_RETRIED) != 0)
+  if (zmq_socket_monitor(socket.handle(), address.c_str(),
+                         ZMQ_EVENT_ACCEPTED | ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CONNECT_RETRIED) != 0)
     throw zmq::error_t();
   state_->events.set(zmq::sockopt::linger, 0);
   state_->events.set(zmq::sockopt::rcvhwm, 0);
@@ -141,11 +147,28 @@ std::optional<std::string> Socket::dropped_connection() {
          uninterrupted([&] { return state_->events.recv(endpoint); })) {
     std::uint16_t event = 0;
     std::memcpy(&event, kind.data(), sizeof event);
+    std::int32_t descriptor = 0;
+    std::memcpy(&descriptor, kind.data<std::byte>() + sizeof event, sizeof descriptor);
+    if (event == ZMQ_EVENT_DISCONNECTED) state_->accepted.erase(descriptor);
+    if (event == ZMQ_EVENT_ACCEPTED) {
+      if (endpoint.to_string_view().starts_with("tcp:")) state_->accepted.insert(descriptor);
+      continue;
+    }
     // A listener is always there first, so ZeroMQ would retry in vain, unless it met a Unix socket's full backlog.
     const bool has_failed = event == ZMQ_EVENT_DISCONNECTED || endpoint.to_string_view().starts_with("tcp:");
     if (has_failed && state_->connected.contains(endpoint.to_string_view())) return endpoint.to_string();
   }
   return std::nullopt;
+}
+
+bool Socket::is_receiving() const {
+  constexpr std::uint32_t recent_milliseconds = 200;
+  return std::ranges::any_of(state_->accepted, [](int descriptor) {
+    tcp_info info{};
+    socklen_t size = sizeof info;
+    return ::getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 &&
+           info.tcpi_last_data_recv < recent_milliseconds;
+  });
 }
 
 void Socket::wait(std::span<const int> descriptors, std::chrono::milliseconds patience) {

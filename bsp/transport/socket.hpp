@@ -73,6 +73,10 @@ class Socket {
   /// The endpoint of a connection of this socket's that has dropped, or could not be made.
   std::optional<std::string> dropped_connection();
 
+  /// Returns true if bytes have just come on a TCP connection that this socket has accepted, though they may not make a
+  /// whole frame yet. It knows of the connections up to the last call of dropped_connection().
+  [[nodiscard]] bool is_receiving() const;
+
   /// Waits for a frame, a dropped connection or input on one of `descriptors`, for `patience` at most.
   void wait(std::span<const int> descriptors, std::chrono::milliseconds patience);
 

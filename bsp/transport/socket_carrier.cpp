@@ -75,6 +75,8 @@ class SocketCarrier final : public FarCarrier {
     return static_cast<int>(std::ranges::find(addresses, *endpoint, &wire::Address::endpoint) - addresses.begin());
   }
 
+  [[nodiscard]] bool is_receiving() const override { return socket_.is_receiving(); }
+
  private:
   struct Link {
     /// Empty until the first send.

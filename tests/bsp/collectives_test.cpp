@@ -1,6 +1,7 @@
 #include <sys/resource.h>
+#include <unistd.h>
 
-#include <numeric>
+#include <cmath>
 
 #include "tests/support/jobs.hpp"
 
@@ -105,6 +106,7 @@ void fold_small_values(Group& group) {
   EXPECT_THAT(group.all_reduce(std::vector{own, -own}, bsp::Min{}), ElementsAre(0, -last));
   EXPECT_THAT(group.all_reduce(std::array{own, -own}, bsp::Max{}), ElementsAre(last, 0));
   EXPECT_THAT(group.all_reduce(std::array{1, 2, 3}, bsp::Sum{}), ElementsAre(last + 1, 2 * last + 2, 3 * last + 3));
+  EXPECT_EQ(group.all_reduce(std::pair(own / 2, -own), bsp::Min{}), std::pair(0, -std::min(last, 1)));
   // Only a sum in order loses every one of the small terms.
   EXPECT_EQ(group.all_reduce(own == 0 ? 0x1p53 : 1.0, bsp::Sum{}), 0x1p53);
   EXPECT_EQ(group.scan(own, bsp::Sum{}), own * (own + 1) / 2);
@@ -229,7 +231,7 @@ TEST(Collective, AFoldThatThrowsFailsTheJobEvenIfItIsCaught) {
                       throw std::domain_error("no sum");
                     });
                   } catch (const std::domain_error&) {
-                    peer.log("carrying on");
+                    ::pause();
                   }
                 }).failed_with("peer 0 failed in superstep 0: no sum"));
   }

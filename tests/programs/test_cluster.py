@@ -212,6 +212,17 @@ def test_a_link_that_goes_silent_is_named_within_the_timeout(transport):
     assert re.search(r"the link from peer [01] on node[12] to peer [01] on node[12] went silent .* for 6 s", log), log
 
 
+def test_a_link_that_is_merely_slow_is_left_alone():
+    """The one frame takes over four seconds, which is the timeout."""
+    run("tc qdisc add dev to-node2 root tbf rate 500kbit burst 4kb latency 100ms")
+    try:
+        words = ["--words=32000", "--steps=1", "-Dbsp.heartbeat.timeout.seconds=4", "-Dbsp.tasks.max.attempts=1"]
+        with submitted("ssh", BUILD / "tests/bench/bench_superstep", *words, common=["--peers=2"]) as job:
+            finished(job)
+    finally:
+        run("tc qdisc del dev to-node2 root")
+
+
 def received_by(node):
     return json.loads(run("", *on(node), "ip", "-json", "-statistics", "link", "show", "eth0").stdout)[0]["stats64"][
         "rx"

@@ -23,7 +23,8 @@ class GroupState;
 /// one that is not throws MisuseError.
 ///
 /// Values are folded in the order of the members, from the left. The result therefore has the same bits on every
-/// member and in every run, whatever the transport and the hosts.
+/// member and in every run, whatever the transport and the hosts. A running total may be encoded on its way, so that
+/// assumes a codec which loses nothing.
 ///
 /// The job fails if members make different calls, if they wait for one another in different groups, or if a fold
 /// throws. Catching the error does not prevent that, since every later call throws it again. A fold must not itself

@@ -36,8 +36,8 @@ struct CollectiveCall {
   int hosts = 1;
   /// The size of one member's value. For scatter() and all_to_all() it is what one member sends to one other.
   std::uint64_t bytes = 0;
-  /// True if the call folds plain entries one by one, as Sum does on a vector of numbers.
-  bool is_entrywise = false;
+  /// True if the call folds a number or a small plain struct, or plain entries one by one as Sum does on a vector.
+  bool is_plain = false;
 };
 
 /// The traffic of a call. A figure for a member is what it sends or what it receives, whichever is more.

@@ -91,10 +91,19 @@ inline constexpr bool is_std_array = false;
 template <class T, std::size_t size>
 inline constexpr bool is_std_array<std::array<T, size>> = true;
 
+template <class Fold>
+concept BuiltInFold = std::same_as<Fold, Sum> || std::same_as<Fold, Min> || std::same_as<Fold, Max>;
+
+/// Each member can do such a fold for itself. Any other type may hold what differs between processes, such as the order
+/// of a hash table, so it is folded in one place. The second case admits a std::pair of numbers.
+template <class T, class Fold>
+concept FoldsEverywhere = sizeof(T) <= 256 && (std::is_trivially_copyable_v<T> ||
+                                               (BuiltInFold<Fold> && std::is_trivially_copy_constructible_v<T>));
+
 /// The members can share out such a fold, because each entry of its result depends on that entry alone.
 template <class T, class Fold>
-concept Entrywise = (std::same_as<Fold, Sum> || std::same_as<Fold, Min> || std::same_as<Fold, Max>) &&
-                    (is_a<T, std::vector> || is_std_array<T>) && PlainEntry<typename T::value_type>;
+concept Entrywise =
+    BuiltInFold<Fold> && (is_a<T, std::vector> || is_std_array<T>) && PlainEntry<typename T::value_type>;
 
 /// One member's part in a fold of plain entries.
 struct EntryFold {

@@ -87,8 +87,7 @@ std::optional<T> Collectives::fold_over_members(Collective call, int root, bool 
   } else {
     encoder().write(value);
     detail::TotalOf<T, Fold> total(fold);
-    // Any other type may hold what differs between processes, such as the order of a hash table. It is folded once.
-    fold_encoded(signature, total, std::is_trivially_copyable_v<T> && sizeof(T) <= 256);
+    fold_encoded(signature, total, detail::FoldsEverywhere<T, Fold>);
     if (!gets_result) total.clear();
     return std::move(total.result);
   }
