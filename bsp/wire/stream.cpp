@@ -15,17 +15,23 @@ namespace bsp {
 namespace detail {
 namespace {
 
-constexpr std::align_val_t alignment{64};
+constexpr std::size_t alignment = 64;
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 
+/// It aligns the block by itself. Before version 2.38, glibc cannot reuse a freed aligned block for the next one of the
+/// same size, and its heap fills with holes.
 struct HeapStorage final : Storage {
-  explicit HeapStorage(std::size_t size) : memory(static_cast<std::byte*>(::operator new(size, alignment))) {
+  explicit HeapStorage(std::size_t size) : block(::operator new(size + alignment)) {
+    void* start = block;
+    std::size_t room = size + alignment;
+    memory = static_cast<std::byte*>(std::align(alignment, size, start, room));
     prefer_huge_pages(memory, size);
   }
   HeapStorage(const HeapStorage&) = delete;
   HeapStorage& operator=(const HeapStorage&) = delete;
-  ~HeapStorage() override { ::operator delete(memory, alignment); }
+  ~HeapStorage() override { ::operator delete(block); }
 
+  void* block;
   std::byte* memory;
 };
 
@@ -33,7 +39,7 @@ struct HeapStorage final : Storage {
 struct SmallStorage final : Storage {
   static constexpr std::size_t capacity = 256;
 
-  std::array<std::byte, capacity + static_cast<std::size_t>(alignment)> memory;
+  std::array<std::byte, capacity + alignment> memory;
 };
 
 }  // namespace
@@ -43,9 +49,10 @@ Buffer<std::byte> heap_buffer(std::size_t size) {
     auto storage = std::make_shared_for_overwrite<SmallStorage>();
     void* start = storage->memory.data();
     std::size_t room = storage->memory.size();
-    std::align(static_cast<std::size_t>(alignment), size, start, room);
+    std::align(alignment, size, start, room);
     return {std::move(storage), {static_cast<std::byte*>(start), size}};
   }
+  if (size > PTRDIFF_MAX) throw std::bad_alloc();
   auto storage = std::make_shared<HeapStorage>(size);
   const std::span memory(storage->memory, size);
   return {std::move(storage), memory};

@@ -47,6 +47,7 @@ Hosts::Hosts(const std::filesystem::path& file) {
   for (io::LineCursor lines(mapped.text()); const auto line = lines.next();) {
     std::string plain(line->substr(0, line->find('#')));
     const std::optional<std::string> ipv6_host = take_ipv6_host(plain);
+    const bool has_broken_address = plain.find("::") != std::string::npos;
     for (char& letter : plain)
       letter = std::string_view(":,;=\"").find(letter) == std::string_view::npos ? letter : ' ';
     std::string_view rest = plain;
@@ -56,7 +57,7 @@ Hosts::Hosts(const std::filesystem::path& file) {
     const bool named = ::strcasecmp(count.c_str(), "slots") == 0;
     if (named) count = io::take_word(rest);
     int slots = 0;
-    if ((!ipv6_host && !is_host_name(name)) || !io::trim(rest).empty() ||
+    if (has_broken_address || (!ipv6_host && !is_host_name(name)) || !io::trim(rest).empty() ||
         ((named || !count.empty()) &&
          (!TextCodec<int>::parse(count, slots) || slots < 1 || slots > config::most_peers))) {
       throw InputError(
