@@ -69,9 +69,9 @@ Packet relay_pieces(Team& team, const Branch& branch, int parent) {
 /// Brings a packet to one leader on each host, and from each leader down a binary tree inside its host.
 Packet spread_packet(Team& team, int root, std::uint64_t size, Packet packet) {
   const Layout& layout = team.layout();
-  std::vector<int> leaders;
+  std::vector<int> leaders(layout.hosts.size());
   for (int host = 0; host < layout.hosts.size(); ++host)
-    leaders.push_back(host == layout.hosts.set_of(root) ? root : layout.hosts[host].front());
+    leaders[host] = host == layout.hosts.set_of(root) ? root : layout.hosts[host].front();
   const int leader = leaders[layout.hosts.set_of(layout.self)];
   if (leader == layout.self && leaders.size() > 1) {
     const Branch between_hosts(leaders, root, leader, broadcast_fan_out(size, layout.hosts.size()));

@@ -8,8 +8,23 @@ class Communicator;
 
 namespace bsp::detail {
 
+/// Where a group's values are encoded. Only a member on the same host can use shared memory, and the heap is quicker to
+/// get.
+class EncoderMemory final : public LargeBuffers {
+ public:
+  explicit EncoderMemory(const collective::Team& team) : team_(&team) {}
+
+  Buffer<std::byte> allocate(std::size_t size) override {
+    const collective::Layout& layout = team_->layout();
+    return layout.hosts.around(layout.self).size() > 1 ? team_->mesh().allocate(size) : heap_buffer(size);
+  }
+
+ private:
+  const collective::Team* team_;
+};
+
 /// What stands behind a bsp::Group and its copies. It may outlive the communicator, but then it must not be used.
-class GroupState final : private LargeBuffers {
+class GroupState {
  public:
   GroupState(peer::Communicator& owner, collective::Team members) : communicator(owner), team(std::move(members)) {}
   GroupState(const GroupState&) = delete;
@@ -18,17 +33,11 @@ class GroupState final : private LargeBuffers {
   peer::Communicator& communicator;
   collective::Team team;
   collective::Meeting meeting{team};
+  EncoderMemory encoder_memory{team};
   /// This member's value in the present call.
-  Writer encoder{static_cast<LargeBuffers&>(*this)};
+  Writer encoder{encoder_memory};
   /// The number of split() calls so far.
   std::uint64_t splits = 0;
-
- private:
-  /// Only a member on the same host can use shared memory, and the heap is quicker to get.
-  Buffer<std::byte> allocate(std::size_t size) override {
-    const collective::Layout& layout = team.layout();
-    return layout.hosts.around(layout.self).size() > 1 ? team.mesh().allocate(size) : heap_buffer(size);
-  }
 };
 
 }  // namespace bsp::detail
