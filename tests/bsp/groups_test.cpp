@@ -57,6 +57,7 @@ TEST_P(Groups, ThatWaitForOneAnotherFailTheJobAndAreNamed) {
           [](Peer& peer) {
             // Each pair of peers has a group, and each peer begins with the one that its partner takes second.
             std::vector<Group> without;
+            without.reserve(3);
             for (int left_out = 0; left_out < 3; ++left_out)
               without.push_back(peer.world().split(peer.index() == left_out ? 1 : 0, 0, fmt::format("no{}", left_out)));
             without[previous(peer)].all_reduce(1, bsp::Sum{});
