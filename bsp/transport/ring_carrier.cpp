@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cstring>
 #include <deque>
 #include <map>
@@ -212,10 +211,10 @@ class RingCarrier final : public Carrier {
   detail::Bytes copy_of(std::span<const std::byte> payload) {
     if (payload.size() <= small_->bytes.size()) {
       if (small_.use_count() != 1) small_ = std::make_shared_for_overwrite<SmallPayload>();
-      // Another thread may have read the last payload before it let go.
-      std::atomic_thread_fence(std::memory_order_acquire);
+      // Taking the reference first orders the write after the reads of any thread that has just let go of its own.
+      detail::Bytes copy(small_, std::span(small_->bytes).first(payload.size()));
       io::copy_bytes(payload, small_->bytes.data());
-      return {small_, std::span(small_->bytes).first(payload.size())};
+      return copy;
     }
     Buffer<std::byte> copy = detail::heap_buffer(payload.size());
     io::copy_bytes(payload, copy.data());
