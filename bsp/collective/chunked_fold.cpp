@@ -10,11 +10,6 @@ namespace bsp::collective {
 
 namespace {
 
-Range overlap(Range first, Range second) {
-  const std::size_t begin = std::max(first.begin, second.begin);
-  return {begin, std::max(begin, std::min(first.end, second.end))};
-}
-
 class ChunkedFold {
  public:
   ChunkedFold(Team& team, const detail::EntryFold& fold, std::uint64_t memory)
@@ -55,7 +50,7 @@ class ChunkedFold {
     return slots_.slice(chunk % plan_.window * plan_.chunk_bytes, bytes_of(chunk).size());
   }
   [[nodiscard]] Range wanted_of(std::size_t chunk, int member) const {
-    return overlap(bytes_of(chunk), wanted_bytes(team_, fold_, member));
+    return io::intersection(bytes_of(chunk), wanted_bytes(team_, fold_, member));
   }
 
   bool try_to_offer() {
@@ -125,8 +120,7 @@ class ChunkedFold {
       team_.send(folder(chunk, next), wire::Kind::result, {is_wanted ? result : detail::Bytes(), {}});
     }
     // A result from another host is copied to the slot, from where the members of this one can all read it.
-    const bool is_in_slot = stage_ == last_stage_;
-    if (!is_in_slot) io::copy_bytes(result, room_for(chunk).data());
+    if (stage_ != last_stage_) io::copy_bytes(result, room_for(chunk).data());
     for (const int member : layout_.stages[stage_]) {
       const Range wanted = wanted_of(chunk, member);
       if (!wanted.empty() && result.empty()) Reader::fail();

@@ -2,6 +2,7 @@
 
 #include "bsp/collective/chunked_fold.hpp"
 #include "bsp/collective/sizes.hpp"
+#include "io/copy_bytes.hpp"
 
 namespace bsp::collective {
 
@@ -32,7 +33,7 @@ void scan_entries(Team& team, const detail::EntryFold& fold, bool is_inclusive) 
     const auto own = fold.entries.subspan(at, std::min(step, fold.entries.size() - at));
     Buffer<std::byte> totals = detail::heap_buffer(own.size());
     if (layout.self == 0) {
-      std::copy_n(own.data(), own.size(), totals.data());
+      io::copy_bytes(own, totals.data());
     } else {
       const detail::Bytes before = team.take(layout.self - 1, wire::Kind::partial).body;
       if (before.size() != own.size()) Reader::fail();

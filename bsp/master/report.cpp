@@ -120,15 +120,23 @@ std::string page_of(Json report, JobState& job) {
   return page.replace(page.find(marker), marker.size(), data);
 }
 
+Json process_label(int process, const Json& name) {
+  return {{"ph", "M"}, {"name", "process_name"}, {"pid", process}, {"args", {{"name", name}}}};
+}
+
+Json thread_label(int process, std::size_t thread, std::size_t peer, const std::string& host) {
+  const std::string name = fmt::format("peer {} on {}", peer, host);
+  return {{"ph", "M"}, {"name", "thread_name"}, {"pid", process}, {"tid", thread}, {"args", {{"name", name}}}};
+}
+
 /// The collectives have a process of their own in the trace, since they lie at their true times and the steps do not.
 void add_calls_to_trace(Json& events, std::span<const JobResults::PeerResult> peers) {
   constexpr int process = 2;
-  events.push_back({{"ph", "M"}, {"name", "process_name"}, {"pid", process}, {"args", {{"name", "collectives"}}}});
+  events.push_back(process_label(process, "collectives"));
   std::size_t thread = peers.size();
   for (const auto& [host, summary] : peers) {
-    const std::string name = fmt::format("peer {} on {}", thread++ - peers.size(), host);
-    events.push_back(
-        {{"ph", "M"}, {"name", "thread_name"}, {"pid", process}, {"tid", thread}, {"args", {{"name", name}}}});
+    const std::size_t index = thread++ - peers.size();
+    events.push_back(thread_label(process, thread, index, host));
     for (const wire::CallSpan& span : summary.profile.spans) {
       const wire::GroupUse& group = summary.profile.groups.at(span.group);
       const auto begin = static_cast<std::int64_t>(1e6 * span.start);
@@ -146,11 +154,11 @@ void add_calls_to_trace(Json& events, std::span<const JobResults::PeerResult> pe
 /// Chrome's trace events. Within a superstep the three kinds of time are laid end to end.
 Json trace_of(const Json& report, std::span<const JobResults::PeerResult> peers) {
   Json events = Json::array();
-  events.push_back({{"ph", "M"}, {"name", "process_name"}, {"pid", 1}, {"args", {{"name", report["job"]}}}});
-  int thread = 0;
+  events.push_back(process_label(1, report["job"]));
+  std::size_t thread = 0;
   for (const Json& peer : report["by_peer"]) {
-    const std::string name = fmt::format("peer {} on {}", thread++, peer["host"].get<std::string>());
-    events.push_back({{"ph", "M"}, {"name", "thread_name"}, {"pid", 1}, {"tid", thread}, {"args", {{"name", name}}}});
+    const std::size_t index = thread++;
+    events.push_back(thread_label(1, thread, index, peer["host"].get<std::string>()));
     for (const Json& step : peer["supersteps"]) {
       double time = step["start"];
       for (const char* kind : {"computing", "communicating", "waiting"}) {
