@@ -8,7 +8,7 @@ bsp_add_library(bsp_io io
   seq/container.cpp seq/crc_file.cpp seq/matrix.cpp seq/sequence_file.cpp seq/vectors.cpp seq/writables.cpp
   seq/writer.cpp
   text/chunks.cpp text/columns.cpp text/delimited.cpp text/dialect.cpp text/fields.cpp text/foreign_formats.cpp
-  text/headings.cpp text/libsvm.cpp text/lines.cpp text/market.cpp text/market_header.cpp text/number.cpp text/octave.cpp text/sample.cpp
+  text/headings.cpp text/libsvm.cpp text/lines.cpp text/market.cpp text/market_header.cpp text/market_sparse.cpp text/number.cpp text/octave.cpp text/sample.cpp
   text/table.cpp)
 target_link_libraries(bsp_io PUBLIC bsp::core PRIVATE
   fmt::fmt PkgConfig::xxhash ZLIB::ZLIB BZip2::BZip2 PkgConfig::zstd PkgConfig::lz4 Snappy::snappy Threads::Threads)

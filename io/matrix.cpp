@@ -14,6 +14,8 @@ Matrix::Matrix(std::shared_ptr<const MatrixStorage> storage, std::shared_ptr<Wid
   if (!widened_) widened_ = std::make_shared<Widened>(storage_, ReadOptions{}, [] { return File::scratch({}); });
 }
 
+std::filesystem::path Matrix::name() const { return storage_ ? storage_->name() : std::filesystem::path(); }
+
 ConstMatrixRef Matrix::entries(Block block) const {
   const auto require_inside = [](Range range, std::size_t size, const char* noun) {
     if (range.begin <= range.end && range.end <= size) return;

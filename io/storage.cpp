@@ -34,12 +34,16 @@ class TransposedStorage final : public MatrixStorage {
 
 class SourceInPlace final : public TypedSource {
  public:
-  SourceInPlace(std::shared_ptr<const MatrixStorage> storage, Facts facts)
-      : storage_(std::move(storage)), entries_(storage_->entries()), facts_(std::move(facts)) {}
+  SourceInPlace(std::shared_ptr<const MatrixStorage> storage, Facts facts, bool is_one_dimensional)
+      : storage_(std::move(storage)),
+        entries_(storage_->entries()),
+        facts_(std::move(facts)),
+        is_one_dimensional_(is_one_dimensional) {}
 
   [[nodiscard]] Shape shape() const override { return {entries_.rows, entries_.cols}; }
   [[nodiscard]] ElementType element_type() const override { return entries_.type; }
   [[nodiscard]] Facts facts() const override { return facts_; }
+  [[nodiscard]] bool is_one_dimensional() const override { return is_one_dimensional_; }
   [[nodiscard]] std::shared_ptr<const MatrixStorage> in_place() const override { return storage_; }
 
   void decode_into(const MatrixRef& to, const ReadOptions& options) const override {
@@ -57,6 +61,7 @@ class SourceInPlace final : public TypedSource {
   std::shared_ptr<const MatrixStorage> storage_;
   ConstMatrixRef entries_;
   Facts facts_;
+  bool is_one_dimensional_;
 };
 
 }  // namespace
@@ -74,8 +79,9 @@ std::shared_ptr<const MatrixStorage> transposed_storage(std::shared_ptr<const Ma
   return std::make_shared<TransposedStorage>(std::move(storage));
 }
 
-std::unique_ptr<MatrixSource> source_in_place(std::shared_ptr<const MatrixStorage> storage, Facts facts) {
-  return std::make_unique<SourceInPlace>(std::move(storage), std::move(facts));
+std::unique_ptr<MatrixSource> source_in_place(std::shared_ptr<const MatrixStorage> storage, Facts facts,
+                                              bool is_one_dimensional) {
+  return std::make_unique<SourceInPlace>(std::move(storage), std::move(facts), is_one_dimensional);
 }
 
 void report_rounded_integer(const ReadOptions& options, const std::filesystem::path& file, const std::string& cause) {

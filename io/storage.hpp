@@ -45,6 +45,8 @@ class MatrixSource {
   [[nodiscard]] virtual Shape shape() const = 0;
   [[nodiscard]] virtual ElementType element_type() const { return ElementType::f64; }
   [[nodiscard]] virtual Facts facts() const = 0;
+  /// Returns true if the file calls its one column an array of one dimension.
+  [[nodiscard]] virtual bool is_one_dimensional() const { return false; }
   /// Returns the names of the columns, or none if the file has no header. They last as long as this object.
   [[nodiscard]] virtual std::vector<std::string_view> column_names() const { return {}; }
   /// Returns the entries where they lie, or null if they need decoding.
@@ -67,7 +69,8 @@ class TypedSource : public MatrixSource {
 };
 
 /// Returns a source for a matrix that needs no decoding.
-std::unique_ptr<MatrixSource> source_in_place(std::shared_ptr<const MatrixStorage> storage, Facts facts = {});
+std::unique_ptr<MatrixSource> source_in_place(std::shared_ptr<const MatrixStorage> storage, Facts facts = {},
+                                              bool is_one_dimensional = false);
 
 template <class Ref>
 Ref part_of(const Ref& matrix, Block block) {

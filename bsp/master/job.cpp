@@ -74,6 +74,12 @@ ElementType Job::element_type(const std::filesystem::path& path) const {
   return look_at(state_->plan(), path)->element_type();
 }
 
+bool Job::is_one_dimensional(const std::filesystem::path& path) const {
+  return look_at(state_->plan(), path)->is_one_dimensional();
+}
+
+void Job::add_chart(Chart chart) { state_->results().add_chart(std::move(chart)); }
+
 // In prepare().
 
 void Job::set_default_peer_count(int count) {

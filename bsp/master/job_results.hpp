@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <bsp/chart.hpp>
+
 #include "bsp/wire/mailbox.hpp"
 #include "bsp/wire/protocol.hpp"
 
@@ -16,6 +18,9 @@ class JobResults {
     std::string host;
     wire::Summary summary;
   };
+
+  void add_chart(Chart chart) { charts_.push_back(std::move(chart)); }
+  [[nodiscard]] const std::vector<Chart>& charts() const { return charts_; }
 
   // While the peers run.
 
@@ -48,6 +53,7 @@ class JobResults {
     detail::Packet packet;
   };
 
+  std::vector<Chart> charts_;
   int attempts_ = 0;
   int checkpoints_ = 0;
   std::vector<Report> arrived_;

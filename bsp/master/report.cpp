@@ -81,6 +81,16 @@ Json describe_time(const TimeByCause& time) {
       {"computing", time.computing}, {"imbalance", time.imbalance}, {"barriers", time.barriers}, {"data", time.data}};
 }
 
+Json describe_chart(const Chart& chart) {
+  Json series = Json::array();
+  for (const auto& [name, points] : chart.series) series.push_back({{"name", name}, {"points", points}});
+  return {{"title", chart.title},
+          {"x_label", chart.x_label},
+          {"style", chart.style == Chart::Style::bars ? "bars" : "lines"},
+          {"logarithmic", chart.logarithmic},
+          {"series", std::move(series)}};
+}
+
 Json describe_job(JobState& job, const JobError* failure, double seconds) {
   Json report{{"version", version()},
               {"job", job.plan().name()},
@@ -89,9 +99,11 @@ Json describe_job(JobState& job, const JobError* failure, double seconds) {
               {"seconds", seconds},
               {"counters", job.results().counters()},
               {"outputs", Json::object()},
+              {"charts", Json::array()},
               {"groups", Json::array()},
               {"by_peer", Json::array()}};
   if (!job.results().peers().empty()) report["time_by_cause"] = describe_time(time_by_cause(job.results().peers()));
+  for (const Chart& chart : job.results().charts()) report["charts"].push_back(describe_chart(chart));
   for (const GroupSummary& group : summarise_groups(job.results().peers()))
     report["groups"].push_back(describe_group(group));
   for (const auto& [name, path] : job.outputs().published()) report["outputs"][name] = std::filesystem::absolute(path);

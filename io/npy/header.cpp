@@ -1,6 +1,6 @@
 #include "io/npy/header.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 #include <cstring>
@@ -112,11 +112,11 @@ Header read_header(const MappedFile& file) {
   return header;
 }
 
-std::vector<std::byte> encode_header(Shape shape, std::string_view dtype) {
+std::vector<std::byte> encode_header(std::span<const std::size_t> dimensions, std::string_view dtype) {
   constexpr std::size_t total_bytes = 128;
   constexpr std::size_t length = total_bytes - length_offset - 2;
-  const std::string dictionary =
-      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}, {}), }}", dtype, shape.rows, shape.cols);
+  const std::string dictionary = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}", dtype,
+                                             fmt::join(dimensions, ", "), dimensions.size() == 1 ? "," : "");
   const std::string prefix = std::string(magic) + std::string{1, 0, static_cast<char>(length), 0};
   const std::string text = prefix + dictionary + std::string(length - 1 - dictionary.size(), ' ') + '\n';
   const auto bytes = bytes_of(text);

@@ -26,6 +26,6 @@ struct Header {
 Header read_header(const MappedFile& file);
 
 /// The header of a matrix in C order, padded as NumPy pads it.
-std::vector<std::byte> encode_header(Shape shape, std::string_view dtype);
+std::vector<std::byte> encode_header(std::span<const std::size_t> dimensions, std::string_view dtype);
 
 }  // namespace bsp::io::npy

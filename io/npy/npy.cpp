@@ -77,6 +77,7 @@ class LongDoubleSource final : public MatrixSource {
 
   [[nodiscard]] Shape shape() const override { return array_.shape; }
   [[nodiscard]] Facts facts() const override { return array_.facts(); }
+  [[nodiscard]] bool is_one_dimensional() const override { return array_.header.dimensions.size() == 1; }
 
   void decode(std::span<double> values, const ReadOptions& options) const override {
     const Shape whole = array_.shape;
@@ -108,7 +109,7 @@ std::unique_ptr<MatrixSource> open(SharedFile file, const ReadOptions& options) 
   if (type == ElementType::bf16 && options.note)
     options.note(
         fmt::format("{}: read the raw bytes of dtype {} as bfloat16", file->path.string(), array.header.dtype));
-  return source_in_place(plain_storage(std::move(file), entries), array.facts());
+  return source_in_place(plain_storage(std::move(file), entries), array.facts(), array.header.dimensions.size() == 1);
 }
 
 class NpyLayout final : public DenseLayout {
@@ -117,7 +118,10 @@ class NpyLayout final : public DenseLayout {
 
   [[nodiscard]] std::vector<std::byte> header() const override {
     const char order = size_of(spec_.type) == 1 ? '|' : '<';
-    return encode_header(spec_.shape, order + std::string(codes.at(static_cast<std::size_t>(spec_.type))));
+    const std::array dimensions{spec_.shape.rows, spec_.shape.cols};
+    const std::size_t count = spec_.one_dimensional && spec_.shape.cols == 1 ? 1 : 2;
+    return encode_header(std::span(dimensions).first(count),
+                         order + std::string(codes.at(static_cast<std::size_t>(spec_.type))));
   }
 
  private:

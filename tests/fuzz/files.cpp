@@ -2,6 +2,8 @@
 #include <cstdlib>
 #include <fstream>
 
+#include <bsp/io/sparse.hpp>
+
 #include "io/format.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
@@ -34,8 +36,16 @@ std::size_t count_records(const RecordFile& records, std::size_t size, std::size
   return count;
 }
 
+/// Two splits must together give the entries of the whole file.
+void read_sparse(const SharedFile& file) {
+  const std::size_t size = file->bytes().size();
+  const auto count = [&](Range bytes) { return read_sparse_entries(file->text(), bytes, file->path).size(); };
+  if (count({0, size}) != count({0, size / 2}) + count({size / 2, size})) std::abort();
+}
+
 void read(const SharedFile& file) {
   const std::size_t size = file->bytes().size();
+  if (extension == ".mtx" && size % 3 == 0) return read_sparse(file);
   if (const auto records = open_records(file)) {
     if (count_records(*records, size, size) != count_records(*records, size, size / 2)) std::abort();
     return;
@@ -56,6 +66,7 @@ extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
   const auto corpus = fuzzing::corpus_folder(*argc, *argv);
   if (corpus.empty()) return 0;
   std::ofstream(corpus / "table") << "Title\n,x,y,kind\n#a,1.0,,red\n,,,\n\"b,c\",NA,2.5-100,blue\nTotal,3,4,x\n";
+  std::ofstream(corpus / "sparse") << "%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 1 4\n2 1 -1.5\n";
   std::ofstream(corpus / "libsvm") << "1 qid:2 1:0.5 3:2 # note\n-1\n";
   std::ofstream(corpus / "octave") << "# name: S\n# type: sparse matrix\n# nnz: 1\n# rows: 2\n# columns: 2\n1 2 4\n";
   for (const std::string codec : {"none", "zlib", "gzip", "bzip2", "snappy", "lz4", "zstd"}) {

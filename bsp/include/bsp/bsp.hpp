@@ -5,6 +5,7 @@
 #include <bsp/app.hpp>
 #include <bsp/array.hpp>
 #include <bsp/channel.hpp>
+#include <bsp/chart.hpp>
 #include <bsp/codec.hpp>
 #include <bsp/collectives.hpp>
 #include <bsp/config.hpp>

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <bsp/channel.hpp>
+#include <bsp/chart.hpp>
 #include <bsp/config.hpp>
 #include <bsp/detail/record_type.hpp>
 #include <bsp/io/matrix.hpp>
@@ -79,6 +80,12 @@ class Job {
   [[nodiscard]] MatrixOutline outline(const std::filesystem::path& path, Stored stored = Stored::as_is) const;
   /// Returns the element type of a matrix file without decoding it. Throws InputError if the file is not a matrix.
   [[nodiscard]] ElementType element_type(const std::filesystem::path& path) const;
+  /// Returns true if a file holds an array of one dimension, which the app sees as one column. Throws InputError if
+  /// the file is not a matrix.
+  [[nodiscard]] bool is_one_dimensional(const std::filesystem::path& path) const;
+
+  /// Adds a picture to the job's `--report`, where it appears even if the job then fails.
+  void add_chart(Chart chart);
 
   /// Prints a line on stderr, formatted by fmt, unless the user has given `--quiet`.
   template <class... Arguments>

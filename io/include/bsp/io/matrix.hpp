@@ -21,10 +21,19 @@ struct MatrixSpec {
   /// Describes a matrix of `size` whose entries are `stored`.
   MatrixSpec(Shape size, ElementType stored) : shape(size), type(stored) {}
 
+  /// Describes one column of `size` entries, which a `.npy` file stores as an array of one dimension.
+  static MatrixSpec vector(std::size_t size, ElementType stored) {
+    MatrixSpec spec({size, 1}, stored);
+    spec.one_dimensional = true;
+    return spec;
+  }
+
   /// The numbers of rows and of columns.
   Shape shape;
   /// The type that the file stores.
   ElementType type;
+  /// It is true if vector() has made this description.
+  bool one_dimensional = false;
 };
 
 /// A rectangle of a matrix as row-major values of T. It keeps its memory alive, and copies share that memory.
@@ -58,6 +67,8 @@ class Matrix {
 
   /// Returns the numbers of rows and of columns.
   [[nodiscard]] Shape shape() const { return {entries_.rows, entries_.cols}; }
+  /// Returns the name of the file, for messages. It is empty for a matrix that has none.
+  [[nodiscard]] std::filesystem::path name() const;
   /// Returns the type that the file stores. Text and SequenceFiles count as f64.
   [[nodiscard]] ElementType element_type() const { return entries_.type; }
 
