@@ -157,6 +157,12 @@
       kernels that the processor can run, and OpenBLAS where that is faster.</description>
   </property>
   <property>
+    <name>bsp.search.screen</name>
+    <value>true</value>
+    <description>Whether knn and kmeans rule out pairs of rows with a product in integers on the CPU. With false they use
+      one in doubles, which is slower and gives the same result.</description>
+  </property>
+  <property>
     <name>bsp.device.memory</name>
     <value></value>
     <description>The memory for matrix products on one GPU, which its peers share. Without it, nine tenths of the

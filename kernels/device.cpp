@@ -10,6 +10,7 @@
 #include <bsp/kernels/strassen_depth.hpp>
 
 #include "kernels/result.hpp"
+#include "kernels/search/cpu_searcher.hpp"
 
 namespace bsp::kernels {
 namespace {
@@ -111,6 +112,10 @@ void Device::copy_bytes(Direction /*direction*/, void* to, const void* from, std
   std::memcpy(to, from, bytes);
 }
 
+std::unique_ptr<Searcher> Device::searcher(const SearchOptions& options) {
+  return search::make_cpu_searcher(options, search::screens_for(options.cpu_kernel));
+}
+
 std::size_t Device::longest_sum(GemmShape shape, ElementType /*type*/, const GemmOptions& options) const {
   // Under Strassen's recursion, an entry also collects up to four products for each level.
   const int depth = std::min(options.strassen_depth, deepest_strassen);
@@ -153,7 +158,11 @@ void Device::gemm(const Gemm& product) {
     throw std::invalid_argument(
         fmt::format("a product of {} x {} does not fit {} x {}", a.rows, b.cols, c.rows, c.cols));
   }
-  if (c.by_columns) return gemm({b.transposed(), a.transposed(), c.transposed(), alpha, beta, options});
+  if (c.by_columns) {
+    Gemm turned{b.transposed(), a.transposed(), c.transposed(), alpha, beta, options};
+    turned.options.only_upper = false;
+    return gemm(turned);
+  }
   TiledGemm tiled{a, b, c.type, {}, alpha, beta, options};
   if (c.rows != 0 && c.cols != 0) tiled.tiles.push_back({0, 0, c.rows, c.cols});
   WholeMatrix sink(c);

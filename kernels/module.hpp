@@ -13,7 +13,7 @@
 namespace bsp::kernels {
 
 /// Changes with every change to Module or Device.
-inline constexpr int module_version = 3;
+inline constexpr int module_version = 4;
 
 /// What one peer may use.
 struct Share {

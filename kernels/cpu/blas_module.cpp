@@ -5,6 +5,7 @@
 namespace cpu = bsp::kernels::cpu;
 
 const cpu::BlasModule bsp_blas_module{
+    .choose_kernels = cpu::correct_kernel_choice,
     .start =
         [](int threads) {
           cpu::correct_kernel_choice();

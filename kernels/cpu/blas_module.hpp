@@ -12,6 +12,8 @@ struct BlasModule {
   template <class T>
   using Gemm = void (*)(MatrixView<const T> a, MatrixView<const T> b, MatrixView<T> c, bool accumulate);
 
+  /// Corrects OpenBLAS's choice of kernels. `start` does so too.
+  void (*choose_kernels)();
   void (*start)(int threads);
   std::string (*describe)();
   Gemm<double> multiply_doubles;

@@ -68,12 +68,14 @@ class CpuDevice final : public BuiltinDevice {
     has_packed_ = has_packed_ || !with_blas;
     const auto multiply = [&](const Gemm& part) { with_blas ? (*blas_)(part) : (*packed_)(part); };
     for (const Tile& tile : product.tiles) {
-      const Gemm part{product.a.part(tile.row, 0, tile.rows, k),
-                      product.b.part(0, tile.col, k, tile.cols),
-                      place_tile(sink, product, tile).values,
-                      product.alpha,
-                      product.beta,
-                      product.options};
+      Gemm part{product.a.part(tile.row, 0, tile.rows, k),
+                product.b.part(0, tile.col, k, tile.cols),
+                place_tile(sink, product, tile).values,
+                product.alpha,
+                product.beta,
+                product.options};
+      // The kernels measure the diagonal from the corner of the tile, and Strassen's sums need every block.
+      part.options.only_upper = part.options.only_upper && tile.row >= tile.col && part.options.strassen_depth == 0;
       const auto start = std::chrono::steady_clock::now();
       if (product.options.arithmetic(product.type) == product.type) {
         multiply(part);

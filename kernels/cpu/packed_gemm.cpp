@@ -167,6 +167,11 @@ class Run {
       if (panel + fetching == panels) next = take_task();
       const std::size_t col = first + panel * kernels_.panel_cols;
       call.cols = std::min(kernels_.panel_cols, step.b.cols - col);
+      if (product_.options.only_upper) {
+        const std::size_t end = step.b.col + col + call.cols;
+        if (end <= chunk.row) continue;
+        call.rows = std::min(chunk.rows, end - chunk.row);
+      }
       call.b = step.packed_b + col * call.depth;
       call.next_b = step.packed_b + (panel + 1 < panels ? col + kernels_.panel_cols : first) * call.depth;
       call.next_a = next ? lookahead(*next, panels - 1 - panel) : Lookahead{};

@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "kernels/cuda/check.hpp"
+#include "kernels/cuda/search.hpp"
 #include "kernels/cuda/tiled.hpp"
 #include "kernels/cuda/transfer.hpp"
 #include "kernels/streaming/streamed_device.hpp"
@@ -105,6 +106,10 @@ class CudaGpu final : public streaming::Gpu {
   Launch gemm(const Operands<float>& operands, const GemmOptions& options) override {
     return multiply(operands, options, CUDA_R_32F,
                     options.precision == Precision::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F);
+  }
+
+  std::unique_ptr<search::CardKernels> search_kernels() override {
+    return make_search_kernels([this] { return on(Stream::compute); });
   }
 
   Event record(Stream stream) override {

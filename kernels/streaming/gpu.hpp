@@ -7,6 +7,7 @@
 
 #include <bsp/kernels/device.hpp>
 
+#include "kernels/search/card.hpp"
 #include "kernels/streaming/operands.hpp"
 #include "kernels/streaming/transfer.hpp"
 
@@ -61,6 +62,9 @@ class Gpu {
   virtual void transfer(const Transfer& /*transfer*/) { throw std::runtime_error("this device keeps no operands"); }
   virtual Launch gemm(const Operands<double>& operands, const GemmOptions& options) = 0;
   virtual Launch gemm(const Operands<float>& operands, const GemmOptions& options) = 0;
+
+  /// Returns null if the device has no kernels for searches. They run on the compute stream.
+  virtual std::unique_ptr<search::CardKernels> search_kernels() { return nullptr; }
 
   virtual Event record(Stream stream) = 0;
   /// What is added to `stream` from now on runs after `event`.

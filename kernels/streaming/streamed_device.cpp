@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/builtin_device.hpp"
+#include "kernels/search/card_searcher.hpp"
 #include "kernels/streaming/pipeline.hpp"
 
 namespace bsp::kernels::streaming {
@@ -30,6 +31,13 @@ class StreamedDevice final : public BuiltinDevice {
   }
 
   void set_sharers(int count) override { share_.sharers = std::max(count, 1); }
+
+  [[nodiscard]] std::unique_ptr<Searcher> searcher(const SearchOptions& options) override {
+    std::unique_ptr<search::CardKernels> kernels = gpu_->search_kernels();
+    if (!kernels) return Device::searcher(options);
+    return search::make_card_searcher(*this, std::move(kernels), options,
+                                      std::min(budget(), gpu_->free_bytes() / 10 * 9));
+  }
 
  private:
   [[nodiscard]] std::uint64_t budget() const {

@@ -58,6 +58,8 @@ struct Statistics {
 
 template <class T>
 class DeviceBuffer;
+class Searcher;
+struct SearchOptions;
 
 /// A peer's processor or GPU, which open() or DeviceChoice::open() returns.
 ///
@@ -101,6 +103,10 @@ class Device {
   /// and must not outlive the device. Throws if the device lacks the memory.
   template <class T>
   [[nodiscard]] DeviceBuffer<T> allocate(std::size_t size);
+
+  /// Returns something that finds nearest rows on this device, as bsp/kernels/search.hpp describes. By default it works
+  /// on the host.
+  [[nodiscard]] virtual std::unique_ptr<Searcher> searcher(const SearchOptions& options);
 
   /// Returns the cudaStream_t for an app's own kernels, or null on other back ends. The call also makes the card
   /// current on this thread. A buffer's copies wait for whatever was launched on the stream.

@@ -48,6 +48,9 @@ struct GemmOptions {
   /// The most levels of Strassen's recursion for each tile, on the cpu back end. Its error is bounded in norm, and not
   /// entry by entry. See strassen_depth.hpp.
   int strassen_depth = 0;
+  /// If it is true, only the entries of C on and above its diagonal are wanted, and the others may be left with any
+  /// value. The CPU's own kernels then do half the work for a symmetric product such as X'X.
+  bool only_upper = false;
 
   /// Throws std::invalid_argument if no kernel can run with these options.
   void check() const;

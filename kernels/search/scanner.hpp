@@ -1,0 +1,93 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "kernels/search/packed_rows.hpp"
+
+namespace bsp::kernels::search {
+
+/// The rows with the numbers from `first` up to, but not including, `end`.
+struct Run {
+  std::size_t first = 0;
+  std::size_t end = 0;
+
+  [[nodiscard]] std::size_t size() const { return end - first; }
+  friend bool operator==(Run, Run) = default;
+};
+
+/// What the threads of one call have in common.
+struct ScanPlan {
+  const Screens& screens;
+  const Frame& frame;
+  const NumberedRows& base;
+  Pairing pairing;
+  /// The first tier to try. Without one, every key is computed.
+  std::optional<Tier> tier;
+  /// The bytes that the packed queries of a thread may take, and its packed block of the base.
+  std::size_t query_bytes;
+  std::size_t block_bytes;
+};
+
+/// One thread's part of a search. It screens pairs in the fastest tier that rules out enough of them.
+class Scanner {
+ public:
+  Scanner(const RowRoutines& routines, Metric metric) : base_(routines, metric, false) {}
+
+  /// Starts a call. `plan` must outlast the scans that follow.
+  void begin(const ScanPlan& plan);
+
+  /// Offers the base rows of `blocks` to the lists of `queries`. `offered` is empty, or names for each query a base row
+  /// that its list has had already.
+  void scan(const LoadedRows& queries, std::span<const Run> blocks, NeighbourLists& lists,
+            std::span<const std::int32_t> offered = {});
+
+  /// Returns how many keys it has computed, in all calls.
+  [[nodiscard]] std::uint64_t computed() const { return computed_; }
+
+ private:
+  template <Tier tier>
+  struct Operands {
+    PackedRows<tier> queries;
+    PackedRows<tier> base;
+    cpu::Workspace base_memory;
+    /// The rows that `base` holds.
+    Run block;
+    std::vector<typename PackedRows<tier>::Real> base_needs;
+  };
+  template <Tier tier>
+  using StripOf = Strip<typename PackedRows<tier>::Word, typename PackedRows<tier>::Real>;
+
+  template <Tier tier>
+  void scan_in(Run queries, std::span<const Run> blocks);
+  template <Tier tier>
+  void scan_after(Run queries, std::span<const Run> blocks);
+  template <Tier tier>
+  std::size_t screen_block(Run queries, Run block);
+  template <Tier tier>
+  void take_survivors(StripOf<tier>& strip, Run queries, std::size_t first_query, std::size_t first_column);
+  template <Tier tier>
+  [[nodiscard]] const auto& screen() const;
+  void compute_all(Run queries, std::span<const Run> blocks);
+  void load_block(Run block);
+  [[nodiscard]] bool is_wanted(std::size_t query, std::size_t row) const;
+  /// Computes the key of a pair and offers it. Returns true if a list has taken it.
+  bool compute(std::size_t query, std::size_t row);
+
+  const ScanPlan* plan_ = nullptr;
+  const LoadedRows* queries_ = nullptr;
+  NeighbourLists* lists_ = nullptr;
+  std::span<const std::int32_t> offered_;
+  LoadedRows base_;
+  Run loaded_;
+  std::tuple<Operands<Tier::int8>, Operands<Tier::int16>, Operands<Tier::doubles>> operands_;
+  /// All tiers pack their queries here, since a tier that has given up does not need its own again.
+  cpu::Workspace query_memory_;
+  /// How many more keys the present tier may compute in vain before it gives up.
+  double credit_ = 0;
+  std::uint64_t computed_ = 0;
+};
+
+}  // namespace bsp::kernels::search
