@@ -1,4 +1,5 @@
-# Defines bsp::bsp, bsp::core, bsp::graph, bsp::io and bsp::kernels, and bsp::testing where GoogleTest is installed.
+# Defines bsp::bsp, bsp::core, bsp::graph, bsp::io, bsp::kernels and bsp::linalg.
+# It also defines bsp::testing where GoogleTest is installed.
 include(CMakeFindDependencyMacro)
 find_dependency(fmt 9)
 include(${CMAKE_CURRENT_LIST_DIR}/bspTargets.cmake)

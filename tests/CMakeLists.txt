@@ -33,18 +33,27 @@ bsp_add_suite(graph SOURCES bsp/graph_test.cpp LIBRARIES bsp::graph)
 
 bsp_add_suite(kernels
   SOURCES kernels/cpu_gemm_test.cpp kernels/gemm_test.cpp kernels/openblas_test.cpp kernels/pipeline_test.cpp
-          kernels/select_test.cpp ${PROJECT_SOURCE_DIR}/kernels/cpu/openblas.cpp
+          kernels/search_test.cpp kernels/select_test.cpp ${PROJECT_SOURCE_DIR}/kernels/cpu/openblas.cpp
   LIBRARIES bsp::kernels PkgConfig::openblas)
 if(BSP_HAS_CUDA)
   target_sources(kernels_test PRIVATE kernels/cuda_guard_test.cpp)
   target_link_libraries(kernels_test PRIVATE bsp_tiled)
 endif()
+# SIMDe imitates AVX-512, so that the screens for VNNI can be tested on any processor.
+find_path(BSP_SIMDE simde/x86/avx512/dpbusd.h)
+if(BSP_SIMDE)
+  target_sources(kernels_test PRIVATE kernels/imitated_vnni.cpp)
+  target_compile_definitions(kernels_test PRIVATE HAS_SIMDE)
+  set_source_files_properties(kernels/imitated_vnni.cpp PROPERTIES COMPILE_OPTIONS "-O1;-Wno-psabi")
+endif()
 # CUDA kernels on the CPU. They switch fibres millions of times, so this suite is optimised.
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS context)
-bsp_add_suite(shim SOURCES kernels/shim.cpp kernels/shim_test.cpp LIBRARIES bsp::kernels Boost::context)
-target_compile_options(shim_test PRIVATE -O1 -Wno-unknown-pragmas -fno-sanitize=address)
+bsp_add_suite(shim SOURCES kernels/shim.cpp kernels/shim_search_test.cpp kernels/shim_test.cpp
+              LIBRARIES bsp::kernels Boost::context)
+target_compile_options(shim_test PRIVATE -O1 -ffp-contract=off -Wno-unknown-pragmas -fno-sanitize=address)
 
 bsp_add_suite(matmul SOURCES apps/matmul_test.cpp LIBRARIES bsp_matmul)
+bsp_add_suite(linalg SOURCES linalg/checks_test.cpp linalg/library_test.cpp LIBRARIES bsp::linalg)
 
 # Stands in for NVIDIA's driver, so that the choice of a back end can be tested on any machine.
 add_library(mock_driver MODULE kernels/mock_driver.cpp)

@@ -1,198 +1,191 @@
-// Conjugate gradients for a Poisson problem on the unit square. It shows an app's own GPU kernels beside a CPU path,
-// vectors that stay on the device and go into checkpoints, a halo exchange and all_reduce.
+// Conjugate gradients, for a user's sparse system or for a Poisson problem.
 #include <cmath>
-#include <numeric>
 
-#include <bsp/bsp.hpp>
-#include <bsp/kernels/device_choice.hpp>
+#include <bsp/linalg/cg.hpp>
 
-#include "stencil.hpp"
+#include "../common/linalg_app.hpp"
+#include "poisson.hpp"
 
 namespace cg {
 namespace {
 
-using bsp::kernels::Backend;
-using bsp::kernels::DeviceBuffer;
+namespace linalg = bsp::linalg;
 
-struct Outcome {
-  int iterations = 0;
-  /// The residual that the recurrence carries. It goes on shrinking after rounding has stopped the true one.
-  double residual = 0;
-  double true_residual = 0;
-  double error = 0;
+constexpr std::size_t usual_size = 256;
+
+struct SystemOutcome {
+  linalg::CgOutcome solver;
+  /// The residual of the solution as the file stores it.
+  double stored_residual = 0;
+
+  auto fields() { return std::tie(solver, stored_residual); }
 };
 
-constexpr bsp::Channel<bsp::Array<double>> halos{"halos"};
+constexpr bsp::LineInput sparse_a{"entries of A"};
+constexpr bsp::MatrixInput dense_a{"A"};
+constexpr bsp::MatrixInput input_b{"b"};
 constexpr bsp::MatrixOutput solution{"solution"};
-constexpr bsp::Value<Outcome> outcome{"outcome"};
+constexpr bsp::Value<bool> a_is_sparse{"A is sparse"};
+constexpr bsp::Value<bsp::ElementType> solution_type{"type of the solution"};
+constexpr bsp::Value<PoissonOutcome> poisson_outcome{"Poisson outcome"};
+constexpr bsp::Value<SystemOutcome> system_outcome{"system outcome"};
 
-// The five-point stencil is exact for cubics, so this solves the discrete problem too, and any error is the solver's.
-double known_solution(double x, double y) { return x * (1 - x * x) * y * (1 - y); }
-double source(double x, double y) { return 6 * x * y * (1 - y) + 2 * x * (1 - x * x); }
-
-/// One peer's rows of the grid, on its device.
-class Solver {
- public:
-  Solver(bsp::Peer& peer, bsp::kernels::Device& device, std::size_t size)
-      : peer_(peer), device_(device), size_(size), rows_(peer.split(size)), points_(rows_.size() * size) {
-    const std::vector<double> right_side = sample_right_side();
-    x_.write(0, std::vector<double>(x_.size()));
-    p_.write(0, std::vector<double>(p_.size()));
-    p_.write(size, right_side);
-    r_.write(0, right_side);
-    norm_ = first_norm_ =
-        peer.all_reduce(std::inner_product(right_side.begin(), right_side.end(), right_side.begin(), 0.0), bsp::Sum{});
-  }
-
-  /// Returns the iterations that it took.
-  int solve(double tolerance, int limit) {
-    for (const int round : peer_.rounds(limit, x_, r_, p_, norm_)) {
-      if (!(residual() > tolerance)) return round;
-      exchange_halos();
-      const double alpha = norm_ / total(Apply{});
-      const double previous = std::exchange(norm_, total(Advance{alpha}));
-      sweep(Turn{norm_ / previous});
-    }
-    return limit;
-  }
-
-  [[nodiscard]] double residual() const { return std::sqrt(norm_ / first_norm_); }
-  [[nodiscard]] bsp::Block block() const { return {rows_, {0, size_}}; }
-  [[nodiscard]] std::vector<double> values() const { return x_.read(0, points_); }
-
-  /// Returns |b - A x| / |b|, computed from the solution. It overwrites the direction, so call it after solve().
-  double true_residual() {
-    p_.write(size_, values());
-    exchange_halos();
-    sweep(Apply{});
-    const std::vector<double> product = q_.read(0, points_);
-    const std::vector<double> right_side = sample_right_side();
-    double norm = 0;
-    for (std::size_t at = 0; at < points_; ++at) norm += std::pow(right_side[at] - product[at], 2);
-    return std::sqrt(peer_.all_reduce(norm, bsp::Sum{}) / first_norm_);
-  }
-
-  /// The largest difference from the known solution, over all peers.
-  double error() {
-    const std::vector<double> found = values();
-    const std::vector<double> known = sample(known_solution);
-    double largest = 0;
-    for (std::size_t at = 0; at < points_; ++at) largest = std::max(largest, std::abs(found[at] - known[at]));
-    return peer_.all_reduce(largest, bsp::Max{});
-  }
-
- private:
-  [[nodiscard]] std::vector<double> sample(auto function) const {
-    const auto place = [&](std::size_t index) {
-      return static_cast<double>(index + 1) / static_cast<double>(size_ + 1);
-    };
-    std::vector<double> values(points_);
-    for (std::size_t at = 0; at < points_; ++at)
-      values[at] = function(place(at % size_), place(rows_.begin + at / size_));
-    return values;
-  }
-
-  [[nodiscard]] std::vector<double> sample_right_side() const {
-    const double h = 1 / static_cast<double>(size_ + 1);
-    return sample([&](double x, double y) { return h * h * source(x, y); });
-  }
-
-  /// Only the last peers can be without rows, so the neighbours are always the peers before and after.
-  void exchange_halos() {
-    if (!rows_.empty() && rows_.begin > 0) peer_.send(peer_.index() - 1, halos, p_.read(size_, size_));
-    if (!rows_.empty() && rows_.end < size_) peer_.send(peer_.index() + 1, halos, p_.read(points_, size_));
-    peer_.sync();
-    for (const auto& [from, row] : peer_.messages(halos)) p_.write(from < peer_.index() ? 0 : size_ + points_, row);
-  }
-
-  /// Leaves this peer's sum in `sums_`, in one or more parts.
-  template <class Step>
-  void sweep(Step step) {
-    const Strip strip{static_cast<std::int64_t>(points_),
-                      static_cast<std::int64_t>(size_),
-                      x_.data(),
-                      r_.data(),
-                      p_.data() + size_,
-                      q_.data()};
-#ifdef CG_HAS_CUDA
-    if (on_gpu()) return launch_sweep(strip, step, sums_.data(), device_.stream());
-#endif
-    double sum = 0;
-    for (std::int64_t at = 0; at < strip.points; ++at) sum += step(strip, at);
-    *sums_.data() = sum;
-  }
-
-  template <class Step>
-  double total(Step step) {
-    sweep(step);
-    const std::vector<double> sums = sums_.read(0, sums_.size());
-    return peer_.all_reduce(std::accumulate(sums.begin(), sums.end(), 0.0), bsp::Sum{});
-  }
-
-  [[nodiscard]] bool on_gpu() const { return device_.info().backend == Backend::cuda; }
-
-  bsp::Peer& peer_;
-  bsp::kernels::Device& device_;
-  std::size_t size_;
-  bsp::Range rows_;
-  std::size_t points_;
-  DeviceBuffer<double> x_{device_, points_};
-  DeviceBuffer<double> r_{device_, points_};
-  DeviceBuffer<double> p_{device_, points_ + 2 * size_};
-  DeviceBuffer<double> q_{device_, points_};
-  DeviceBuffer<double> sums_{device_, on_gpu() ? std::size_t{partial_sums} : 1};
-  /// r . r, now and at the start.
-  double norm_ = 0;
-  double first_norm_ = 0;
-};
-
-class ConjugateGradients : public bsp::App {
+class ConjugateGradients : public apps::LinalgApp {
  public:
   void options(bsp::Options& options) override {
     options.describe(
-        "Solves a Poisson problem on the unit square by conjugate gradients, and compares with its known solution.");
-    options.add("size", size_, "inner grid points along each side").at_least(1);
-    options.add("tolerance", tolerance_, "stop once the residual has shrunk by this factor").at_least(0);
-    options.add("iterations", iterations_, "fail if it takes more").at_least(1);
-    options.add("output,o", output_, "for the solution, as a matrix");
-    devices_.add_to(options);
+        "Solves A x = b for a sparse, symmetric, positive definite A by conjugate gradients. With no files it solves a "
+        "Poisson problem on the unit square, and compares with its known solution.");
+    options.add("matrix-a,a", a_, "A, as a Matrix Market coordinate file or in any dense format");
+    options.add("vector-b,b", b_, "b, as one column or one row in any matrix format");
+    options
+        .add("size", size_, fmt::format("the Poisson problem's inner points along each side (default: {})", usual_size))
+        .at_least(1);
+    options.add("tolerance", limits_.tolerance, "stop once the residual has shrunk by this factor").at_least(0);
+    options.add("iterations", limits_.iterations, "fail if it takes more").at_least(1);
+    options.add("output,o", output_, "for the solution");
+    add_common_options(options, "f64");
+    add_device_options(options);
   }
 
   void prepare(bsp::Job& job) override {
-    if (devices_.select(job).backend == Backend::openmp) throw bsp::InputError("cg has kernels for cpu and cuda only");
-    output_ = job.add_output(solution, {size_, size_}, output_);
+    if (a_.empty() != b_.empty()) throw bsp::InputError("-a and -b go together: give both");
+    if (!a_.empty() && size_)
+      throw bsp::InputError("--size is for the Poisson problem, so it cannot go with -a and -b");
+    a_.empty() ? prepare_poisson(job) : prepare_system(job);
   }
 
-  void bsp(bsp::Peer& peer) override {
-    const auto device = devices_.open(peer);
-    devices_.compare_devices(peer, *device);
-    Solver solver(peer, *device, size_);
-    const int iterations = solver.solve(tolerance_, iterations_);
-    peer.write(solution, solver.block(), solver.values());
-    peer.report(outcome, {iterations, solver.residual(), solver.true_residual(), solver.error()});
+  void setup(bsp::Peer& /*peer*/) override {
+    if (!a_.empty()) use_no_device();
+  }
+
+  void compute(bsp::Peer& peer, linalg::Context& context) override {
+    if (!a_.empty()) return solve_system(peer, context);
+    const PoissonOutcome outcome = solve_poisson(peer, *context.device, size_.value_or(usual_size), limits_.tolerance,
+                                                 limits_.iterations, solution);
+    if (peer.index() == 0) peer.report(poisson_outcome, outcome);
   }
 
   void finish(bsp::Job& job) override {
-    const Outcome result = job.reports(outcome).values().front();
-    if (!(result.residual <= tolerance_)) {
-      throw std::runtime_error(
-          fmt::format("the residual is still {:.2e} after {} iterations", result.residual, result.iterations));
-    }
-    if (result.true_residual > tolerance_)
-      job.warn("rounding keeps the residual at {:.2e}, so a tolerance of {} cannot be reached", result.true_residual,
-               tolerance_);
+    const std::string result = a_.empty() ? judge_poisson(job) : judge_system(job);
     job.publish();
-    fmt::print("Converged after {} iterations, with residual {:.2e} and largest error {:.2e}\n", result.iterations,
-               result.true_residual, result.error);
+    fmt::print("Converged after {}\n", result);
     job.log("The solution is in {}", output_.string());
   }
 
  private:
-  std::size_t size_ = 256;
-  double tolerance_ = 1e-10;
-  int iterations_ = 100'000;
-  std::filesystem::path output_;
-  bsp::kernels::DeviceChoice devices_;
+  void prepare_poisson(bsp::Job& job) {
+    if (devices().select(job).backend == bsp::kernels::Backend::openmp)
+      throw bsp::InputError("cg has kernels for cpu and cuda only");
+    use_no_device();  // It has been chosen now.
+    const std::size_t size = size_.value_or(usual_size);
+    const auto estimate = [&](const linalg::Resources& resources) {
+      linalg::Estimate found = estimate_cg(size * size, 0, resources);
+      found.method = "conjugate gradients on a stencil; the time to compute is that of one iteration";
+      return found;
+    };
+    if (plan(job, estimate, 0))
+      output_ = add_output(job, solution, {{size, size}, result_type(bsp::ElementType::f64)}, output_);
+  }
+
+  void prepare_system(bsp::Job& job) {
+    use_no_device();
+    const auto [shape, needs_decoding, format] = job.outline(a_);
+    if (shape.rows != shape.cols)
+      throw bsp::InputError(a_, fmt::format("is {} x {}, and not square", shape.rows, shape.cols));
+    const bool is_sparse = format == "Matrix Market, coordinate" && !std::filesystem::is_directory(a_);
+    const bsp::ElementType a_type = is_sparse ? bsp::ElementType::f64 : add_input(job, dense_a, a_).type;
+    const bsp::MatrixSpec b = add_input(job, input_b, b_);
+    if (std::min(b.shape.rows, b.shape.cols) != 1 || b.shape.rows * b.shape.cols != shape.rows)
+      throw bsp::InputError(
+          b_, fmt::format("is {} x {}, and A needs a vector of {}", b.shape.rows, b.shape.cols, shape.rows));
+    // A line of the file has about this many bytes, and may stand for two entries.
+    constexpr std::size_t bytes_for_an_entry = 12;
+    const std::uint64_t bytes = is_sparse ? std::filesystem::file_size(a_) : bytes_of({shape, a_type});
+    const std::size_t entries = is_sparse ? bytes / bytes_for_an_entry : shape.rows * shape.cols;
+    if (!plan(
+            job,
+            [&](const linalg::Resources& resources) {
+              return estimate_cg(b.shape.rows * b.shape.cols, entries, resources);
+            },
+            bytes))
+      return;
+    if (is_sparse) job.add_input(sparse_a, {a_});
+    bsp::MatrixSpec x({shape.rows, 1}, result_type(a_type, b.type));
+    x.one_dimensional = job.is_one_dimensional(b_);
+    job.share(a_is_sparse, is_sparse);
+    job.share(solution_type, x.type);
+    output_ = add_output(job, solution, x, output_);
+  }
+
+  [[nodiscard]] linalg::SparseMatrix read_a(bsp::Peer& peer, linalg::Context& context, std::size_t size) const {
+    if (!peer.shared(a_is_sparse)) return {context, peer.matrix(dense_a)};
+    std::vector<bsp::io::SparseEntry> entries;
+    for (const bsp::TextSplit& split : peer.texts(sparse_a))  // There is one file, so there is at most one split.
+      entries = bsp::io::read_sparse_entries({split.text.data(), split.text.size()}, split.bytes, split.name);
+    return {context, size, std::move(entries), a_};
+  }
+
+  void solve_system(bsp::Peer& peer, linalg::Context& context) const {
+    const std::span<const double> whole_b = peer.matrix(input_b).values();
+    const linalg::SparseMatrix a = read_a(peer, context, whole_b.size());
+    a.require_symmetric();
+    const std::span b = whole_b.subspan(a.rows().begin, a.rows().size());
+    if (const auto bad = std::ranges::find_if_not(b, [](double value) { return std::isfinite(value); }); bad != b.end())
+      throw bsp::InputError(b_, fmt::format("row {} holds {}", a.rows().begin + (bad - b.begin()), *bad));
+    linalg::ConjugateGradients solver(context, a, {b.begin(), b.end()}, limits_);
+    solve(peer, solver);
+    std::vector<double> x = solver.solution();
+    if (peer.shared(solution_type) == bsp::ElementType::f32) {
+      for (double& value : x) value = static_cast<float>(value);
+    }
+    const SystemOutcome outcome{solver.outcome(), solver.residual_of(x)};
+    peer.write(solution, {a.rows(), {0, 1}}, std::move(x));
+    if (peer.index() == 0) peer.report(system_outcome, outcome);
+  }
+
+  static void chart(bsp::Job& job, const std::vector<std::pair<double, double>>& history) {
+    job.add_chart(
+        {.title = "Residual", .x_label = "iteration", .series = {{"residual", history}}, .logarithmic = true});
+  }
+
+  [[noreturn]] static void give_up(double residual, int iterations) {
+    throw std::runtime_error(fmt::format("the residual is still {:.2e} after {} iterations", residual, iterations));
+  }
+
+  /// This and judge_system() throw unless the solution may be published, and return the rest of the summary.
+  std::string judge_poisson(bsp::Job& job) const {
+    const PoissonOutcome result = job.reports(poisson_outcome).values().front();
+    chart(job, result.history);
+    if (!(result.residual <= limits_.tolerance)) give_up(result.residual, result.iterations);
+    if (result.true_residual > limits_.tolerance)
+      job.warn("rounding keeps the residual at {:.2e}, so a tolerance of {} cannot be reached", result.true_residual,
+               limits_.tolerance);
+    return fmt::format("{} iterations, with residual {:.2e} and largest error {:.2e}", result.iterations,
+                       result.true_residual, result.error);
+  }
+
+  std::string judge_system(bsp::Job& job) const {
+    using End = linalg::CgOutcome::End;
+    const auto [outcome, stored_residual] = job.reports(system_outcome).values().front();
+    chart(job, outcome.history);
+    if (outcome.end == End::stalled) {
+      throw std::runtime_error(
+          fmt::format("rounding keeps the residual at {:.2e}, so a --tolerance of {} cannot be reached",
+                      outcome.residual, limits_.tolerance));
+    }
+    if (outcome.end != End::converged) give_up(outcome.residual, outcome.iterations);
+    if (!(stored_residual < 1) && stored_residual != outcome.residual)
+      throw std::runtime_error("the solution does not fit the type of its file");
+    if (stored_residual > limits_.tolerance * 1.001)
+      job.warn("rounding the solution for its file raises the residual from {:.2e} to {:.2e}", outcome.residual,
+               stored_residual);
+    return fmt::format("{} iterations, with residual {:.2e}", outcome.iterations, stored_residual);
+  }
+
+  std::filesystem::path a_, b_, output_;
+  std::optional<std::size_t> size_;
+  linalg::CgOptions limits_;
 };
 
 }  // namespace

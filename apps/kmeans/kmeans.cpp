@@ -1,19 +1,33 @@
-// Lloyd's k-means. It shows a matrix input and outputs, all_reduce, checkpoints, a report, and the kernels' GEMM.
-#include <algorithm>
-#include <cfloat>
-#include <cmath>
-#include <numeric>
-#include <set>
+// Lloyd's k-means, from one start or from the best of several.
+#include <bsp/core/convert.hpp>
+#include <bsp/linalg/kmeans.hpp>
 
-#include <bsp/bsp.hpp>
-#include <bsp/kernels/device_choice.hpp>
+#include "../common/linalg_app.hpp"
 
 namespace {
 
-struct Outcome {
-  int iterations = 0;
-  bool converged = false;
+namespace linalg = bsp::linalg;
+
+/// One point of the report's chart.
+struct Iteration {
+  int run = 0;
+  int number = 0;
   double inertia = 0;
+};
+
+struct Summary {
+  linalg::KMeansOutcome outcome;
+  std::size_t empty_clusters = 0;
+  std::size_t repeated_centres = 0;
+};
+
+/// What a job with several starts keeps beside the solver's own state.
+struct Runs {
+  int finished = 0;
+  std::vector<double> best_centres;
+  linalg::KMeansOutcome best;
+
+  auto fields() { return std::tie(finished, best_centres, best); }
 };
 
 constexpr bsp::MatrixInput points{"points"};
@@ -21,214 +35,169 @@ constexpr bsp::MatrixInput start{"start"};
 constexpr bsp::MatrixOutput centres{"centres"};
 constexpr bsp::MatrixOutput labels{"labels"};
 constexpr bsp::Value<std::vector<double>> first_centres{"first centres"};
-constexpr bsp::Value<Outcome> outcome{"outcome"};
+constexpr bsp::Value<Iteration> history{"history"};
+constexpr bsp::Value<Summary> summary{"summary"};
 
-/// Even 2^48 squares of differences between such values add up to less than the largest double.
-constexpr double largest_value = 1e146;
-
-/// What one pass over the points adds up.
-struct Totals {
-  std::vector<double> sums;
-  std::vector<std::int64_t> members;
-  std::int64_t moved = 0;
-  double inertia = 0;
-
-  auto fields() { return std::tie(sums, members, moved, inertia); }
-  Totals& operator+=(const Totals& other) {
-    sums = bsp::Sum{}(std::move(sums), other.sums);
-    members = bsp::Sum{}(std::move(members), other.members);
-    moved += other.moved;
-    inertia += other.inertia;
-    return *this;
-  }
-};
-
-double squared_distance(std::span<const double> point, const double* centre) {
-  return std::inner_product(point.begin(), point.end(), centre, 0.0, std::plus{},
-                            [](double left, double right) { return (left - right) * (left - right); });
-}
-
-/// Returns the nearest centre. Rounding may have spoilt each of `scores` by `error`, so plain differences decide among
-/// the centres that score within twice that of the best.
-std::size_t nearest_centre(std::span<const double> point, const std::vector<double>& means,
-                           std::span<const double> scores, double error) {
-  auto nearest = static_cast<std::size_t>(std::ranges::min_element(scores) - scores.begin());
-  const double limit = scores[nearest] + 2 * error;
-  if (std::ranges::count_if(scores, [&](double score) { return score <= limit; }) == 1) return nearest;
-  double least = HUGE_VAL;
-  for (std::size_t centre = 0; centre < scores.size(); ++centre) {
-    const double distance = scores[centre] <= limit ? squared_distance(point, &means[centre * point.size()]) : HUGE_VAL;
-    if (distance < least) std::tie(least, nearest) = std::tie(distance, centre);
-  }
-  return nearest;
-}
-
-/// Gives each point the label of its nearest centre.
-///
-/// With o the first centre, |x - c|^2 = |x - o|^2 - 2 (x - o).(c - o) + |c - o|^2. The first term is the same for every
-/// centre and the second is a matrix product. Measuring from o keeps the digits of data that lies far from zero.
-Totals assign(bsp::kernels::Device& device, std::span<const double> values, std::size_t width,
-              const std::vector<double>& means, std::vector<double>& assigned) {
-  const std::size_t k = means.size() / width;
-  std::vector<double> transposed(means.size());
-  std::vector<double> norms(k);
-  for (std::size_t index = 0; index < means.size(); ++index) {
-    const double offset = means[index] - means[index % width];
-    transposed[index % width * k + index / width] = -2 * offset;
-    norms[index / width] += offset * offset;
-  }
-
-  const double farthest = std::ranges::max(norms);
-
-  Totals totals{std::vector<double>(means.size()), std::vector<std::int64_t>(k)};
-  const std::size_t batch = std::clamp<std::size_t>((std::size_t{1} << 18) / (k + width), 1, assigned.size() + 1);
-  std::vector<double> offsets(batch * width);
-  std::vector<double> scores(batch * k);
-  for (std::size_t first = 0; first < assigned.size(); first += batch) {
-    const std::size_t rows = std::min(batch, assigned.size() - first);
-    for (std::size_t row = 0; row < rows; ++row) {
-      std::transform(&values[(first + row) * width], &values[(first + row) * width] + width, means.begin(),
-                     &offsets[row * width], std::minus{});
-    }
-    device.gemm({offsets.data(), rows, width}, {transposed.data(), width, k}, {scores.data(), rows, k});
-    for (std::size_t row = 0; row < rows; ++row) {
-      const std::span score(&scores[row * k], k);
-      std::ranges::transform(score, norms, score.begin(), std::plus{});
-      const std::span point = values.subspan((first + row) * width, width);
-      const double error =
-          static_cast<double>(width + 4) * DBL_EPSILON * (squared_distance(point, means.data()) + 2 * farthest);
-      const std::size_t nearest = nearest_centre(point, means, score, error);
-      if (std::exchange(assigned[first + row], static_cast<double>(nearest)) != static_cast<double>(nearest))
-        ++totals.moved;
-      ++totals.members[nearest];
-      for (std::size_t col = 0; col < width; ++col) {
-        const double value = values[(first + row) * width + col];
-        totals.sums[nearest * width + col] += value;
-        totals.inertia += std::pow(value - means[nearest * width + col], 2);
-      }
-    }
-  }
-  return totals;
-}
-
-void require_usable(std::span<const double> values, std::size_t width, std::size_t first_row,
-                    const std::filesystem::path& file) {
-  const auto bad = std::ranges::find_if_not(values, [](double value) { return std::abs(value) <= largest_value; });
-  if (bad == values.end()) return;
-  throw bsp::InputError(
-      file, fmt::format("row {} holds {}{}", first_row + static_cast<std::size_t>(bad - values.begin()) / width, *bad,
-                        std::isfinite(*bad) ? ", so squared distances would overflow; scale the points down" : ""));
-}
-
-class KMeans : public bsp::App {
+class KMeans : public apps::LinalgApp {
  public:
   void options(bsp::Options& options) override {
     options.describe("Clusters the rows of a matrix with Lloyd's iterations, until no point changes its cluster.");
     options.add("input,i", input_, "the points, one in each row").key("bsp.input.dir").required();
-    options.add("clusters,k", clusters_, "start from N rows of the input, evenly spaced").at_least(1);
+    options.add("clusters,k", clusters_, "start from N rows of the input").at_least(1);
     options.add("start", start_, "start from the centres in this matrix");
-    options.add("iterations", iterations_, "the most to run").at_least(1);
+    options.add("init", init_, "how those N rows are chosen (default: spaced, or kmeans++ with --seed or --restarts)")
+        .choices({"spaced", "kmeans++"});
+    options.add("seed", seed_, "for kmeans++ (default: 0)");
+    options.add("restarts", restarts_, "run from N starts, and keep the result with the least inertia").at_least(1);
+    options.add("iterations", iterations_, "the most to run from each start").at_least(1);
+    options.add("tolerance", tolerance_, "also stop once the centres move by this share of the mean variance, or less")
+        .at_least(0);
+    options.add("metric", metric_, "with cosine only the directions count, and the centres have length 1")
+        .choices({"l2", "cosine"});
     options.add("output,o", output_, "for the centres, one in each row");
-    options.add("labels", labels_, "for each point's cluster, as one column");
-    devices_.add_to(options);
+    options.add("labels", labels_,
+                "for each point's cluster: a column of doubles with --dtype f64, and otherwise integers");
+    add_common_options(options, "f64");
+    add_verify_option(options);
+    add_device_options(options);
   }
 
   void prepare(bsp::Job& job) override {
-    if (clusters_.has_value() == !start_.empty()) throw bsp::InputError("give one of --clusters and --start");
-    devices_.select(job);
-    const bsp::io::Matrix data = job.add_input(points, input_);
-    const std::vector<double> means =
-        clusters_ ? spaced_rows(job, data, *clusters_) : read_start(job, data.shape().cols);
-    if (means.empty()) throw bsp::InputError(clusters_ ? input_ : start_, "holds no values");
-    job.share(first_centres, means);
-    output_ = job.add_output(centres, {means.size() / data.shape().cols, data.shape().cols}, output_);
-    if (!labels_.empty()) job.add_output(labels, {data.shape().rows, 1}, labels_);
+    check_flags();
+    const bsp::MatrixSpec data = add_input(job, points, input_);
+    const bsp::Shape shape = clusters_ ? bsp::Shape{*clusters_, data.shape.cols} : add_input(job, start, start_).shape;
+    if (shape.cols != data.shape.cols)
+      throw bsp::InputError(start_, fmt::format("has {} columns, and the points have {}", shape.cols, data.shape.cols));
+    if (clusters_ > data.shape.rows)
+      throw bsp::InputError(input_, fmt::format("has {} rows, too few for {} clusters", data.shape.rows, *clusters_));
+    const auto estimate = [&](const linalg::Resources& resources) {
+      return estimate_kmeans(data.shape, shape.rows, static_cast<double>(iterations_) * restarts_, resources);
+    };
+    if (!plan(job, estimate, bytes_of(data))) return;
+    job.share(first_centres, is_seeded() ? std::vector<double>() : given_start(job).values);
+    output_ = add_output(job, centres, {shape, result_type(data.type)}, output_);
+    if (labels_.empty()) return;
+    add_output(job, labels,
+               dtype() == "f64" ? bsp::MatrixSpec({data.shape.rows, 1}, bsp::ElementType::f64)
+                                : bsp::MatrixSpec::vector(data.shape.rows, bsp::ElementType::i64),
+               labels_);
   }
 
-  void bsp(bsp::Peer& peer) override {
-    const auto device = devices_.open(peer);
-    devices_.compare_devices(peer, *device);
-    const bsp::io::Matrix data = peer.matrix(points);
-    const std::size_t width = data.shape().cols;
-    const bsp::Range mine = peer.split(data.shape().rows);
-    require_usable(data.rows(mine), width, mine.begin, input_);
-
-    std::vector<double> means = peer.shared(first_centres);
-    std::vector<double> assigned(mine.size(), -1);
-    const auto pass = [&] {
-      return peer.all_reduce(assign(*device, data.rows(mine), width, means, assigned), bsp::Sum{});
-    };
-    Outcome result;
-    for (const int round : peer.rounds(iterations_, means, assigned, result)) {
-      const Totals totals = pass();
-      for (std::size_t index = 0; index < means.size(); ++index) {
-        // A cluster that has lost all its points stays where it is.
-        if (const auto members = totals.members[index / width])
-          means[index] = totals.sums[index] / static_cast<double>(members);
-      }
-      result = {round + 1, totals.moved == 0, totals.inertia};
-      peer.progress(result.iterations, iterations_);
-      if (result.converged) break;
-    }
-    if (!result.converged) result.inertia = pass().inertia;  // The labels must belong to the last centres.
-
-    bsp::kernels::DeviceChoice::count_statistics(peer, *device);
-    if (!labels_.empty()) peer.write(labels, {mine, {0, 1}}, std::move(assigned));
+  void compute(bsp::Peer& peer, linalg::Context& context) override {
+    linalg::KMeans solver(context, peer.matrix(points), {}, {metric(), tolerance_});
+    if (!is_seeded()) solver.restart(as_centres(peer, peer.shared(first_centres)));
+    restarts_ == 1 ? run_once(peer, context, solver) : run_several(peer, context, solver);
+    linalg::OutputSink sink(peer, labels);
+    const std::vector<std::int64_t> sizes = solver.finish(labels_.empty() ? nullptr : &sink);
+    peer.counter("search.pairs") += static_cast<std::int64_t>(solver.searcher().statistics().pairs);
+    peer.counter("search.computed") += static_cast<std::int64_t>(solver.searcher().statistics().computed);
     if (peer.index() != 0) return;
-    peer.write(centres, {{0, means.size() / width}, {0, width}}, means);
-    peer.report(outcome, result);
+    const linalg::Dense found = solver.centres();
+    peer.write(centres, {{0, found.rows}, {0, found.cols}}, found.values);
+    peer.report(summary, {solver.state().outcome, static_cast<std::size_t>(std::ranges::count(sizes, 0)),
+                          linalg::count_repeated_rows(found)});
   }
 
   void finish(bsp::Job& job) override {
-    const Outcome result = job.reports(outcome).values().front();
+    bsp::Chart chart{"Inertia", "iteration", {}};
+    for (const auto [run, number, inertia] : job.reports(history).values()) {
+      while (std::ssize(chart.series) <= run)
+        chart.series.push_back({fmt::format("start {}", chart.series.size() + 1), {}});
+      chart.series[run].points.emplace_back(number, inertia);
+    }
+    job.add_chart(std::move(chart));
+    const auto [outcome, empty, repeated] = job.reports(summary).values().front();
+    if (empty != 0) job.warn("{} cluster{} no points", empty, empty == 1 ? " has" : "s have");
+    if (repeated != 0) job.warn("{} centre{} with another", repeated, repeated == 1 ? " coincides" : "s coincide");
     job.publish();
-    fmt::print("{} after {} iterations, with inertia {}\n", result.converged ? "Converged" : "Stopped",
-               result.iterations, result.inertia);
+    fmt::print("{} after {} iterations, with inertia {}\n", outcome.converged ? "Converged" : "Stopped",
+               outcome.iterations, outcome.inertia);
     job.log("The centres are in {}", output_.string());
   }
 
  private:
-  /// A row that equals an earlier choice gives way to the first row that does not, since equal centres never part.
-  [[nodiscard]] std::vector<double> spaced_rows(const bsp::Job& job, const bsp::io::Matrix& data,
-                                                std::size_t count) const {
-    if (count > data.shape().rows) {
-      throw bsp::InputError(input_, fmt::format("has {} rows, too few for {} clusters", data.shape().rows, count));
-    }
-    std::vector<double> values;
-    std::set<std::vector<double>> chosen;
-    const auto [rows, width] = data.shape();
-    const auto row_at = [&, rows = rows, width = width](std::size_t index) {
-      const auto row = data.row(index % rows);
-      require_usable(row, width, index % rows, input_);
-      return std::vector(row.begin(), row.end());
-    };
-    // Every row before `unseen` that was passed over is a copy of a chosen one, so the search is linear in all.
-    std::size_t unseen = 0;
-    for (std::size_t part = 0; part < count; ++part) {
-      std::vector<double> row = row_at(bsp::io::split(rows, count, part).begin);
-      while (chosen.contains(row) && unseen < rows) row = row_at(unseen++);
-      values.insert(values.end(), row.begin(), row.end());
-      chosen.insert(std::move(row));
-    }
-    if (chosen.size() < count && width != 0)
-      job.warn("{} has only {} distinct points for {} clusters, so some centres repeat", input_.string(), chosen.size(),
-               count);
-    return values;
+  [[nodiscard]] linalg::Metric metric() const { return metric_ == "l2" ? linalg::Metric::l2 : linalg::Metric::cosine; }
+  [[nodiscard]] bool is_seeded() const { return init_ == "kmeans++" || seed_ || restarts_ > 1; }
+
+  void check_flags() const {
+    if (clusters_.has_value() == !start_.empty()) throw bsp::InputError("give one of --clusters and --start");
+    if (!start_.empty() && (is_seeded() || !init_.empty()))
+      throw bsp::InputError("--start gives the centres, so it cannot go with --init, --seed or --restarts");
+    if (init_ == "spaced" && is_seeded())
+      throw bsp::InputError("--init spaced always gives the same start, so it cannot go with --seed or --restarts");
   }
 
-  std::vector<double> read_start(bsp::Job& job, std::size_t width) const {
-    const bsp::io::Matrix given = job.add_input(start, start_);
-    if (given.shape().cols != width) {
-      throw bsp::InputError(start_, fmt::format("has {} columns, and the points have {}", given.shape().cols, width));
+  linalg::Dense given_start(const bsp::Job& job) const {
+    if (clusters_) {
+      linalg::Dense rows = linalg::spaced_rows(matrix(points), *clusters_, metric());
+      if (const std::size_t repeated = linalg::count_repeated_rows(rows)) {
+        job.warn("{} has only {} distinct points for {} clusters, so some centres repeat", input_.string(),
+                 rows.rows - repeated, rows.rows);
+      }
+      return rows;
     }
-    require_usable(given.values(), width, 0, start_);
-    return {given.values().begin(), given.values().end()};
+    const bsp::Shape shape = matrix(start).shape();
+    linalg::Dense rows(shape.rows, shape.cols);
+    convert(matrix(start).entries({{0, shape.rows}, {0, shape.cols}}), rows.ref());
+    try {
+      bsp::kernels::require_searchable({rows.ref()}, metric(), false);
+    } catch (const bsp::kernels::UnusableRow& error) {
+      throw bsp::InputError(start_, error.what());
+    }
+    return rows;
+  }
+
+  static linalg::Dense as_centres(bsp::Peer& peer, std::vector<double> values) {
+    const std::size_t width = peer.matrix(points).shape().cols;
+    linalg::Dense rows(values.size() / width, width);
+    rows.values = std::move(values);
+    return rows;
+  }
+
+  /// Takes one iteration of a run, and returns false if it was the last. The first centres are drawn here, inside the
+  /// loop, so that a restart of the job does not draw them again.
+  bool iterate(bsp::Peer& peer, linalg::Context& context, linalg::KMeans& solver, int run) const {
+    if (solver.state().centres.empty())
+      solver.restart(seeded_rows(context, peer.matrix(points), *clusters_, metric(), seed_.value_or(0) + run));
+    const bool goes_on = solver.step();
+    const linalg::KMeansOutcome& outcome = solver.state().outcome;
+    if (peer.index() == 0) peer.report(history, {run, outcome.iterations, outcome.inertia});
+    const auto limit = static_cast<std::uint64_t>(iterations_);
+    peer.progress(run * limit + outcome.iterations, restarts_ * limit);
+    return goes_on && outcome.iterations < iterations_;
+  }
+
+  void run_once(bsp::Peer& peer, linalg::Context& context, linalg::KMeans& solver) const {
+    auto& [means, assigned, outcome] = solver.state();
+    for ([[maybe_unused]] const int round : peer.rounds(iterations_, means, assigned, outcome)) {
+      if (!iterate(peer, context, solver, 0)) break;
+    }
+  }
+
+  /// Leaves the solver with the best centres.
+  void run_several(bsp::Peer& peer, linalg::Context& context, linalg::KMeans& solver) const {
+    auto& [means, assigned, outcome] = solver.state();
+    Runs runs;
+    for ([[maybe_unused]] const int round : peer.rounds(INT_MAX, means, assigned, outcome, runs)) {
+      if (iterate(peer, context, solver, runs.finished)) continue;
+      solver.finish();
+      if (runs.finished == 0 || outcome.inertia < runs.best.inertia)
+        std::tie(runs.best_centres, runs.best) = std::tie(means, outcome);
+      solver.restart({});
+      if (++runs.finished == restarts_) break;
+    }
+    means = runs.best_centres;
+    outcome = runs.best;
   }
 
   std::filesystem::path input_, start_, output_, labels_;
   std::optional<std::size_t> clusters_;
+  std::string init_;
+  std::optional<std::uint64_t> seed_;
+  int restarts_ = 1;
   int iterations_ = 300;
-  bsp::kernels::DeviceChoice devices_;
+  double tolerance_ = 0;
+  std::string metric_ = "l2";
 };
 
 }  // namespace

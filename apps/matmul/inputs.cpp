@@ -87,7 +87,8 @@ Outline Inputs::outline(bsp::Job& job) {
   const bsp::Shape left = example_shapes_ ? example_shapes_->first : look_at(a, found.a_type);
   const bsp::Shape right = example_shapes_ ? example_shapes_->second : look_at(b, found.b_type);
   product_shape(left, "A", right, "B");
-  found.sizes = {left.rows, left.cols, right.cols};
+  found.a_shape = left;
+  found.b_shape = right;
   return found;
 }
 

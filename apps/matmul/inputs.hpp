@@ -7,8 +7,6 @@
 
 #include <bsp/bsp.hpp>
 
-#include "plan.hpp"
-
 namespace matmul {
 
 inline constexpr bsp::MatrixInput input_a{"A"};
@@ -25,7 +23,8 @@ struct Operand {
 
 /// What can be said of A and B without decoding them.
 struct Outline {
-  Sizes sizes;
+  bsp::Shape a_shape;
+  bsp::Shape b_shape;
   bsp::ElementType a_type = bsp::ElementType::f64;
   bsp::ElementType b_type = bsp::ElementType::f64;
   std::uint64_t decoded_bytes = 0;

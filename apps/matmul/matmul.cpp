@@ -4,8 +4,7 @@
 #include <map>
 #include <random>
 
-#include "forecast.hpp"
-#include "inherited.hpp"
+#include <bsp/linalg/summary.hpp>
 
 namespace matmul {
 
@@ -13,6 +12,15 @@ namespace {
 
 using bsp::ElementType;
 using bsp::kernels::Precision;
+using bsp::linalg::Algorithm;
+using bsp::linalg::describe_matrix;
+using bsp::linalg::Verify;
+
+/// Checkpoints store these bytes, so the layout is fixed.
+struct Checks {
+  Verify mode = Verify::off;
+  std::uint64_t seed = 0;
+};
 
 constexpr bsp::Value<Checks> checks{"checks"};
 constexpr bsp::Value<PeerResult> results{"results"};
@@ -103,42 +111,55 @@ void Matmul::check_backend(bsp::Job& job, const Method& method, const bsp::kerne
 void Matmul::print_plan(bsp::Job& job) {
   const Outline inputs = inputs_.outline(job);
   devices_.select(job);
-  const Circumstances given{job.threads(),
-                            job.memory(),
-                            inputs.decoded_bytes,
-                            output_parts_,
-                            verify_mode() == Verify::fast,
-                            method(promoted(inputs.a_type, inputs.b_type))};
-  const EntryBytes bytes{size_of(inputs.a_type), size_of(inputs.b_type), size_of(given.method.output_type)};
-  fmt::print("{}", forecast(Plan(inputs.sizes, job.peer_count()), bytes, given, job.config()));
+  const bsp::linalg::ProductOutline outline{{inputs.a_shape, inputs.a_type},
+                                            {inputs.b_shape, inputs.b_type},
+                                            method(promoted(inputs.a_type, inputs.b_type)),
+                                            verify_mode(),
+                                            inputs.decoded_bytes,
+                                            output_parts_};
+  fmt::print("{}", forecast(outline, {job.peer_count(), job.threads(), job.memory()}, job.config()));
   job.end_early();
 }
 
 void Matmul::bsp(bsp::Peer& peer) {
   auto opening = open_device(peer);
-  Share share(peer, method(promoted(peer.matrix(input_a).element_type(), peer.matrix(input_b).element_type())),
-              peer.shared(checks), [this](const auto& partial, const auto& sum) { add_partial(partial, sum); });
-  share.check_inputs();
+  const bsp::io::Matrix a = peer.matrix(input_a);
+  const bsp::io::Matrix b = peer.matrix(input_b);
+  bsp::linalg::Context context(peer, nullptr);
+  context.memory = peer.memory() / 2;  // No messages are sent, so their share is free too.
+  context.verify = peer.shared(checks).mode;
+  bsp::linalg::Product product(context, a, b, method(promoted(a.element_type(), b.element_type())),
+                               peer.shared(checks).seed);
   std::unique_ptr<bsp::kernels::Device> device = opening.get();
   devices_.compare_devices(peer, *device);
-  if (devices_.may_use_gpus(peer)) share.suit_devices(*device);
-  peer.report(results, share.multiply(*device));
+  context.device = device.get();
+  bsp::linalg::OutputSink c(peer, output_c);
+  const auto report = product.multiply(c, [this](const auto& partial, const auto& sum) { add_partial(partial, sum); });
+  peer.counter("matmul.tiles") += static_cast<std::int64_t>(report.tiles);
+  bsp::kernels::DeviceChoice::count_statistics(peer, *device);
+  const bsp::kernels::DeviceInfo& info = device->info();
+  peer.report(results, {std::string(name_of(info.backend)), info.name, info.id_text(), peer.threads(),
+                        device->statistics(), report});
   bsp::kernels::keep_until_exit(std::move(device));
 }
 
-void Matmul::add_partial(const bsp::ConstMatrixRef& partial, const bsp::MatrixRef& sum) const {
-  const auto add = [&]<class T>(T) {
-    const std::span terms(static_cast<const T*>(partial.data), partial.rows * partial.cols);
-    std::transform(terms.begin(), terms.end(), static_cast<T*>(sum.data), static_cast<T*>(sum.data), std::plus{});
-  };
-  sum.type == ElementType::f64 ? add(double{}) : add(float{});
+Findings Matmul::collect_findings(const bsp::Job& job, const Method& method,
+                                  const std::vector<PeerResult>& peers) const {
+  std::vector<bsp::linalg::ProductReport> reports(peers.size());
+  std::ranges::transform(peers, reports.begin(), &PeerResult::product);
+  Findings findings;
+  if (std::ranges::any_of(reports, [](const auto& report) { return !report.inherited.empty(); })) {
+    findings = check_inherited(inputs_.a.matrix, inputs_.b.matrix, job.read(output_c), method, reports, verify_mode(),
+                               job.threads() * job.peer_count());
+  }
+  for (const auto& report : reports) findings += report.findings;
+  return findings;
 }
 
 void Matmul::finish(bsp::Job& job) {
   const std::vector<PeerResult> peers = job.reports(results).values();
   const Method chosen = method(promoted(inputs_.a.matrix.element_type(), inputs_.b.matrix.element_type()));
-  Findings findings = check_inherited(job, inputs_, chosen, verify_mode(), peers);
-  for (const PeerResult& peer : peers) findings += peer.findings;
+  const Findings findings = collect_findings(job, chosen, peers);
   const bsp::Shape c{inputs_.a.matrix.shape().rows, inputs_.b.matrix.shape().cols};
   if (job.debugging()) {
     fmt::print("{}{}{}", print_if_small("A", inputs_.a.matrix), print_if_small("B", inputs_.b.matrix),

@@ -8,9 +8,10 @@
 
 #include <bsp/bsp.hpp>
 #include <bsp/kernels/device_choice.hpp>
+#include <bsp/linalg/stopwatch.hpp>
 
 #include "inputs.hpp"
-#include "share.hpp"
+#include "summary.hpp"
 
 namespace matmul {
 
@@ -28,14 +29,18 @@ class Matmul : public bsp::App {
   }
 
   /// Adds one partial product to `sum`, where peers share out the inner dimension.
-  virtual void add_partial(const bsp::ConstMatrixRef& partial, const bsp::MatrixRef& sum) const;
+  virtual void add_partial(const bsp::ConstMatrixRef& partial, const bsp::MatrixRef& sum) const {
+    bsp::linalg::Product::add_partial(partial, sum);
+  }
 
  private:
   /// `promoted` is the type that --dtype auto stands for.
   [[nodiscard]] Method method(bsp::ElementType promoted) const;
-  [[nodiscard]] Verify verify_mode() const;
+  [[nodiscard]] bsp::linalg::Verify verify_mode() const;
   void check_backend(bsp::Job& job, const Method& method, const bsp::kernels::Selection& selection) const;
   void print_plan(bsp::Job& job);
+  [[nodiscard]] Findings collect_findings(const bsp::Job& job, const Method& method,
+                                          const std::vector<PeerResult>& peers) const;
 
   Inputs inputs_;
   std::filesystem::path output_;
@@ -50,7 +55,7 @@ class Matmul : public bsp::App {
   std::optional<int> grid_size_;
   std::optional<int> block_size_;
 
-  Stopwatch stopwatch_;
+  bsp::linalg::Stopwatch stopwatch_;
   Seconds master_seconds_;
 };
 

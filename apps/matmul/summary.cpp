@@ -7,8 +7,13 @@
 #include <cmath>
 #include <set>
 
+#include <bsp/linalg/summary.hpp>
+
 namespace matmul {
 namespace {
+
+using bsp::linalg::labelled;
+using bsp::linalg::Tally;
 
 std::string describe_device(std::size_t index, const PeerResult& peer) {
   const bsp::kernels::Statistics& totals = peer.statistics;
@@ -26,13 +31,6 @@ std::string describe_device(std::size_t index, const PeerResult& peer) {
 
 }  // namespace
 
-std::string labelled(std::string_view label, std::string_view text) { return fmt::format("{:<10}{}\n", label, text); }
-
-std::string describe_matrix(std::string_view name, bsp::io::MatrixSpec matrix, const std::string& path) {
-  const std::string type = matrix.type == bsp::ElementType::f64 ? "" : fmt::format("  ({})", name_of(matrix.type));
-  return labelled(name, fmt::format("{} x {}  {}{}", matrix.shape.rows, matrix.shape.cols, path, type));
-}
-
 std::string describe_peers(const std::vector<PeerResult>& peers) {
   int threads = 0;
   std::set<std::string> devices;
@@ -42,7 +40,7 @@ std::string describe_peers(const std::vector<PeerResult>& peers) {
     threads += peer.threads;
     // A peer with nothing to do cannot say which kernels it would have used.
     if (peer.statistics.operations > 0 || devices.empty())
-      devices.insert(fmt::format("{}: {} ({})", peer.backend, peer.device, peer.engine));
+      devices.insert(fmt::format("{}: {} ({})", peer.backend, peer.device, peer.product.engine));
   }
   std::string text =
       labelled("Peers", fmt::format("{}, with {} thread{} in all", peers.size(), threads, threads == 1 ? "" : "s"));
@@ -54,7 +52,7 @@ std::string describe_speed(const std::vector<PeerResult>& peers, Seconds master,
                            double operations) {
   const auto slowest = [&](double Seconds::* part) {
     double most = 0;
-    for (const PeerResult& peer : peers) most = std::max(most, peer.seconds.*part);
+    for (const PeerResult& peer : peers) most = std::max(most, peer.product.seconds.*part);
     return most + master.*part;
   };
   const auto gigaflops = [&](double seconds) { return seconds > 0 ? operations / seconds / 1e9 : 0; };
@@ -83,13 +81,14 @@ std::string describe_checks(const Findings& findings, const Method& method) {
 }
 
 std::string describe_rounding(const std::vector<PeerResult>& peers, const Method& method) {
+  double largest_sum = 0;
   for (const PeerResult& peer : peers) {
-    if (!peer.rounded_integer.empty()) return peer.rounded_integer;
+    if (!peer.product.rounded_integer.empty()) return peer.product.rounded_integer;
+    largest_sum = std::max(largest_sum, peer.product.largest_integer_sum);
   }
   const bool is_single = method.arithmetic() == bsp::ElementType::f32 || method.output_type == bsp::ElementType::f32;
   const int digits = is_single ? FLT_MANT_DIG : DBL_MANT_DIG;
-  if (std::ranges::max(peers, {}, &PeerResult::largest_integer_sum).largest_integer_sum < std::ldexp(1, digits))
-    return "";
+  if (largest_sum < std::ldexp(1, digits)) return "";
   return fmt::format("A and B hold integers, but sums of their products may pass 2^{}, so C may be rounded", digits);
 }
 

@@ -5,53 +5,26 @@
 #include <tuple>
 #include <vector>
 
-#include <bsp/io/matrix.hpp>
-#include <bsp/kernels/device.hpp>
-
-#include "findings.hpp"
-#include "method.hpp"
+#include <bsp/linalg/matmul.hpp>
 
 namespace matmul {
 
-struct Seconds {
-  /// Finding and opening the device, as far as reading the inputs did not hide it.
-  double start = 0;
-  double read = 0;
-  double compute = 0;
-  double verify = 0;
-  /// Only what the computation did not hide.
-  double write = 0;
-};
+using bsp::linalg::Findings;
+using Method = bsp::linalg::ProductMethod;
+using Seconds = bsp::linalg::ProductSeconds;
 
 /// What each peer reports.
 struct PeerResult {
   std::string backend;
   std::string device;
   std::string device_id;
-  std::string engine;
   int threads = 0;
-  int strassen_depth = 0;
-  /// See Device::longest_sum().
-  std::size_t longest_sum = 0;
-  /// Names an integer in the inputs that the arithmetic had to round, if there is one.
-  std::string rounded_integer;
-  /// If both inputs hold integers, no sum of their products was larger than this.
-  double largest_integer_sum = 0;
-  Seconds seconds;
   bsp::kernels::Statistics statistics;
-  Findings findings;
-  /// The blocks of C that an earlier attempt left, and that the peer therefore neither made nor checked.
-  std::vector<bsp::io::Block> inherited;
+  bsp::linalg::ProductReport product;
 
-  auto fields() {
-    return std::tie(backend, device, device_id, engine, threads, strassen_depth, longest_sum, rounded_integer,
-                    largest_integer_sum, seconds, statistics, findings, inherited);
-  }
+  auto fields() { return std::tie(backend, device, device_id, threads, statistics, product); }
 };
 
-std::string labelled(std::string_view label, std::string_view text);
-
-std::string describe_matrix(std::string_view name, bsp::io::MatrixSpec matrix, const std::string& path);
 std::string describe_peers(const std::vector<PeerResult>& peers);
 /// `master` has the time that it spent opening the inputs and syncing the output.
 std::string describe_speed(const std::vector<PeerResult>& peers, Seconds master, double total_seconds,

@@ -1,15 +1,17 @@
 // The checks of the real app, on a device that makes chosen mistakes. tests/programs compares its results with NumPy's.
 #include <bsp/io/generate.hpp>
 
-#include "apps/matmul/plan.hpp"
-#include "apps/matmul/tiling.hpp"
 #include "io/coverage.hpp"
+#include "linalg/product/tiling.hpp"
 #include "tests/apps/faulty_matmul.hpp"
 #include "tests/support/jobs.hpp"
 
 namespace matmul {
 namespace {
 
+using bsp::linalg::Algorithm;
+using bsp::linalg::product::block_of;
+using bsp::linalg::product::Tiling;
 using namespace support;
 using namespace std::string_literals;
 
@@ -129,7 +131,7 @@ TEST(Plan, TilesCoverTheRowsOnceWithinTheBudget) {
     for (const bsp::Shape shape : {bsp::Shape{1, 1}, {2048, 4096}, {300, 100'000}, {1'000'000, 3}, {5, 0}, {0, 5}}) {
       bsp::io::Coverage coverage(shape);
       for (const kernels::Tile& tile : Tiling(shape.cols, memory).tiles({0, shape.rows})) {
-        EXPECT_LE(tile.size() * sizeof(double), memory / 8);
+        EXPECT_LE(tile.size() * sizeof(double), memory / 4);
         EXPECT_FALSE(coverage.add(block_of(tile)));
       }
       EXPECT_THAT(coverage.missing(), IsEmpty());

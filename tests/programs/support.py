@@ -65,6 +65,13 @@ def counters(command):
     return json.loads(Path("counted.json").read_text())["counters"]
 
 
+def charts(command):
+    """Runs a job, and returns the points of each series of its report's charts, by their titles."""
+    run(command, "--report", "charted.json")
+    found = json.loads(Path("charted.json").read_text())["charts"]
+    return {chart["title"]: [np.array(series["points"]) for series in chart["series"]] for chart in found}
+
+
 def until(condition):
     """Waits for another process to get somewhere, and returns what `condition` then gives."""
     deadline = time.monotonic() + 120

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from support import ROOT, run
 
-INCLUDES = [f"-I{ROOT}/{library}/include" for library in ["bsp", "bsp/graph", "bsp/testing", "core", "io", "kernels"]]
+LIBRARIES = ["bsp/graph", "bsp/testing", "bsp", "core", "io", "kernels", "linalg"]
+INCLUDES = [f"-I{ROOT}/{library}/include" for library in LIBRARIES]
 
 
 def compile_errors(source):
@@ -35,12 +36,11 @@ def test_a_misuse_gives_a_short_error(statement, message):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("header", sorted(ROOT.glob("[bcik]*/**/include/bsp/**/*.hpp")), ids=lambda path: path.name)
+@pytest.mark.parametrize("header", sorted(ROOT.glob("[bcikl]*/**/include/bsp/**/*.hpp")), ids=lambda path: path.name)
 def test_each_public_header_compiles_alone(header):
     assert compile_errors(f'#include "{header}"\n') == ""
 
 
-LIBRARIES = ["bsp/graph", "bsp/testing", "bsp", "core", "io", "kernels"]
 BELOW_BSP = {"core", "io", "<core>", "<io>"}
 PUBLIC = {"<core>", "<io>", "<bsp>"}
 RUNTIME = BELOW_BSP | PUBLIC | {"bsp/os", "bsp/console", "bsp/memory_plan"}
@@ -75,13 +75,15 @@ MAY_INCLUDE = {
     "bsp/testing": BELOW_BSP | PUBLIC | {"<bsp/testing>", "bsp/launch", "bsp/os"},
     "<bsp/graph>": PUBLIC,
     "bsp/graph": PUBLIC | {"<bsp/graph>"},
-    "apps": PUBLIC | {"<bsp/graph>", "<kernels>"},
+    "<linalg>": PUBLIC | {"<kernels>"},
+    "linalg": PUBLIC | {"<kernels>", "<linalg>"},
+    "apps": PUBLIC | {"<bsp/graph>", "<kernels>", "<linalg>"},
 }
 ONLY_IN = {r"zmq|openssl": "bsp/transport/", r"cu[db]": "kernels/cuda/"}
 
 
 def sources():
-    for folder in ["apps", "bsp", "core", "io", "kernels"]:
+    for folder in ["apps", "bsp", "core", "io", "kernels", "linalg"]:
         for path in (ROOT / folder).rglob("*"):
             if path.suffix in {".cpp", ".hpp", ".cu", ".cuh"} and "templates" not in path.parts:
                 yield path
@@ -123,11 +125,11 @@ def test_one_folder_wraps_a_library(library, folder):
     assert [path for path in users if not path.is_relative_to(ROOT / folder)] == []
 
 
-def test_the_graph_library_and_the_apps_use_only_the_public_api():
+def test_the_libraries_above_the_runtime_and_the_apps_use_only_the_public_api():
     own_detail = "".join(path.read_text() for path in sources() if "graph" in part_of(path))
     own_names = set(re.findall(r"(?:class|struct|using|void) (\w+)", own_detail))
     for path in sources():
-        if part_of(path) in {"apps", "bsp/graph", "<bsp/graph>"}:
+        if part_of(path) in {"apps", "bsp/graph", "<bsp/graph>", "linalg", "<linalg>"}:
             text = path.read_text()
             assert not re.search(r"bsp::detail|<bsp/detail/|\.(tag|storage)\(\)", text), path
-            assert set(re.findall(r"detail::(\w+)", text)) <= (set() if part_of(path) == "apps" else own_names), path
+            assert set(re.findall(r"detail::(\w+)", text)) <= (own_names if "graph" in part_of(path) else set()), path

@@ -117,14 +117,16 @@ def test_the_next_job_reclaims_scratch_but_never_a_live_jobs(endless):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_no_part_of_an_output_outlives_the_master(number):
-    run("bsp generate a.npy --size 600")
-    words = "bsp-submit matmul -a a.npy -b a.npy -o c --output-parts --peers 2 --debug-peer 1 --verify off"
+    # The first tile is written at once, and the full check of the others then takes many seconds.
+    run("bsp generate a.npy --size 4000")
+    words = "bsp-submit matmul -a a.npy -b a.npy -o c --output-parts --peers 2 --threads 1 --memory 16M --verify full"
     with subprocess.Popen(words.split(), stderr=subprocess.PIPE) as job:
         try:
             until(lambda: list(Path().glob(".bsp-partial-*/*/*part*")))
         finally:
             job.send_signal(number)
     until(lambda: not list(Path().glob(".bsp-partial-*/*")))
+    assert not Path("c").exists()
 
 
 def test_job_control(endless):

@@ -1,0 +1,127 @@
+#include "linalg/rows.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <random>
+
+#include <bsp/core/convert.hpp>
+#include <bsp/io/parallel.hpp>
+
+#include "linalg/vectorised.hpp"
+
+namespace bsp::linalg {
+namespace {
+
+/// A checkpoint can be taken between two steps, so a step should take well under a minute.
+constexpr std::size_t most_step_entries = std::size_t{1} << 24;
+/// Even a small pass has this many, so that its progress shows.
+constexpr std::size_t least_steps = 8;
+
+template <class T>
+[[gnu::always_inline]] inline void subtract_from_rows(const ConstMatrixRef& rows, std::span<const double> shift,
+                                                      double* out) {
+  for (std::size_t row = 0; row < rows.rows; ++row, out += shift.size()) {
+    const T* const values = static_cast<const T*>(rows.data) + row * rows.stride;
+#pragma omp simd
+    for (std::size_t col = 0; col < shift.size(); ++col) out[col] = values[col] - shift[col];
+  }
+}
+
+/// `rows` hold floats or doubles, and may be `out` itself.
+FOR_EACH_INSTRUCTION_SET void subtract_shift(const ConstMatrixRef& rows, std::span<const double> shift, double* out) {
+  rows.type == ElementType::f32 ? subtract_from_rows<float>(rows, shift, out)
+                                : subtract_from_rows<double>(rows, shift, out);
+}
+
+}  // namespace
+
+void require_usable(const io::Matrix& matrix, Range rows, Metric metric) {
+  try {
+    kernels::require_searchable(rows_of(matrix, rows), metric, true);
+  } catch (const kernels::UnusableRow& error) {
+    throw InputError(matrix.name(), error.what());
+  }
+}
+
+void require_values(Shape shape, std::string_view name) {
+  if (shape.rows == 0 || shape.cols == 0) throw InputError(fmt::format("{} holds no values", name));
+}
+
+void require_memory(double bytes, std::uint64_t memory, std::string_view what) {
+  if (bytes <= static_cast<double>(memory)) return;
+  throw InputError(
+      fmt::format("{} would take {:.0f} MiB in each peer, which has {} MiB for it; raise --memory or use fewer --peers",
+                  what, std::ceil(bytes / 0x1p20), memory >> 20));
+}
+
+Dense copy_rows(const io::Matrix& matrix, Range rows, Metric metric) {
+  require_usable(matrix, rows, metric);
+  Dense copy(rows.size(), matrix.shape().cols);
+  convert(rows_of(matrix, rows).values, copy.ref());
+  return copy;
+}
+
+void load_shifted(const io::Matrix& matrix, Range rows, std::span<const double> shift, int threads, Dense& out) {
+  out.rows = rows.size();
+  out.cols = shift.size();
+  out.values.resize(out.rows * out.cols);
+  const ConstMatrixRef stored = rows_of(matrix, rows).values;
+  io::parallel_for(threads, {0, out.rows}, [&](Range some) {
+    ConstMatrixRef from = stored.part(some.begin, 0, some.size(), out.cols);
+    const MatrixRef to = out.ref().part(some.begin, 0, some.size(), out.cols);
+    if (!from.has_rows_of(ElementType::f32) && !from.has_rows_of(ElementType::f64)) {
+      convert(from, to);
+      from = to;
+    }
+    subtract_shift(from, shift, static_cast<double*>(to.data));
+  });
+}
+
+ColumnSample::ColumnSample(const io::Matrix& matrix) : middles(matrix.shape().cols), spreads(middles.size()) {
+  const auto [rows, cols] = matrix.shape();
+  const std::size_t count = std::min(rows, std::clamp<std::size_t>((std::size_t{1} << 18) / cols, 3, 127));
+  Dense columns(cols, count);
+  for (std::size_t index = 0; index < count; ++index) {
+    const std::size_t row = (2 * index + 1) * rows / (2 * count);
+    convert(copy_rows(matrix, {row, row + 1}).ref().transposed(), columns.ref().part(0, index, cols, 1));
+  }
+  for (std::size_t col = 0; col < cols; ++col) {
+    const std::span column = columns.row(col);
+    std::ranges::sort(column);
+    middles[col] = column[count / 2];
+    spreads[col] = std::max(column.back() - middles[col], middles[col] - column.front());
+  }
+}
+
+std::vector<double> random_weights(std::size_t count, std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  std::vector<double> weights(count);
+  for (double& weight : weights) {
+    const std::uint64_t bits = random();
+    weight = (bits % 2 == 0 ? 1 : -1) * (0.5 + 0x1p-54 * static_cast<double>(bits >> 11));
+  }
+  return weights;
+}
+
+PassSteps::PassSteps(const Context& context, Shape shape, std::size_t unit)
+    : rows_(shape.rows),
+      unit_(unit),
+      my_units_(context.group.part(parts_of(shape.rows, unit))),
+      count_(std::max(least_steps, shape.rows * shape.cols / context.group.count() / most_step_entries)) {}
+
+Range PassSteps::rows(std::size_t step, std::size_t parts, std::size_t part) const {
+  const Range of_step = io::split(my_units_.size(), count_, step);
+  const Range of_part = io::split(of_step.size(), parts, part);
+  const std::size_t first = my_units_.begin + of_step.begin;
+  return {std::min(rows_, (first + of_part.begin) * unit_), std::min(rows_, (first + of_part.end) * unit_)};
+}
+
+std::size_t product_block_rows(const Context& context, std::size_t width) {
+  const std::size_t wanted = context.has_gpu() ? (std::size_t{1} << 24) / width : (std::size_t{1} << 15) / width;
+  // The device packs a copy of the block, so the block itself takes only a sixteenth of the memory.
+  return std::min(std::max<std::size_t>(wanted, 256 * std::min(context.threads, 2)),
+                  context.memory / 16 / sizeof(double) / width + 1);
+}
+
+}  // namespace bsp::linalg
