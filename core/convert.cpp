@@ -94,6 +94,29 @@ template <class From, class To>
   }
   convert_entries<From, To>(source, target, count);
 }
+
+/// Copies entries of eight bytes from columns to rows, two rows of four at a time. The rows come in multiples of eight,
+/// so that each cache line of a column is read once, and the columns in multiples of four.
+[[gnu::target("avx")]] void turn_with_avx(const ConstMatrixRef& from, const MatrixRef& to) {
+  constexpr std::size_t band_cols = 64;
+  const std::size_t in = from.stride;
+  const std::size_t out = to.stride;
+  for (std::size_t band = 0; band < from.cols; band += band_cols) {
+    const std::size_t end = std::min(from.cols, band + band_cols);
+    for (std::size_t top = 0; top < from.rows; top += 8) {
+      for (std::size_t col = band; col < end; col += 4) {
+        for (std::size_t row = top; row < top + 8; row += 2) {
+          const double* const source = static_cast<const double*>(from.data) + col * in + row;
+          double* const target = static_cast<double*>(to.data) + row * out + col;
+          const __m256d even = _mm256_loadu2_m128d(source + 2 * in, source);
+          const __m256d odd = _mm256_loadu2_m128d(source + 3 * in, source + in);
+          _mm256_storeu_pd(target, _mm256_unpacklo_pd(even, odd));
+          _mm256_storeu_pd(target + out, _mm256_unpackhi_pd(even, odd));
+        }
+      }
+    }
+  }
+}
 #endif
 
 RunConverter converter_for(ElementType from, ElementType to) {
@@ -174,6 +197,13 @@ using LossFinder = std::size_t (*)(const void* run, std::size_t count, Loss::Kin
 
 template <class From, class To>
 std::size_t find_in_run(const void* run, std::size_t count, Loss::Kind kind) {
+  if constexpr (std::is_same_v<From, double> && std::is_same_v<To, float>) {
+    // Results are narrowed like this all the time, and nearly always fit. This loop can be vectorised.
+    unsigned overflows = 0;
+    for (std::size_t at = 0; at < count; ++at)
+      overflows |= std::abs(static_cast<float>(load<double>(run, at))) == INFINITY ? 1 : 0;
+    if (overflows == 0) return count;
+  }
   std::size_t index = 0;
   while (index < count && loss_of<To>(load<From>(run, index)) != kind) ++index;
   return index;
@@ -198,6 +228,16 @@ bool may_round_integers(ElementType from, ElementType to) {
 void convert(const ConstMatrixRef& from, const MatrixRef& to) {
   if (to.by_columns) return convert(from.transposed(), to.transposed());
   if (from.rows == 0 || from.cols == 0) return;
+#ifdef __x86_64__
+  if (from.by_columns && !from.big_endian && from.type == to.type && size_of(to.type) == sizeof(double) &&
+      to.rows >= 8 && to.cols >= 4 && __builtin_cpu_supports("avx")) {
+    const std::size_t rows = to.rows / 8 * 8;
+    const std::size_t cols = to.cols / 4 * 4;
+    turn_with_avx(from.part(0, 0, rows, cols), to);
+    convert(from.part(0, cols, rows, to.cols - cols), to.part(0, cols, rows, to.cols - cols));
+    return convert(from.part(rows, 0, to.rows - rows, to.cols), to.part(rows, 0, to.rows - rows, to.cols));
+  }
+#endif
   const RunConverter converter = converter_for(from.type, to.type);
   if (!from.by_columns && !from.big_endian && from.stride == from.cols && to.stride == to.cols)
     return converter(from.data, to.data, from.rows * from.cols);

@@ -23,6 +23,10 @@ template <class T>
                                                       double* out) {
   for (std::size_t row = 0; row < rows.rows; ++row, out += shift.size()) {
     const T* const values = static_cast<const T*>(rows.data) + row * rows.stride;
+    // The processor's own prefetching stops at the end of each page, which is every few rows.
+    const std::size_t rows_ahead = 8192 / (shift.size() * sizeof(T)) + 1;
+    for (std::size_t col = 0; col < shift.size() && row + rows_ahead < rows.rows; col += 64 / sizeof(T))
+      __builtin_prefetch(values + rows_ahead * rows.stride + col);
 #pragma omp simd
     for (std::size_t col = 0; col < shift.size(); ++col) out[col] = values[col] - shift[col];
   }

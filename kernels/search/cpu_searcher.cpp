@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <numeric>
 
 #include <bsp/core/thread_pool.hpp>
@@ -23,6 +24,8 @@ constexpr std::size_t least_screened_rows = 5;
 /// Narrower rows have too few products to pay for the keys that int8 lets through. Wider ones could overflow its sums.
 constexpr std::size_t least_int8_width = 64;
 constexpr std::size_t most_int8_width = std::size_t{1} << 16;
+/// Sums in 16 bits leave wider rows too few digits.
+constexpr std::size_t most_narrow_width = 512;
 constexpr std::size_t most_int16_width = std::size_t{1} << 24;
 
 /// Cuts `rows` into blocks, in an order that leaps about. If a sorted base were taken in order, nearly every row would
@@ -76,7 +79,7 @@ class CpuSearcher final : public Searcher {
     const std::size_t count = queries.values.rows;
     if (count == 0 || base.values.rows == 0) return;
     const Frame frame(base, routines_, options_.metric);
-    const ScanPlan plan = plan_for(queries, base, frame, pairing, true);
+    const ScanPlan plan = plan_for(queries, base, frame, pairing);
     for (Scanner& scanner : scanners_) scanner.begin(plan);
     const std::vector<Run> blocks = scattered_blocks(base, block_rows(plan));
     const std::size_t chunk_rows = even_step(count, chunk_limit(queries.values, plan), strip_queries);
@@ -93,72 +96,114 @@ class CpuSearcher final : public Searcher {
     statistics_.pairs += count_pairs(queries, base, pairing);
   }
 
-  /// The points go in waves that are still in the cache when they are added up.
+  /// The points go in waves that are still in the cache when they are added up. The frame comes from the first points,
+  /// and not from the centres, so that points stay packed from one pass to the next.
   void assign(const NumberedRows& points, const Dense& centres, std::span<std::int32_t> labels,
               ClusterTotals& totals) override {
     require_valid_assignment(points, centres, labels, totals);
+    if (labels.empty()) return;
     const NumberedRows base{centres.ref()};
     LoadedRows loaded_centres(routines_, options_.metric, false);
     loaded_centres.load(base, 0, centres.rows);
-    const Frame frame(base, routines_, options_.metric);
-    const ScanPlan plan = plan_for(points, base, frame, Pairing::all, false);
-    for (Scanner& scanner : scanners_) scanner.begin(plan);
+    if (!points_frame_) points_frame_.emplace(points, routines_, options_.metric, true);
+    ScanPlan plan = plan_for(points, base, *points_frame_, Pairing::all);
     const std::vector<Run> blocks = scattered_blocks(base, block_rows(plan));
-    const std::size_t chunks_for_a_thread = threads_ == 1 || blocks.size() > 1 ? 1 : 8;
+    const std::size_t chunks_for_a_thread = threads_ == 1 || blocks.size() > 1 ? 1 : 16;
     // One block of centres stays packed, so small chunks then cost nothing.
-    const std::size_t small_rows = blocks.size() == 1 ? (std::size_t{1} << 15) / centres.cols : SIZE_MAX;
+    const std::size_t small_rows = blocks.size() == 1 ? (std::size_t{1} << 14) / centres.cols : SIZE_MAX;
     const std::size_t chunk_rows =
-        round_up(std::min(small_rows, chunk_limit(points.values, plan) / chunks_for_a_thread) + 1, strip_queries);
-    std::vector wave(threads_ * chunks_for_a_thread, LoadedRows(routines_, options_.metric, true));
+        round_up(std::max<std::size_t>(1, std::min(small_rows, chunk_limit(points.values, plan) / chunks_for_a_thread)),
+                 strip_queries);
+    if (blocks.size() == 1 && threads_ == 1) plan.rows_ahead = chunk_rows;
+    for (Scanner& scanner : scanners_) scanner.begin(plan);
+    std::vector wave(threads_ * chunks_for_a_thread, PointChunk{LoadedRows(routines_, options_.metric, true)});
     for (std::size_t done = 0; done < labels.size(); done += wave.size() * chunk_rows) {
-      const std::size_t count = std::min(wave.size() * chunk_rows, labels.size() - done);
-      const std::size_t first = points.first + done;
-      const std::span guesses = labels.subspan(done, count);
-      NeighbourLists lists(first, count, 1);
-      const std::span chunks = std::span(wave).first(parts_of(count, chunk_rows));
-      share_tasks(options_.threads, chunks.size(), [&](std::size_t task, int thread) {
-        LoadedRows& chunk = chunks[task];
-        chunk.load(points, first + task * chunk_rows, std::min(chunk_rows, count - task * chunk_rows));
-        for (std::size_t point = chunk.first(); point < chunk.end(); ++point) {
-          const std::int32_t guess = guesses[point - first];
-          if (guess >= 0) lists.offer(point, {chunk.key(point, loaded_centres, guess), guess});
-        }
-        scanners_[thread].scan(chunk, blocks, lists, guesses.subspan(task * chunk_rows));
-      });
-      for (std::size_t index = 0; index < count; ++index) {
-        const Neighbour nearest = lists.finish(first + index).front();
-        statistics_.computed += guesses[index] >= 0 ? 1 : 0;
-        guesses[index] = static_cast<std::int32_t>(nearest.id);
-        ++totals.members.at(nearest.id);
-        totals.inertia += nearest.key;
+      const std::span guesses = labels.subspan(done, std::min(wave.size() * chunk_rows, labels.size() - done));
+      const Run all{points.first + done, points.first + done + guesses.size()};
+      const std::span chunks = std::span(wave).first(parts_of(all.size(), chunk_rows));
+      for (std::size_t index = 0; index < chunks.size(); ++index) {
+        chunks[index].run = {all.first + index * chunk_rows, std::min(all.end, all.first + (index + 1) * chunk_rows)};
+        chunks[index].kept = room_to_keep(chunks[index].run, plan);
       }
+      NeighbourLists lists(all.first, all.size(), 1);
+      share_tasks(options_.threads, chunks.size(), [&](std::size_t task, int thread) {
+        auto& [rows, run, kept] = chunks[task];
+        const std::span own_guesses = guesses.subspan(run.first - all.first, run.size());
+        rows.load(points, run.first, run.size(), kept != nullptr && kept->tier);
+        offer_guesses(rows, loaded_centres, own_guesses, lists);
+        scanners_[thread].scan(rows, blocks, lists, own_guesses, kept);
+      });
+      take_labels(all, lists, guesses, totals);
       add_up(chunks, guesses, totals.sums);
     }
     statistics_.pairs += labels.size() * centres.rows;
   }
 
  private:
+  struct alignas(128) PointChunk {
+    LoadedRows rows;
+    Run run{};
+    /// It is null if there is no room to keep these points packed.
+    KeptQueries* kept = nullptr;
+  };
+
+  /// Packed points may take half of the memory.
+  KeptQueries* room_to_keep(Run points, const ScanPlan& plan) {
+    const std::pair name(points.first, points.end);
+    if (const auto found = kept_.find(name); found != kept_.end()) return &found->second;
+    if (!plan.tier || plan.tier == Tier::doubles) return nullptr;
+    const std::size_t width = plan.base.values.cols;
+    const std::size_t row_bytes =
+        plan.tier == Tier::int8 ? RowPacker<Tier::int8>::bytes_for(width) : RowPacker<Tier::int16>::bytes_for(width);
+    const std::size_t bytes = cpu::Workspace::bytes_for(points.size() * row_bytes) + 2 * sizeof(KeptQueries);
+    if (kept_bytes_ + bytes > options_.memory / 2) return nullptr;
+    kept_bytes_ += bytes;
+    return &kept_[name];
+  }
+
+  static void offer_guesses(const LoadedRows& points, const LoadedRows& centres, std::span<const std::int32_t> guesses,
+                            NeighbourLists& lists) {
+    for (std::size_t index = 0; index < guesses.size(); ++index) {
+      if (guesses[index] < 0) continue;
+      if (index + 1 < guesses.size()) centres.prefetch(std::max(guesses[index + 1], 0), 1);
+      const std::size_t point = points.first() + index;
+      lists.offer(point, {points.key(point, centres, guesses[index]), guesses[index]});
+    }
+  }
+
+  void take_labels(Run points, NeighbourLists& lists, std::span<std::int32_t> labels, ClusterTotals& totals) {
+    for (std::size_t index = 0; index < points.size(); ++index) {
+      const Neighbour nearest = lists.finish(points.first + index).front();
+      statistics_.computed += labels[index] >= 0 ? 1 : 0;
+      labels[index] = static_cast<std::int32_t>(nearest.id);
+      ++totals.members.at(nearest.id);
+      totals.inertia += nearest.key;
+    }
+  }
+
   /// Each thread adds up its own clusters, so the order of a sum does not depend on the number of threads.
-  void add_up(std::span<const LoadedRows> chunks, std::span<const std::int32_t> labels, Dense& sums) const {
+  void add_up(std::span<const PointChunk> chunks, std::span<const std::int32_t> labels, Dense& sums) const {
     run_on_threads(static_cast<int>(threads_), [&](int thread) {
-      for (const LoadedRows& chunk : chunks) {
+      const std::size_t first = sums.rows * thread / threads_;
+      const std::size_t end = sums.rows * (thread + 1) / threads_;
+      for (const auto& [chunk, run, kept] : chunks) {
         for (std::size_t point = chunk.first(); point < chunk.end(); ++point) {
-          const std::int32_t label = labels[point - chunks.front().first()];
-          if (threads_ == 1 || label % options_.threads == thread) chunk.add_to(point, sums.row(label).data());
+          const auto label = static_cast<std::size_t>(labels[point - chunks.front().run.first]);
+          if (label >= first && label < end) chunk.add_to(point, sums.row(label).data());
         }
       }
     });
   }
 
   /// Half of a thread's memory holds packed queries, and a quarter holds queries that had to be converted.
-  ScanPlan plan_for(const NumberedRows& queries, const NumberedRows& base, const Frame& frame, Pairing pairing,
-                    bool may_use_int8) {
+  ScanPlan plan_for(const NumberedRows& queries, const NumberedRows& base, const Frame& frame, Pairing pairing) {
     const std::size_t width = base.values.cols;
     std::optional tier = Tier::doubles;
-    if (options_.screens && screens_.int16.find != nullptr && width <= most_int16_width) tier = Tier::int16;
-    if (tier == Tier::int16 && may_use_int8 && screens_.int8.find != nullptr && width >= least_int8_width &&
-        width <= most_int8_width) {
-      tier = Tier::int8;
+    if (options_.screens && screens_.int16.find != nullptr && routines_.measure != nullptr &&
+        width <= most_int16_width) {
+      const bool suits_int8 =
+          width >= least_int8_width && width <= (screens_.has_narrow_sums ? most_narrow_width : most_int8_width);
+      tier = suits_int8 ? Tier::int8 : Tier::int16;
     }
     if (std::min(queries.values.rows, base.values.rows) < least_screened_rows) tier.reset();
     if (tier) fastest_tier_ = std::min(*tier, fastest_tier_.value_or(*tier));
@@ -173,13 +218,13 @@ class CpuSearcher final : public Searcher {
   }
 
   static std::size_t block_rows(const ScanPlan& plan) {
-    const std::size_t rows = plan.block_bytes / PackedRows<Tier::int16>::bytes_for(plan.base.values.cols);
+    const std::size_t rows = plan.block_bytes / RowPacker<Tier::int16>::bytes_for(plan.base.values.cols);
     return std::max(widest_panel, rows / widest_panel * widest_panel);
   }
 
   [[nodiscard]] std::size_t chunk_limit(const ConstMatrixRef& queries, const ScanPlan& plan) const {
     const std::size_t rows = std::min({most_chunk_rows, options_.memory / threads_ / 4 / LoadedRows::bytes_for(queries),
-                                       plan.query_bytes / PackedRows<Tier::int16>::bytes_for(queries.cols)});
+                                       plan.query_bytes / RowPacker<Tier::int16>::bytes_for(queries.cols)});
     return std::max(strip_queries, rows / strip_queries * strip_queries);
   }
 
@@ -190,6 +235,10 @@ class CpuSearcher final : public Searcher {
   std::vector<Scanner> scanners_;
   std::optional<Tier> fastest_tier_;
   SearchStatistics statistics_;
+  std::optional<Frame> points_frame_;
+  /// By the numbers of their first row and of their end.
+  std::map<std::pair<std::size_t, std::size_t>, KeptQueries> kept_;
+  std::uint64_t kept_bytes_ = 0;
 };
 
 }  // namespace

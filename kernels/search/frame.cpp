@@ -19,12 +19,13 @@ double median_of(std::vector<double>& values) {
 }  // namespace
 
 // Medians keep a few wild rows from spoiling the frame for all the others.
-Frame::Frame(const NumberedRows& base, const RowRoutines& routines, Metric metric) : centre_(base.values.cols) {
+Frame::Frame(const NumberedRows& rows, const RowRoutines& routines, Metric metric, bool are_queries)
+    : centre_(rows.values.cols) {
   const std::size_t width = centre_.size();
-  Dense sample(std::min({base.values.rows, most_sampled_rows, most_sampled_entries / width + 1}), width);
-  LoadedRows loaded(routines, metric, false);
+  Dense sample(std::min({rows.values.rows, most_sampled_rows, most_sampled_entries / width + 1}), width);
+  LoadedRows loaded(routines, metric, are_queries);
   for (std::size_t row = 0; row < sample.rows; ++row) {
-    loaded.load(base, base.first + row * base.values.rows / sample.rows, 1);
+    loaded.load(rows, rows.first + row * rows.values.rows / sample.rows, 1);
     loaded.add_to(loaded.first(), sample.row(row).data());
   }
   std::vector<double> values(sample.rows);

@@ -10,8 +10,8 @@ namespace bsp::kernels::search {
 /// The centre from which a screen measures rows, and its unit of length. They affect only the speed of a search.
 class Frame {
  public:
-  /// Takes both from a sample of `base`, which has rows. Throws UnusableRow.
-  Frame(const NumberedRows& base, const RowRoutines& routines, Metric metric);
+  /// Takes both from a sample of `rows`, which must not be empty. Throws UnusableRow.
+  Frame(const NumberedRows& rows, const RowRoutines& routines, Metric metric, bool are_queries = false);
 
   [[nodiscard]] const std::vector<double>& centre() const { return centre_; }
   /// A power of two that brings the usual centred row to about length 1, and so into the range of floats.

@@ -36,7 +36,7 @@ std::size_t LoadedRows::bytes_for(const ConstMatrixRef& values) {
   return sizeof(double) + (values.has_rows_of(type) ? 0 : values.cols * size_of(type));
 }
 
-void LoadedRows::load(const NumberedRows& all, std::size_t first, std::size_t count) {
+void LoadedRows::load(const NumberedRows& all, std::size_t first, std::size_t count, bool are_known) {
   const std::size_t width = all.values.cols;
   const ElementType type = loaded_type(all.values.type);
   first_ = first;
@@ -48,12 +48,12 @@ void LoadedRows::load(const NumberedRows& all, std::size_t first, std::size_t co
     values_ = copy;
   }
   row_bytes_ = values_.stride * size_of(type);
-  lengths_.resize(count);
-  const RowRoutines::PairSum product = routines_->product[holds_doubles()][holds_doubles()];
+  lengths_.resize(count, 1);
+  if (are_known && metric_ != Metric::cosine) return;
   for (std::size_t number = first; number < end(); ++number) {
-    const double squared_length = product(row(number), row(number), width);
+    const double squared_length = routines_->squares[holds_doubles()](row(number), width);
     require_usable(number, squared_length);
-    lengths_[number - first] = metric_ == Metric::cosine ? std::sqrt(squared_length) : 1;
+    if (metric_ == Metric::cosine) lengths_[number - first] = std::sqrt(squared_length);
   }
 }
 

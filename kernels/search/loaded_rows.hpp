@@ -21,8 +21,9 @@ class LoadedRows {
   /// Returns the bytes that each row of `values` would take in here.
   static std::size_t bytes_for(const ConstMatrixRef& values);
 
-  /// Replaces the rows by the `count` of `all` from number `first` on. Throws UnusableRow.
-  void load(const NumberedRows& all, std::size_t first, std::size_t count);
+  /// Replaces the rows by the `count` of `all` from number `first` on. Throws UnusableRow, unless they `are_known` to
+  /// be usable.
+  void load(const NumberedRows& all, std::size_t first, std::size_t count, bool are_known = false);
 
   [[nodiscard]] const RowRoutines& routines() const { return *routines_; }
   [[nodiscard]] std::size_t first() const { return first_; }
@@ -35,6 +36,15 @@ class LoadedRows {
   /// The Euclidean length of each row under Metric::cosine, and otherwise 1.
   [[nodiscard]] const std::vector<double>& lengths() const { return lengths_; }
   [[nodiscard]] double length(std::size_t number) const { return lengths_[number - first_]; }
+
+  /// Starts to bring `count` rows into the second-level cache. They may lie beyond the end.
+  [[gnu::always_inline]] void prefetch(std::size_t number, std::size_t count) const {
+    const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(values_.data) + (number - first_) * row_bytes_;
+    for (std::size_t row = 0; row < count; ++row) {
+      for (std::size_t byte = 0; byte < values_.cols * (holds_doubles() ? 8 : 4); byte += 64)
+        __builtin_prefetch(std::bit_cast<const void*>(start + row * row_bytes_ + byte), 0, 2);
+    }
+  }
 
   /// Sets `out` to a row, divided by its length(), less `centre`.
   CentredSums subtract(std::size_t number, const std::vector<double>& centre, double* out) const {

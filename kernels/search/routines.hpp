@@ -18,9 +18,20 @@ struct CentredSums {
   double along_centre;
 };
 
+/// Rows are rounded this many entries at a time, so zeros must fill them up to a multiple of it.
+inline constexpr std::size_t rounded_together = 16;
+
+// A word of four bytes has two halves, and a half of a row is the entries that lie in that half of every word.
+
+struct Extents {
+  double largest_magnitude;
+  /// The larger sum of squares of the two halves.
+  double half_squares;
+};
+
 struct RoundedSums {
   double squared_residual;
-  std::int32_t total;
+  std::int32_t half_totals[2];
 };
 
 /// An array of routines is indexed by whether a row holds doubles, and not floats.
@@ -30,12 +41,15 @@ struct RowRoutines {
   /// Both have the bits of sum_of_terms().
   PairSum squared_distance[2][2];
   PairSum product[2][2];
+  /// It has the bits of a row's product with itself.
+  double (*squares[2])(const void* row, std::size_t size);
   /// Sets out = row * factor - centre.
   CentredSums (*centre[2])(const void* row, double factor, const double* centre, double* out, std::size_t size);
   /// Adds row * factor to `sums`.
   void (*add[2])(const void* row, double factor, double* sums, std::size_t size);
-  double (*largest_magnitude)(const double* row, std::size_t size);
-  /// Both round row * factor to the nearest integers, which must fit.
+  /// The rest are null where there is no screen in integers. The last two round row * factor to the nearest integers,
+  /// which must fit.
+  Extents (*measure)(const double* row, std::size_t size);
   void (*round_to_int16)(const double* row, double factor, std::int16_t* out, std::size_t size);
   RoundedSums (*round_to_int8)(const double* row, double factor, std::int8_t* out, std::size_t size);
 };
@@ -65,7 +79,8 @@ struct Strip {
   const Real* base_need;
   bool mutual;
 
-  /// The results for one panel. Bit j of survivors[i] stands for a pair.
+  /// The results for one panel. Bit j of survivors[i] stands for a pair, and bit i of `rows` says that there is one.
+  unsigned rows;
   std::uint64_t survivors[strip_queries];
   alignas(64) Real upper[strip_queries][widest_panel];
 };
@@ -84,6 +99,9 @@ struct Screens {
   Screen<std::int32_t, float> int8;
   Screen<std::int32_t, float> int16;
   Screen<double, double> doubles;
+  /// The screen in int8 sums each half of a word in 16 bits, which wrap around. Each half of `start` starts its own
+  /// sum.
+  bool has_narrow_sums;
 };
 
 extern const RowRoutines portable_rows;

@@ -35,14 +35,19 @@ std::size_t whole_groups(std::size_t rows, std::size_t group) { return std::max(
 void Scanner::begin(const ScanPlan& plan) {
   plan_ = &plan;
   loaded_ = {};
-  std::apply([](auto&... operands) { ((operands.block = {}), ...); }, operands_);
+  const auto prepare = [&](auto& operands) {
+    operands.block = {};
+    operands.packer.prepare(plan.frame, plan.screens.has_narrow_sums);
+  };
+  std::apply([&](auto&... operands) { (prepare(operands), ...); }, operands_);
 }
 
 void Scanner::scan(const LoadedRows& queries, std::span<const Run> blocks, NeighbourLists& lists,
-                   std::span<const std::int32_t> offered) {
+                   std::span<const std::int32_t> offered, KeptQueries* kept) {
   queries_ = &queries;
   lists_ = &lists;
   offered_ = offered;
+  kept_ = kept;
   const Run all{queries.first(), queries.end()};
   if (!plan_->tier) return compute_all(all, blocks);
   if (plan_->tier == Tier::int8) return scan_in<Tier::int8>(all, blocks);
@@ -61,14 +66,13 @@ const auto& Scanner::screen() const {
 template <Tier tier>
 void Scanner::scan_in(Run queries, std::span<const Run> blocks) {
   if (blocks.empty()) return;
-  const std::size_t row_bytes = PackedRows<tier>::bytes_for(plan_->base.values.cols);
+  const std::size_t row_bytes = RowPacker<tier>::bytes_for(plan_->base.values.cols);
   const std::size_t panel_rows = screen<tier>().panel_rows;
   const std::vector<Run> pieces =
       cut_runs(blocks, whole_groups(plan_->block_bytes / row_bytes, panel_rows), panel_rows);
   const std::size_t most_queries = whole_groups(plan_->query_bytes / row_bytes, strip_queries);
   for (const Run chunk : cut_runs({&queries, 1}, most_queries, strip_queries)) {
-    std::get<Operands<tier>>(operands_).queries.pack_queries(*queries_, chunk.first, chunk.size(), plan_->frame,
-                                                             query_memory_);
+    pack_queries<tier>(chunk);
     credit_ = first_credit;
     for (std::span left(pieces); !left.empty(); left = left.subspan(1)) {
       const std::size_t reached = screen_block<tier>(chunk, left.front());
@@ -78,6 +82,21 @@ void Scanner::scan_in(Run queries, std::span<const Run> blocks) {
       break;
     }
   }
+}
+
+template <Tier tier>
+void Scanner::pack_queries(Run queries) {
+  Operands<tier>& operands = std::get<Operands<tier>>(operands_);
+  if constexpr (tier != Tier::doubles) {
+    if (kept_ != nullptr && tier == plan_->tier && queries == Run{queries_->first(), queries_->end()}) {
+      if (std::exchange(kept_->tier, tier) != tier)
+        operands.packer.pack_queries(*queries_, queries.first, queries.size(), kept_->memory, kept_->packed);
+      operands.queries = &kept_->packed;
+      return;
+    }
+  }
+  operands.packer.pack_queries(*queries_, queries.first, queries.size(), query_memory_, operands.own_queries);
+  operands.queries = &operands.own_queries;
 }
 
 template <Tier tier>
@@ -94,30 +113,32 @@ template <Tier tier>
 std::size_t Scanner::screen_block(Run queries, Run block) {
   const bool mutual = plan_->pairing == Pairing::mutual;
   if (mutual && block.end <= queries.first + 1) return queries.end;
-  auto& [packed, base, base_memory, packed_block, base_needs] = std::get<Operands<tier>>(operands_);
+  auto& [packer, own_queries, packed, base, base_memory, packed_block, base_needs] =
+      std::get<Operands<tier>>(operands_);
   const auto [panel_rows, find] = screen<tier>();
   load_block(block);
-  if (std::exchange(packed_block, block) != block) base.pack_base(base_, panel_rows, plan_->frame, base_memory);
-  base_needs.resize(base.scales().size());
+  if (std::exchange(packed_block, block) != block) packer.pack_base(base_, panel_rows, base_memory, base);
+  base_needs.resize(base.scales.size());
   for (std::size_t row = 0; mutual && row < block.size(); ++row)
-    base_needs[row] = base.need(row, lists_->limit(block.first + row));
+    base_needs[row] = packer.need(base.biases[row], lists_->limit(block.first + row));
 
-  StripOf<tier> strip{.words = packed.words(),
-                      .panels = base.data(),
+  StripOf<tier> strip{.words = packer.words(),
+                      .panels = base.data,
                       .panel_count = parts_of(block.size(), panel_rows),
-                      .base_scale = base.scales().data(),
-                      .base_bias = base.biases().data(),
+                      .base_scale = base.scales.data(),
+                      .base_bias = base.biases.data(),
                       .base_need = base_needs.data(),
                       .mutual = mutual};
   for (std::size_t first = queries.first; first < queries.end; first += strip_queries) {
     if (credit_ < 0) return first;
     const std::size_t top = first - queries.first;
-    strip.queries = packed.data() + top * packed.words();
+    if (plan_->rows_ahead != 0) queries_->prefetch(first + plan_->rows_ahead, strip_queries);
+    strip.queries = packed->data + top * packer.words();
     for (std::size_t row = 0; row < strip_queries; ++row) {
-      strip.start[row] = packed.start(top + row, base);
-      strip.scale[row] = packed.scales()[top + row];
-      strip.bias[row] = packed.biases()[top + row];
-      strip.need[row] = first + row < queries.end ? packed.need(top + row, lists_->limit(first + row)) : INFINITY;
+      strip.start[row] = packer.start(packed->sizes[top + row], base.largest);
+      strip.scale[row] = packed->scales[top + row];
+      strip.bias[row] = packed->biases[top + row];
+      strip.need[row] = first + row < queries.end ? packer.need(strip.bias[row], lists_->limit(first + row)) : INFINITY;
     }
     std::size_t panel = mutual && first > block.first ? (first - block.first) / panel_rows : 0;
     for (; (panel = find(strip, panel)) < strip.panel_count; ++panel)
@@ -133,8 +154,10 @@ std::size_t Scanner::screen_block(Run queries, Run block) {
 template <Tier tier>
 void Scanner::take_survivors(StripOf<tier>& strip, Run queries, std::size_t first_query, std::size_t first_column) {
   Operands<tier>& operands = std::get<Operands<tier>>(operands_);
-  for (std::size_t row = 0; row < strip_queries && first_query + row < queries.end; ++row) {
+  for (unsigned rows = strip.rows; rows != 0; rows &= rows - 1) {
+    const std::size_t row = std::countr_zero(rows);
     const std::size_t query = first_query + row;
+    if (query >= queries.end) return;
     for (std::uint64_t left = strip.survivors[row]; left != 0; left &= left - 1) {
       const std::size_t column = first_column + std::countr_zero(left);
       const std::size_t number = loaded_.first + column;
@@ -144,9 +167,12 @@ void Scanner::take_survivors(StripOf<tier>& strip, Run queries, std::size_t firs
           (!strip.mutual || upper - strip.bias[row] < strip.base_need[column])) {
         continue;
       }
-      credit_ += compute(query, number) ? credit_for_a_neighbour : -1;
-      strip.need[row] = operands.queries.need(query - queries.first, lists_->limit(query));
-      if (strip.mutual) operands.base_needs[column] = operands.base.need(column, lists_->limit(number));
+      const bool is_taken = compute(query, number);
+      credit_ += is_taken ? credit_for_a_neighbour : -1;
+      if (!is_taken) continue;
+      strip.need[row] = operands.packer.need(strip.bias[row], lists_->limit(query));
+      if (strip.mutual)
+        operands.base_needs[column] = operands.packer.need(strip.base_bias[column], lists_->limit(number));
     }
   }
 }

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include "kernels/search/packed_rows.hpp"
+#include "kernels/search/packer.hpp"
 
 namespace bsp::kernels::search {
 
@@ -29,10 +29,21 @@ struct ScanPlan {
   /// The bytes that the packed queries of a thread may take, and its packed block of the base.
   std::size_t query_bytes;
   std::size_t block_bytes;
+  /// If it is not zero, the rows that lie this far beyond the queries come next, and are fetched meanwhile.
+  std::size_t rows_ahead = 0;
+};
+
+/// Queries that have been packed in integers, for later scans of the same rows in the same frame.
+struct KeptQueries {
+  std::optional<Tier> tier;
+  PackedRows<std::int32_t, float> packed;
+  cpu::Workspace memory;
 };
 
 /// One thread's part of a search. It screens pairs in the fastest tier that rules out enough of them.
-class Scanner {
+///
+/// It counts as it goes, so it has its cache lines to itself.
+class alignas(128) Scanner {
  public:
   Scanner(const RowRoutines& routines, Metric metric) : base_(routines, metric, false) {}
 
@@ -40,9 +51,9 @@ class Scanner {
   void begin(const ScanPlan& plan);
 
   /// Offers the base rows of `blocks` to the lists of `queries`. `offered` is empty, or names for each query a base row
-  /// that its list has had already.
+  /// that its list has had already. `kept` spares packing the queries again.
   void scan(const LoadedRows& queries, std::span<const Run> blocks, NeighbourLists& lists,
-            std::span<const std::int32_t> offered = {});
+            std::span<const std::int32_t> offered = {}, KeptQueries* kept = nullptr);
 
   /// Returns how many keys it has computed, in all calls.
   [[nodiscard]] std::uint64_t computed() const { return computed_; }
@@ -50,18 +61,23 @@ class Scanner {
  private:
   template <Tier tier>
   struct Operands {
-    PackedRows<tier> queries;
-    PackedRows<tier> base;
+    RowPacker<tier> packer;
+    typename RowPacker<tier>::Packed own_queries;
+    /// Those, or the ones that are kept.
+    const typename RowPacker<tier>::Packed* queries = nullptr;
+    typename RowPacker<tier>::Packed base;
     cpu::Workspace base_memory;
     /// The rows that `base` holds.
     Run block;
-    std::vector<typename PackedRows<tier>::Real> base_needs;
+    std::vector<typename RowPacker<tier>::Real> base_needs;
   };
   template <Tier tier>
-  using StripOf = Strip<typename PackedRows<tier>::Word, typename PackedRows<tier>::Real>;
+  using StripOf = Strip<typename RowPacker<tier>::Word, typename RowPacker<tier>::Real>;
 
   template <Tier tier>
   void scan_in(Run queries, std::span<const Run> blocks);
+  template <Tier tier>
+  void pack_queries(Run queries);
   template <Tier tier>
   void scan_after(Run queries, std::span<const Run> blocks);
   template <Tier tier>
@@ -80,6 +96,7 @@ class Scanner {
   const LoadedRows* queries_ = nullptr;
   NeighbourLists* lists_ = nullptr;
   std::span<const std::int32_t> offered_;
+  KeptQueries* kept_ = nullptr;
   LoadedRows base_;
   Run loaded_;
   std::tuple<Operands<Tier::int8>, Operands<Tier::int16>, Operands<Tier::doubles>> operands_;

@@ -74,7 +74,11 @@ struct ScreenFor {
       }
       any |= strip.survivors[row] = survivors;
     }
-    return any != 0;
+    if (any == 0) return false;
+    strip.rows = 0;
+#pragma GCC unroll 6
+    for (std::size_t row = 0; row < strip_queries; ++row) strip.rows |= (strip.survivors[row] != 0 ? 1U : 0U) << row;
+    return true;
   }
 };
 

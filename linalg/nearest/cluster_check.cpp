@@ -10,7 +10,7 @@ namespace bsp::linalg {
 namespace {
 
 /// One point in this many is compared with every centre in each pass, which takes about 2% of the time.
-constexpr std::size_t points_for_a_sample = 512;
+constexpr std::size_t points_for_a_sample = 1024;
 constexpr std::size_t points_for_a_sample_beside_a_gpu = 16384;
 constexpr std::size_t least_samples = 16;
 

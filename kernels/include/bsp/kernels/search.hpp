@@ -150,9 +150,9 @@ struct SearchStatistics {
 /// Searches one base, or assigns one set of points to centres. Device::searcher() makes it, and it must not outlive
 /// that device. Only one thread at a time may use it, and its calls block until they are done.
 ///
-/// A GPU keeps the base rows and the points that it is given, as far as they fit, and knows them by their numbers. A
-/// row must therefore have the same values in every call. The calls throw UnusableRow, and std::invalid_argument if
-/// the shapes do not agree.
+/// It keeps some form of the base rows and the points that it is given, as far as they fit, and knows them by their
+/// numbers. A row must therefore have the same values in every call. The calls throw UnusableRow, and
+/// std::invalid_argument if the shapes do not agree.
 class Searcher {
  public:
   virtual ~Searcher() = default;
