@@ -13,6 +13,7 @@ import chart
 import collectives
 import cpu_kernels
 import graphs
+import linear_algebra
 import network
 import products
 import reading
@@ -36,6 +37,14 @@ SECTIONS: dict[str, list[Group]] = {
     ],
     "kernels": [cpu_kernels.alone],
     "rivals": [products.distributed, products.overheads, products.bounded, products.capped],
+    "linalg": [
+        linear_algebra.neighbours,
+        linear_algebra.embeddings,
+        linear_algebra.hard,
+        linear_algebra.clusters,
+        linear_algebra.components,
+        linear_algebra.fits,
+    ],
     "runtime": [runtime.supersteps, runtime.messages, runtime.start, runtime.peers, runtime.restart],
     "collectives": [collectives.numbers, collectives.sums, collectives.moves],
     "network": [network.shaped],

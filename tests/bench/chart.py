@@ -9,6 +9,10 @@ BARS = [
     ("Matrix product, f32, n=8192 / NumPy", "f32, n=8192", "NumPy"),
     ("Matrix product, f64, n=8192 / NumPy", "f64, n=8192", "NumPy"),
     ("Matrix product, f64, n=4096 / Dask", "f64, n=4096", "Dask"),
+    ("Exact neighbours of 30,522 embeddings / faiss", "`knn` of every row", ""),
+    ("k-means of 1,000,000 points / scikit-learn", "`kmeans`", "scikit-learn"),
+    ("PCA of 1,000,000 rows / scikit-learn", "`pca`", "scikit-learn"),
+    ("Least squares, 1,000,000 rows / SciPy", "`lstsq`", "SciPy"),
     ("Reading a CSV file / pandas", "CSV", "pandas"),
     ("PageRank from text / the faster graph library", "`pagerank`", ""),
     ("Sorting 2 GB / GNU sort", "`sort` of 2 GB", "GNU sort"),
@@ -25,7 +29,7 @@ def draw() -> None:
         for _, start, beside in BARS
     ]
     ratios = [float(text.lstrip("~")) for text, _ in found]
-    figure = Figure(figsize=(8.5, 3.6), layout="constrained")
+    figure = Figure(figsize=(8.5, 4.6), layout="constrained")
     axes = figure.subplots()
     colours = ["#2a7ab0" if ratio <= 1 else "#d1722b" for ratio in ratios]
     bars = axes.barh([label for label, _, _ in BARS], [ratio - 1 for ratio in ratios], left=1, color=colours)

@@ -65,6 +65,15 @@ TEST(Search, ACardLosesNoNeighbour) {
   }
 }
 
+/// It is small enough to run under compute-sanitizer.
+TEST(Search, ACardKeepsWithinItsBuffers) {
+  if (!survey(Backend::cuda).problem.empty()) GTEST_SKIP() << survey(Backend::cuda).problem;
+  const auto card = open(select("cuda"));
+  const Maker make = [&](Metric metric) { return card->searcher({.metric = metric}); };
+  EXPECT_TRUE(finds_neighbours(make, kinds[0], Metric::cosine, 900, 33));
+  EXPECT_TRUE(assigns_points(make, kinds[2], Metric::l2, 300, 260, 70));
+}
+
 TEST(Search, RefusesArgumentsThatDoNotFit) {
   const Rows rows(kinds[0], 10, 4, 1);
   const auto searcher = on_the_host(portable_screens)(Metric::l2);

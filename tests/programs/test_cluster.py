@@ -100,6 +100,9 @@ def test_outputs_equal_those_of_a_local_run(launcher):
     run("bsp generate --rows 9000 --cols 400 --values digits", folder / "b.csv")
     run("bsp generate --rows 500 --cols 7", folder / "small.csv")
     run("bsp generate --rows 500 --cols 7 --dtype f32", folder / "floats.npy")
+    entries = "".join(f"{row} {row} 4\n{row} {row // 2 + 1} -1\n" for row in range(1, 41))
+    (folder / "sparse.mtx").write_text(f"%%MatrixMarket matrix coordinate real symmetric\n40 40 80\n{entries}")
+    run("bsp generate --rows 40 --cols 1", folder / "side.csv")
     (folder / "libexec/bsp").mkdir(parents=True)
     (folder / "lib").symlink_to(BUILD / "lib")
     program = shutil.copy(BUILD / "libexec/bsp/matmul", folder / "libexec/bsp/mat=mul")
@@ -107,7 +110,12 @@ def test_outputs_equal_those_of_a_local_run(launcher):
         [program, "-a", folder / "a.seq", "-b", folder / "b.csv", "-Dbsp.transport.compression=zstd"],
         ["kmeans", "-i", folder / "b.csv", "-k", "4", "--iterations", "5"],
         ["kmeans", "-i", folder / "small.csv", "-k", "4", "--iterations", "5", "--read-mode", "read"],
-        ["kmeans", "-i", folder / "floats.npy", "-k", "3", "--iterations", "5"],
+        ["kmeans", "-i", folder / "floats.npy", "-k", "3", "--iterations", "5", "--init", "kmeans++"],
+        ["knn", "-i", folder / "floats.npy", "-k", "3"],
+        ["gram", "-i", folder / "floats.npy", "--kind", "correlation"],
+        ["pca", "-i", folder / "floats.npy", "-k", "3"],
+        ["lstsq", "-a", folder / "floats.npy", "-b", folder / "small.csv"],
+        ["cg", "-a", folder / "sparse.mtx", "-b", folder / "side.csv"],
     ]
     for words in jobs:
         run("bsp-submit", *words, *SAME, "-o", "local.rows")

@@ -182,6 +182,7 @@ def test_the_bundle_rehearses_with_the_systems_libraries_hidden():
     assert "error while loading" in run("unshare -rm sh -e hide.sh", bundle / "bin/bsp", "--help", status=127).stderr
     table = run("unshare -rm sh -e hide.sh", bundle / "scripts/gpu-check", "--rehearse", "my logs", status=3).stdout
     assert len(re.findall(r"^the main job.* passed ", table, re.MULTILINE)) == 6
+    assert len(re.findall(r"^(knn|kmeans|pca), .* passed ", table, re.MULTILINE)) == 4
     assert re.search(r"^compute-sanitizer memcheck +skipped", table, re.MULTILINE)
     assert re.search(r"^INCOMPLETE: .* 0 failed", table, re.MULTILINE)
     assert table.index("== the main job") < table.index("== kernels, f32") < table.index("== cases")
@@ -189,7 +190,7 @@ def test_the_bundle_rehearses_with_the_systems_libraries_hidden():
     run("tar -xf", "my logs/gpu-check.tar.gz")
     assert Path("gpu-check/table.txt").read_text() in table
     assert "Verify PASSED!" in Path("gpu-check/01-the-main-job-peers-1.log").read_text()
-    assert len(Path("gpu-check/timings.tsv").read_text().splitlines()) == 12
+    assert len(Path("gpu-check/timings.tsv").read_text().splitlines()) == 18
 
     # The driver reports no card, so the cases skip themselves and the job is refused. Neither may count as a pass.
     no_card = with_driver(INIT=100)

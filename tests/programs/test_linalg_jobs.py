@@ -1,11 +1,12 @@
 """What all apps over the linear algebra library have in common."""
 
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import charts, files_here, random_matrix, run
+from support import ROOT, charts, files_here, random_matrix, run
 
 JOBS = {
     "knn": "knn -i x.npy -k 3",
@@ -55,3 +56,14 @@ def test_a_job_restarts_and_resumes_with_the_same_bits(name, killed_round):
     resumed = run(f"{job} --checkpoint-dir kept --resume")
     assert f"from the checkpoint of round {killed_round - 1}" in resumed.stderr
     assert (resumed.stdout, Path("out.npy").read_bytes()) == expected
+
+
+@pytest.mark.full
+def test_the_page_on_embeddings_gives_what_it_shows():
+    blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/embeddings.md").read_text(), re.DOTALL)
+    *steps, (_, shown) = blocks
+    printed = [
+        run("", *{"python": [sys.executable], "sh": ["sh", "-e"]}[kind], "-c", text).stdout for kind, text in steps
+    ]
+    assert printed[-1] == shown
+    assert Path("map.png").exists()

@@ -76,6 +76,7 @@ def test_the_page_draws_itself_and_keeps_text_as_text(flags, status):
         assert "The largest cost is " in shown
         assert "<td>world</td><td>0, 1, 2</td><td>all_reduce</td>" in shown
         assert "&lt;b&gt;x.npy" in shown
+        assert re.search(r'<h2>Residual</h2><canvas id="chart-0" [^>]*width="980"', shown)
         number, unit = re.search(r"<td>All</td>.*?<td>([\d.]+) (\w+)</td></tr>", shown).groups()
         data = json.loads(re.search(r'type="application/json">(.*?)</script>', page, re.DOTALL)[1])
         last = [peer["supersteps"][-1] for peer in data["by_peer"]]
