@@ -85,23 +85,24 @@ void set_lapack_threads(int threads) { openblas().symbol<const cpu::BlasModule>(
 Eigenpairs largest_eigenpairs(Dense symmetric, std::size_t count) {
   const std::size_t size = symmetric.rows;
   if (count > size) throw std::invalid_argument("a matrix has no more eigenvalues than rows");
-  Eigenpairs pairs{std::vector<double>(size), {count, size}};
+  if (count == 0) return {{}, {0, size}};
+  // LAPACK can select pairs by their rank, but then loses some where the cut falls among equal eigenvalues.
+  Eigenpairs all{std::vector<double>(size), {size, size}};
   std::vector<int> support(2 * size);
   std::vector<int> integers(10 * size);
   int found = 0;
-  if (count != 0) {
-    with_workspace([&](double* work, auto work_size) {
-      call_lapack("dsyevr_", 'V', 'I', 'L', size, symmetric.values.data(), size, 0.0, 0.0, size - count + 1, size, 0.0,
-                  &found, pairs.values.data(), pairs.vectors.values.data(), size, support.data(), work, work_size,
-                  integers.data(), integers.size());
-    });
+  with_workspace([&](double* work, auto work_size) {
+    call_lapack("dsyevr_", 'V', 'A', 'L', size, symmetric.values.data(), size, 0.0, 0.0, 0, 0, 0.0, &found,
+                all.values.data(), all.vectors.values.data(), size, support.data(), work, work_size, integers.data(),
+                integers.size());
+  });
+  symmetric = {};
+  Eigenpairs largest{std::vector<double>(count), {count, size}};
+  for (std::size_t index = 0; index < count; ++index) {
+    largest.values[index] = all.values[size - 1 - index];
+    std::ranges::copy(all.vectors.row(size - 1 - index), largest.vectors.row(index).begin());
   }
-  if (static_cast<std::size_t>(found) != count) throw std::runtime_error("LAPACK's dsyevr_ found too few eigenvalues");
-  pairs.values.resize(count);
-  std::ranges::reverse(pairs.values);
-  for (std::size_t row = 0; row < count / 2; ++row)
-    std::ranges::swap_ranges(pairs.vectors.row(row), pairs.vectors.row(count - 1 - row));
-  return pairs;
+  return largest;
 }
 
 Svd decompose(Dense square) { return run_svd(square, true); }

@@ -5,7 +5,7 @@ bsp_add_library(bsp_linalg linalg ${vectorised}
   nearest/cluster_check.cpp nearest/kmeans.cpp nearest/knn.cpp nearest/neighbour_check.cpp nearest/seeding.cpp
   product/forecast.cpp product/inherited.cpp product/matmul.cpp product/plan.cpp product/share.cpp product/tiling.cpp
   product/tolerance.cpp product/verifier.cpp
-  solvers/lstsq.cpp solvers/sparse.cpp solvers/triangle.cpp
+  solvers/lstsq.cpp solvers/shortest.cpp solvers/sparse.cpp solvers/triangle.cpp
   statistics/gram.cpp statistics/lanczos.cpp statistics/pca.cpp)
 target_link_libraries(bsp_linalg PUBLIC bsp::bsp bsp_kernels)
 add_dependencies(bsp_linalg bsp_backends)

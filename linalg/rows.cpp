@@ -66,6 +66,11 @@ Dense copy_rows(const io::Matrix& matrix, Range rows, Metric metric) {
   return copy;
 }
 
+void set_to_direction(std::span<const double> row, std::span<double> out) {
+  const double length = std::sqrt(kernels::squared_distance(row, std::vector<double>(row.size())));
+  if (length > 0) std::ranges::transform(row, out.begin(), [&](double value) { return value / length; });
+}
+
 void load_shifted(const io::Matrix& matrix, Range rows, std::span<const double> shift, int threads, Dense& out) {
   out.rows = rows.size();
   out.cols = shift.size();

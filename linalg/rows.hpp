@@ -40,6 +40,10 @@ void require_memory(double bytes, std::uint64_t memory, std::string_view what);
 /// Returns a copy of some rows as doubles, after require_usable().
 Dense copy_rows(const io::Matrix& matrix, Range rows, Metric metric = Metric::l2);
 
+/// Sets `out` to `row` over its length, unless that is zero. Members must agree on their centres, so unlike normalise()
+/// it gives the same bits on every processor.
+void set_to_direction(std::span<const double> row, std::span<double> out);
+
 /// Sets `out` to some rows as doubles, less `shift`. It does not look at the values.
 void load_shifted(const io::Matrix& matrix, Range rows, std::span<const double> shift, int threads, Dense& out);
 

@@ -103,13 +103,11 @@ class ConjugateGradients : public apps::LinalgApp {
     constexpr std::size_t bytes_for_an_entry = 12;
     const std::uint64_t bytes = is_sparse ? std::filesystem::file_size(a_) : bytes_of({shape, a_type});
     const std::size_t entries = is_sparse ? bytes / bytes_for_an_entry : shape.rows * shape.cols;
-    if (!plan(
-            job,
-            [&](const linalg::Resources& resources) {
-              return estimate_cg(b.shape.rows * b.shape.cols, entries, resources);
-            },
-            bytes))
-      return;
+    const auto estimate = [&](const linalg::Resources& resources) {
+      return estimate_cg(b.shape.rows * b.shape.cols, entries, resources);
+    };
+    if (!plan(job, estimate, bytes)) return;
+    if (is_sparse) warn_beyond_budget(job, estimate, "the entries of A");
     if (is_sparse) job.add_input(sparse_a, {a_});
     bsp::MatrixSpec x({shape.rows, 1}, result_type(a_type, b.type));
     x.one_dimensional = job.is_one_dimensional(b_);

@@ -60,6 +60,13 @@ bool LinalgApp::plan(bsp::Job& job, const Estimator& estimate, std::uint64_t inp
   return false;
 }
 
+void LinalgApp::warn_beyond_budget(const bsp::Job& job, const Estimator& estimate, std::string_view what) {
+  const std::uint64_t bytes = estimate({job.peer_count(), job.threads(), allowance(job.memory())}).memory;
+  if (bytes > job.memory())
+    job.warn("{} must be held whole, so a peer will take about {} MiB, and not the {} MiB of --memory", what,
+             bytes >> 20, job.memory() >> 20);
+}
+
 bsp::ElementType LinalgApp::result_type(bsp::ElementType first, bsp::ElementType second) const {
   return bsp::element_type_named(dtype_).value_or(promoted(first, second));
 }

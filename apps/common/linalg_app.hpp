@@ -33,6 +33,8 @@ class LinalgApp : public bsp::App {
   /// Chooses the devices, and lets `estimate` refuse shapes that have no answer. With --plan it prints the plan for an
   /// input of `input_bytes`, ends the job and returns false.
   bool plan(bsp::Job& job, const Estimator& estimate, std::uint64_t input_bytes);
+  /// Warns if an algorithm that cannot adapt to the budget would exceed it. `what` names the data that is to blame.
+  static void warn_beyond_budget(const bsp::Job& job, const Estimator& estimate, std::string_view what);
   static std::uint64_t bytes_of(bsp::MatrixSpec matrix) {
     return matrix.shape.rows * matrix.shape.cols * size_of(matrix.type);
   }

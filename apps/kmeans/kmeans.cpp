@@ -74,6 +74,7 @@ class KMeans : public apps::LinalgApp {
       return estimate_kmeans(data.shape, shape.rows, static_cast<double>(iterations_) * restarts_, resources);
     };
     if (!plan(job, estimate, bytes_of(data))) return;
+    warn_beyond_budget(job, estimate, "the centres");
     job.share(first_centres, is_seeded() ? std::vector<double>() : given_start(job).values);
     output_ = add_output(job, centres, {shape, result_type(data.type)}, output_);
     if (labels_.empty()) return;

@@ -80,8 +80,9 @@ class LeastSquares : public apps::LinalgApp {
     const bsp::ElementType type = matrix(input_a).element_type();
     const double precision = is_integer(type) || type == bsp::ElementType::f64 ? DBL_EPSILON : FLT_EPSILON;
     if (result.rank < columns) {
-      job.warn("only {} of the {} columns of A are independent{}, so X is the shortest of many solutions", result.rank,
-               columns, problem_.intercept ? " of one another and of the constant" : "");
+      job.warn("only {} of the {} columns of A are independent{}, so X is {} of many solutions", result.rank, columns,
+               problem_.intercept ? " of one another and of the constant" : "",
+               result.is_shortest ? "the shortest" : "one");
     } else if (result.scaled_condition * precision > 0.01) {
       job.warn("the columns of A are nearly dependent, so rounding in its {} values may decide X; try --ridge",
                name_of(type));

@@ -35,7 +35,8 @@ class KMeans::Lloyd {
     if (!start.values.empty() && start.cols != points_.shape().cols)
       throw InputError(
           fmt::format("the centres have {} columns, and the points have {}", start.cols, points_.shape().cols));
-    for (std::size_t row = 0; row < start.rows && options_.metric == Metric::cosine; ++row) normalise(start.row(row));
+    for (std::size_t row = 0; row < start.rows && options_.metric == Metric::cosine; ++row)
+      set_to_direction(start.row(row), start.row(row));
     state_.centres = std::move(start.values);
     state_.labels.assign(labels_fit(mine_.size(), context_.memory) ? mine_.size() : 0, -1);
     state_.outcome = {};
@@ -133,13 +134,10 @@ class KMeans::Lloyd {
     return all_keep_labels ? std::optional(moved) : std::nullopt;
   }
 
-  /// Members on different processors must get the same bits, so this and mean_variance() avoid the loops that are
-  /// compiled for each.
   void move_centre(std::size_t centre, std::span<double> place) const {
     const std::span sum = totals_.sums.row(centre);
-    const double divisor = options_.metric == Metric::cosine
-                               ? std::sqrt(kernels::squared_distance(sum, std::vector<double>(sum.size())))
-                               : static_cast<double>(totals_.members[centre]);
+    if (options_.metric == Metric::cosine) return set_to_direction(sum, place);
+    const auto divisor = static_cast<double>(totals_.members[centre]);
     if (divisor > 0) std::ranges::transform(sum, place.begin(), [&](double total) { return total / divisor; });
   }
 
@@ -185,7 +183,7 @@ std::vector<std::int64_t> KMeans::finish(BlockSink* labels) { return lloyd_->fin
 const kernels::Searcher& KMeans::searcher() const { return lloyd_->searcher(); }
 
 Estimate estimate_kmeans(Shape points, std::size_t clusters, double iterations, const Resources& resources) {
-  constexpr std::size_t copies_of_the_centres = 6;
+  constexpr std::size_t copies_of_the_centres = 8;
   const std::size_t mine = parts_of(points.rows, resources.members);
   const bool keeps_labels = labels_fit(mine, resources.memory);
   // A product in int16 takes a quarter of the time of one in doubles, and the rest of a pass as long as 100 centres.

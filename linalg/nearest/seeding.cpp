@@ -13,7 +13,6 @@
 #include <bsp/io/parallel.hpp>
 #include <bsp/linalg/kmeans.hpp>
 
-#include "linalg/loops.hpp"
 #include "linalg/rows.hpp"
 
 namespace bsp::linalg {
@@ -39,7 +38,7 @@ class DistinctRows {
   /// Adds a row of the points. Returns false, and adds it only if `even_a_copy` is set, if it equals one that is there.
   bool add(std::size_t number, bool even_a_copy = false) {
     Dense row = copy_rows(*points_, {number, number + 1}, metric_);
-    if (metric_ == Metric::cosine) normalise(row.values);
+    if (metric_ == Metric::cosine) set_to_direction(row.values, row.values);
     rows_.values.insert(rows_.values.end(), row.values.begin(), row.values.end());
     const bool is_new = order_.insert(rows_.rows++).second;
     if (!is_new && !even_a_copy) rows_.values.resize(--rows_.rows * rows_.cols);

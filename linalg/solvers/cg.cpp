@@ -83,9 +83,7 @@ void ConjugateGradients::iterate() {
   ++outcome_.iterations;
   a_->multiply(direction_, product_);
   const double curvature = context_->group.all_reduce(dot_product(direction_, product_), Sum{});
-  if (!std::isfinite(curvature))
-    throw InputError(a_->name(),
-                     fmt::format("is singular or badly scaled: iteration {} overflowed", outcome_.iterations));
+  require_finite(curvature);
   if (curvature <= 0) {
     throw InputError(a_->name(),
                      fmt::format("is not positive definite: iteration {} found a vector p for which p'A p is {}",
@@ -94,6 +92,7 @@ void ConjugateGradients::iterate() {
   const double length = energy_ / curvature;
   const auto [squares, energy] =
       context_->group.all_reduce(advance_residual(r_, product_.data(), length, inverse_diagonal_.data()), Sum{});
+  require_finite(squares + energy);
   const double turn = energy / std::exchange(energy_, energy);
   for (std::size_t row = 0; row < r_.size(); ++row) {
     x_[row] += length * direction_[row];
@@ -108,8 +107,15 @@ void ConjugateGradients::start_from_true_residual() {
   const auto [squares, energy] =
       context_->group.all_reduce(advance_residual(r_, product_.data(), 1, inverse_diagonal_.data()), Sum{});
   std::ranges::transform(r_, inverse_diagonal_, direction_.begin(), std::multiplies{});
+  require_finite(squares + energy);
   energy_ = energy;
   last_true_residual_ = outcome_.residual = std::sqrt(squares) / b_length_;
+}
+
+void ConjugateGradients::require_finite(double sum) const {
+  if (!std::isfinite(sum))
+    throw InputError(a_->name(),
+                     fmt::format("is singular or badly scaled: iteration {} overflowed", outcome_.iterations));
 }
 
 /// When the history is full, every other point goes, and the spacing doubles.
@@ -152,9 +158,11 @@ Estimate estimate_cg(std::size_t size, std::size_t entries, const Resources& res
   constexpr std::size_t vectors = 8;
   const std::size_t bytes =
       (entries * (sizeof(double) + sizeof(std::uint32_t)) + vectors * size * sizeof(double)) / resources.members;
+  // While the entries are sorted and compared with their mirror images, there are three more copies with their places.
+  const std::size_t peak = bytes + 3 * entries * sizeof(io::SparseEntry) / resources.members;
   // An iteration is bound by memory, and a byte takes about as long as four operations.
   return {"conjugate gradients with Jacobi's preconditioner; the time to compute is that of one iteration", 1,
-          4 * static_cast<double>(bytes), bytes};
+          4 * static_cast<double>(bytes), peak};
 }
 
 }  // namespace bsp::linalg

@@ -40,7 +40,7 @@ struct QrPlan {
     const double lane_bytes =
         factor_bytes + 2 * sizeof(double) * width * static_cast<double>(qr_block_rows(a.cols + b.cols));
     // A singular value decomposition with its workspace takes about this many copies of the factor.
-    const double solving_bytes = 9 * factor_bytes;
+    const double solving_bytes = 10 * factor_bytes;
     require_memory(std::max(lane_bytes, solving_bytes), resources.memory,
                    "the triangular factor and its decomposition");
     lanes = static_cast<int>(
@@ -205,7 +205,8 @@ class LeastSquares::Passes {
       add_multiple(state_.sums[lane].values, sums.values, 1);
     context_.group.all_reduce(std::span(sums.values), Sum{});
     const TriangleSolution& solution = state_.solution;
-    result_ = {Dense(unknowns_, sides_), solution.rank, solution.singular_values, solution.scaled_condition};
+    result_ = {Dense(unknowns_, sides_), solution.rank, solution.singular_values, solution.scaled_condition,
+               solution.is_shortest};
     for (std::size_t side = 0; side < sides_; ++side) {
       if (context_.verify != Verify::off) check(side, sums.row(side));
       const std::span x = solution.unknowns.row(side).subspan(first_);
@@ -231,13 +232,10 @@ class LeastSquares::Passes {
     // Squares that underflow are missing from the sum of those of b.
     double magnitude = std::sqrt(sums[unknowns_ + side_squares]) + 1e-150;
     for (std::size_t col = 0; col < unknowns_; ++col) magnitude += length(col) * std::abs(x[col]);
-    // The shortest solution mixes the columns, whatever their units.
-    if (solution.rank + first_ < unknowns_)
-      magnitude += std::ranges::max(state_.column_lengths) * length_of(x.subspan(first_));
     const double rounding = 64 * solution.cutoff * std::sqrt(static_cast<double>(unknowns_));
     for (std::size_t col = 0; col < unknowns_; ++col) {
       const double gradient = sums[col] - ridge_of(col) * x[col];
-      if (std::abs(gradient) <= rounding * length(col) * magnitude + 1e-300) continue;
+      if (std::abs(gradient) <= length(col) * (rounding * magnitude + 2 * solution.fit_slacks[side]) + 1e-300) continue;
       throw WrongResult(fmt::format("the solution for column {} of B is wrong: its residual is not orthogonal to {}",
                                     side, col < first_ ? "the constant" : fmt::format("column {} of A", col - first_)));
     }

@@ -7,6 +7,7 @@
 #include <bsp/core/convert.hpp>
 
 #include "linalg/loops.hpp"
+#include "linalg/solvers/shortest.hpp"
 
 namespace bsp::linalg {
 namespace {
@@ -15,32 +16,6 @@ Dense part_of_factor(const Dense& matrix, std::size_t first, std::size_t rows, s
   Dense part(rows, cols);
   convert(matrix.ref().part(first, first, rows, cols), part.ref());
   return part;
-}
-
-/// Returns the shortest solutions of a problem whose rank is not full. `scaled` is R transposed, with each row divided
-/// by its entry in `lengths`.
-Dense shortest_solutions(const Dense& factor, Dense scaled, const std::vector<double>& lengths, std::size_t rank) {
-  const std::size_t size = factor.cols;
-  const kernels::Svd svd = kernels::decompose(std::move(scaled));
-  // These are the right singular vectors of the scaled R, in the units of the unknowns. The last span its null space.
-  Dense directions(size, size);
-  convert(svd.left.ref().transposed(), directions.ref());
-  for (std::size_t index = 0; index < directions.values.size(); ++index)
-    directions.values[index] /= lengths[index % size] > 0 ? lengths[index % size] : 1;
-  Dense null_space(size - rank, size);
-  std::ranges::copy(std::span(directions.values).subspan(rank * size), null_space.values.begin());
-  kernels::orthonormalise_rows(null_space);
-
-  Dense solutions(factor.rows - size, size);
-  for (std::size_t side = 0; side < solutions.rows; ++side) {
-    const std::span x = solutions.row(side);
-    for (std::size_t index = 0; index < rank; ++index)
-      add_multiple(directions.row(index), x,
-                   dot_product(svd.right.row(index), factor.row(size + side)) / svd.values[index]);
-    for (std::size_t index = 0; index < null_space.rows; ++index)
-      add_multiple(null_space.row(index), x, -dot_product(null_space.row(index), x));
-  }
-  return solutions;
 }
 
 /// Solves a problem in which no column is special.
@@ -55,8 +30,12 @@ TriangleSolution solve_plain(const Dense& factor, std::size_t rows) {
   solution.cutoff = 4 * DBL_EPSILON * (static_cast<double>(size) + std::sqrt(static_cast<double>(rows)));
   solution.rank = std::ranges::count_if(values, [&](double value) { return value > solution.cutoff * values.front(); });
   if (solution.rank > 0) solution.scaled_condition = values.front() / values[solution.rank - 1];
-  solution.unknowns = solution.rank == size ? kernels::solve_qr(factor)
-                                            : shortest_solutions(factor, std::move(scaled), lengths, solution.rank);
+  solution.fit_slacks.resize(factor.rows - size);
+  if (solution.rank == size) {
+    solution.unknowns = kernels::solve_qr(factor);
+  } else {
+    solve_for_shortest(factor, scaled, lengths, solution);
+  }
   return solution;
 }
 

@@ -13,8 +13,11 @@ struct TriangleSolution {
   double scaled_condition = 1;
   /// The relative size below which a singular value was taken for zero.
   double cutoff = 0;
+  /// For each side, how far the choice among many solutions may have moved A x.
+  std::vector<double> fit_slacks;
+  bool is_shortest = true;
 
-  auto fields() { return std::tie(unknowns, rank, singular_values, scaled_condition, cutoff); }
+  auto fields() { return std::tie(unknowns, rank, singular_values, scaled_condition, cutoff, fit_slacks, is_shortest); }
 };
 
 /// Solves the problem that `factor`, from kernels::extend_qr(), holds for `rows` rows. With an intercept, the first

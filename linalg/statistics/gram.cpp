@@ -48,6 +48,7 @@ bool Gram::step() {
 }
 
 void Gram::write_band() {
+  if (kind_ == GramKind::correlation) moments_->require_measurable_columns();
   std::vector<double> lengths(shape_.cols);
   for (std::size_t col = 0; col < shape_.cols; ++col) lengths[col] = std::sqrt(moments_->squares(col));
   const auto entry = [&](std::size_t row, std::size_t col) {

@@ -157,6 +157,24 @@ std::vector<double> Moments::mean() const {
   return mean;
 }
 
+std::vector<double> Moments::mean_remainder() const {
+  std::vector<double> remainder = mean();
+  for (std::size_t col = 0; col < remainder.size(); ++col)
+    remainder[col] =
+        (shift_[col] - remainder[col]) + sums_.columns(of_values, col) / static_cast<double>(x_.shape().rows);
+  return remainder;
+}
+
+void Moments::require_measurable_columns() const {
+  for (std::size_t col = 0; col < shift_.size(); ++col) {
+    const bool varies = sums_.columns(of_values, col) != 0 || sums_.columns(of_squares, col) != 0 ||
+                        sums_.columns(of_projections, col) != 0;
+    if (varies && sums_.columns(of_squares, col) < 1e-290)
+      throw InputError(x_.name(),
+                       fmt::format("column {} varies so little that its squares underflow; scale it up", col));
+  }
+}
+
 double Moments::eigenvalue_error() const {
   const std::span squares = sums_.columns.row(of_squares);
   return 4 * rounding() * std::accumulate(squares.begin(), squares.end(), 0.0) + 1e-300;

@@ -34,6 +34,10 @@ class Moments {
   /// Returns the sum of the squares of a column, which is exactly zero if the column is constant.
   [[nodiscard]] double squares(std::size_t col) const;
   [[nodiscard]] std::vector<double> mean() const;
+  /// Returns what rounding to doubles has taken from mean().
+  [[nodiscard]] std::vector<double> mean_remainder() const;
+  /// Throws InputError if a column varies, but so little that its squares have lost digits to underflow.
+  void require_measurable_columns() const;
   /// Returns a bound on the rounding error of any eigenvalue of the products.
   [[nodiscard]] double eigenvalue_error() const;
   /// Returns all products, divided by `divisor`, and keeps none. The band must have all columns.

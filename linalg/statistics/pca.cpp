@@ -7,6 +7,7 @@
 
 #include <bsp/linalg/pca.hpp>
 
+#include "linalg/loops.hpp"
 #include "linalg/statistics/lanczos.hpp"
 #include "linalg/statistics/moments.hpp"
 #include "linalg/statistics/scores.hpp"
@@ -33,9 +34,9 @@ struct PcaPlan {
     const double mine = static_cast<double>(parts_of(x.rows, resources.members));
     const double row_bytes = sizeof(double) * cols;
     // LAPACK reduces the covariance matrix at about a quarter of the speed of a product.
-    const double covariance_operations = mine * cols * cols + 5 * cols * cols * cols;
+    const double covariance_operations = mine * cols * cols + 8 * cols * cols * cols;
     const double lanczos_operations = usual_iterations * 4 * mine * cols * static_cast<double>(block_rows);
-    const double covariance_bytes = (2.5 * cols + 3 * static_cast<double>(options.components)) * row_bytes;
+    const double covariance_bytes = (3.5 * cols + 3 * static_cast<double>(options.components)) * row_bytes;
     // The exact method is worth twice the time, and a second or two in any case.
     const bool prefers_covariance = covariance_operations <= 2 * lanczos_operations + 5e10 &&
                                     covariance_bytes <= static_cast<double>(resources.memory);
@@ -196,6 +197,11 @@ class Pca::Phases {
     context_.group.all_reduce(std::span(state_.sums.values), Sum{});
     kernels::Eigenpairs pairs;
     if (leads()) {
+      // The rows were centred on the mean as a double. What that lacks of the true mean has added to the products.
+      const std::vector<double> remainder = moments_.mean_remainder();
+      const double weight = static_cast<double>(x_.shape().rows) / degrees_of_freedom();
+      for (std::size_t row = 0; row < state_.sums.rows; ++row)
+        add_multiple(remainder, state_.sums.row(row), -weight * dot_product(state_.block.row(row), remainder));
       pairs = state_.lanczos.add(*context_.device, state_.block, state_.sums, plan_.basis_rows);
       result.residual = eigen_residual(pairs, state_.sums, options_.components);
     }

@@ -146,3 +146,9 @@ def test_the_report_has_the_residuals_of_a_long_solve():
     assert points[0].tolist() == [0, 1]
     assert points[-1, 0] == size / 2
     assert len(set(np.diff(points[:-1, 0]))) == 1
+
+
+def test_a_system_that_overflows_ends():
+    scipy.io.mmwrite("a.mtx", 1e-306 * scipy.sparse.diags([-1.0, 2, -1], [-1, 0, 1], (1000, 1000)).tocoo())
+    np.save("b.npy", np.full(1000, 1e-300))
+    refused(f"{JOB} --iterations 100", saying="is singular or badly scaled")

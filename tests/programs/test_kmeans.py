@@ -202,3 +202,8 @@ def test_flags_and_points_that_have_no_answer():
     refused(f"{job} --start points.npy --seed 1", saying="--start gives the centres")
     for flags in ["-k 1", "-k 1 --seed 3", "--start points.npy"]:
         refused(f"{job} {flags} --metric cosine", saying="points.npy: row 2 is zero")
+
+
+def test_centres_beyond_the_budget_draw_a_warning():
+    np.save("points.npy", random_matrix(200, 2048))
+    assert "the centres must be held whole" in run(f"bsp-submit kmeans {FILES} -k 200 --memory 16M").stderr

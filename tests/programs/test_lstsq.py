@@ -155,3 +155,28 @@ def test_input_with_no_answer_is_refused():
     refused(f"{JOB} --ridge -1", saying="--ridge")
     np.save("a.npy", np.ones((300, 5000), np.int8))
     refused(f"{JOB} --memory 64M", saying="raise --memory")
+
+
+@pytest.mark.parametrize("peers", [1, 2])
+@pytest.mark.parametrize("units", [(1e9, 1e9, 1), (1e9, 3e9, 1e-8), (1e18, 1e18, 1), (1e-12, 1e-12, 1e5)])
+def test_the_shortest_solution_gives_up_no_fit_whatever_the_units(units, peers):
+    t, u, noise = random_matrix(3, 2000)
+    b = 2 * t + u + noise / 10
+    (along_t, along_u), (squares,), _, _ = np.linalg.lstsq(np.c_[t, u], b)
+    x, _, _, residuals, _ = solve(np.c_[t, t, u] * units, b, f"--peers {peers}")
+    pair = np.array(units[:2])
+    np.testing.assert_allclose(x, [*(along_t * pair / (pair @ pair)), along_u / units[2]], rtol=1e-10)
+    assert residuals[0] == pytest.approx(np.sqrt(squares))
+
+
+@pytest.mark.parametrize("digits", [6, 9])
+@pytest.mark.parametrize("seed", range(6))
+def test_a_wide_system_with_uneven_units_is_met_exactly(seed, digits):
+    a = random_matrix(30, 67, seed) * 10.0 ** np.random.default_rng(seed).integers(-digits, digits, 67)
+    b = random_matrix(30, 1, seed + 9)
+    x, _, _, residuals, warnings = solve(a, b)
+    assert residuals[0] < 1e-10
+    assert "the shortest" in warnings
+    longest_first = np.argsort(-np.linalg.norm(a, axis=0))
+    q, r, order = scipy.linalg.qr(a[:, longest_first].T, mode="economic", pivoting=True)
+    assert np.linalg.norm(x) == pytest.approx(np.linalg.norm(q @ np.linalg.solve(r.T, b[order])), rel=1e-6)

@@ -157,3 +157,28 @@ def test_more_components_than_the_data_has_directions(method, rank):
     np.testing.assert_allclose(components @ components.T, np.eye(6), atol=1e-12)
     np.testing.assert_allclose(np.load("scores.npy") @ components + np.load("mean.npy"), x, atol=1e-12)
     assert np.all(np.load("variances.npy")[rank:] < 1e-14)
+
+
+@pytest.mark.parametrize("method", ["covariance", "randomised"])
+@pytest.mark.parametrize(("width", "count"), [(30, 2), (100, 3), (100, 5), (200, 7)])
+def test_equal_variances(width, count, method):
+    np.save("x.npy", np.eye(width)[np.arange(50 * width) % width])
+    run(f"{PCA_JOB} -k {count} --method {method}")
+    np.testing.assert_allclose(np.load("variances.npy"), 50 / (50 * width - 1), rtol=1e-12)
+
+
+@pytest.mark.parametrize("offset", [1.7e12, 1.7e15])
+def test_the_randomised_method_on_time_stamps(offset):
+    x = decaying(500, 60)
+    x[:, 0] = 30 * random_matrix(500, 1, seed=2)[:, 0] + offset
+    np.save("x.npy", x)
+    run(f"{PCA_JOB} -k 3 --method randomised")
+    np.testing.assert_allclose(
+        np.load("variances.npy"), PCA(3, svd_solver="full").fit(x - x[0]).explained_variance_, rtol=1e-10
+    )
+
+
+@pytest.mark.parametrize("scale", [1e-161, 1e-170])
+def test_a_correlation_that_would_underflow_is_refused(scale):
+    np.save("x.npy", random_matrix(100, 2) * [1, scale])
+    refused(f"{GRAM} --kind correlation", saying="x.npy: column 1 varies so little")

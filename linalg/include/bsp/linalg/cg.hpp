@@ -58,6 +58,7 @@ class ConjugateGradients final : public Solver {
  private:
   void iterate();
   void start_from_true_residual();
+  void require_finite(double sum) const;
   void record();
 
   Context* context_;

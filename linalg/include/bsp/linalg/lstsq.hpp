@@ -30,13 +30,16 @@ struct LeastSquaresResult {
   std::vector<double> singular_values;
   /// The largest singular value over the least that counts towards the rank, after the columns are scaled.
   double scaled_condition = 1;
+  /// It is false if the columns differ so much in length that the shortest solution would fit worse. `x` is then the
+  /// shortest after the columns are scaled.
+  bool is_shortest = true;
   /// The length of b - A x for each right-hand side, computed from the data.
   std::vector<double> residuals;
   /// The length of each right-hand side, about its mean if there is an intercept.
   std::vector<double> side_lengths;
 
   /// Lists the members for bsp's codecs.
-  auto fields() { return std::tie(x, rank, singular_values, scaled_condition, residuals, side_lengths); }
+  auto fields() { return std::tie(x, rank, singular_values, scaled_condition, is_shortest, residuals, side_lengths); }
 };
 
 /// Finds the X that makes the columns of B - A X shortest. One pass factorises A, and a second computes the residuals.
