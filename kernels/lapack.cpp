@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <climits>
+#include <cmath>
+#include <numeric>
 #include <type_traits>
 
 #include <bsp/kernels/lapack.hpp>
@@ -78,6 +80,30 @@ Svd run_svd(Dense& square, bool wants_vectors) {
   return svd;
 }
 
+/// Returns the pairs smallest first. LAPACK can select some by their rank, but then loses pairs where the cut falls
+/// among equal eigenvalues. The QR algorithm is several times slower than the other, and is the one that copes with a
+/// matrix that `is_steep`, whose diagonal spans more digits than a double has.
+Eigenpairs all_eigenpairs(Dense symmetric, bool is_steep) {
+  const std::size_t size = symmetric.rows;
+  std::vector<double> values(size);
+  if (is_steep) {
+    with_workspace([&](double* work, auto work_size) {
+      call_lapack("dsyev_", 'V', 'L', size, symmetric.values.data(), size, values.data(), work, work_size);
+    });
+    return {std::move(values), std::move(symmetric)};
+  }
+  Dense vectors(size, size);
+  std::vector<int> support(2 * size);
+  std::vector<int> integers(10 * size);
+  int found = 0;
+  with_workspace([&](double* work, auto work_size) {
+    call_lapack("dsyevr_", 'V', 'A', 'L', size, symmetric.values.data(), size, 0.0, 0.0, 0, 0, 0.0, &found,
+                values.data(), vectors.values.data(), size, support.data(), work, work_size, integers.data(),
+                integers.size());
+  });
+  return {std::move(values), std::move(vectors)};
+}
+
 }  // namespace
 
 void set_lapack_threads(int threads) { openblas().symbol<const cpu::BlasModule>("bsp_blas_module")->start(threads); }
@@ -86,21 +112,26 @@ Eigenpairs largest_eigenpairs(Dense symmetric, std::size_t count) {
   const std::size_t size = symmetric.rows;
   if (count > size) throw std::invalid_argument("a matrix has no more eigenvalues than rows");
   if (count == 0) return {{}, {0, size}};
-  // LAPACK can select pairs by their rank, but then loses some where the cut falls among equal eigenvalues.
-  Eigenpairs all{std::vector<double>(size), {size, size}};
-  std::vector<int> support(2 * size);
-  std::vector<int> integers(10 * size);
-  int found = 0;
-  with_workspace([&](double* work, auto work_size) {
-    call_lapack("dsyevr_", 'V', 'A', 'L', size, symmetric.values.data(), size, 0.0, 0.0, 0, 0, 0.0, &found,
-                all.values.data(), all.vectors.values.data(), size, support.data(), work, work_size, integers.data(),
-                integers.size());
+  // The small eigenvalues of a matrix whose rows differ widely in scale keep their digits if the large rows come first.
+  const auto diagonal = [&](std::size_t index) { return std::abs(symmetric(index, index)); };
+  std::vector<std::size_t> order(size);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{}, diagonal);
+  const bool is_steep = std::ranges::any_of(order, [&](std::size_t index) {
+    return diagonal(index) > 0 && diagonal(index) < 1e-15 * diagonal(order.front());
   });
+  Dense sorted(size, size);
+  for (std::size_t row = 0; row < size; ++row) {
+    for (std::size_t col = row; col < size; ++col)
+      sorted(row, col) = symmetric(std::min(order[row], order[col]), std::max(order[row], order[col]));
+  }
   symmetric = {};
+  const Eigenpairs all = all_eigenpairs(std::move(sorted), is_steep);
   Eigenpairs largest{std::vector<double>(count), {count, size}};
   for (std::size_t index = 0; index < count; ++index) {
     largest.values[index] = all.values[size - 1 - index];
-    std::ranges::copy(all.vectors.row(size - 1 - index), largest.vectors.row(index).begin());
+    for (std::size_t col = 0; col < size; ++col)
+      largest.vectors(index, order[col]) = all.vectors(size - 1 - index, col);
   }
   return largest;
 }

@@ -44,8 +44,18 @@ void require_usable(const io::Matrix& matrix, Range rows, Metric metric) {
   try {
     kernels::require_searchable(rows_of(matrix, rows), metric, true);
   } catch (const kernels::UnusableRow& error) {
-    throw InputError(matrix.name(), error.what());
+    refuse_first_unusable(matrix, metric, error);
   }
+}
+
+void refuse_first_unusable(const io::Matrix& matrix, Metric metric, const kernels::UnusableRow& found) {
+  try {
+    for_each_run({0, matrix.shape().rows}, most_step_entries / matrix.shape().cols,
+                 [&](Range rows) { kernels::require_searchable(rows_of(matrix, rows), metric, true); });
+  } catch (const kernels::UnusableRow& first) {
+    throw InputError(matrix.name(), first.what());
+  }
+  throw InputError(matrix.name(), found.what());
 }
 
 void require_values(Shape shape, std::string_view name) {
@@ -54,9 +64,8 @@ void require_values(Shape shape, std::string_view name) {
 
 void require_memory(double bytes, std::uint64_t memory, std::string_view what) {
   if (bytes <= static_cast<double>(memory)) return;
-  throw InputError(
-      fmt::format("{} would take {:.0f} MiB in each peer, which has {} MiB for it; raise --memory or use fewer --peers",
-                  what, std::ceil(bytes / 0x1p20), memory >> 20));
+  throw InputError(fmt::format("{} would take {:.0f} MiB in each peer, which has {} MiB for it; raise --memory", what,
+                               std::ceil(bytes / 0x1p20), memory >> 20));
 }
 
 Dense copy_rows(const io::Matrix& matrix, Range rows, Metric metric) {

@@ -31,6 +31,10 @@ inline kernels::NumberedRows rows_of(const io::Matrix& matrix, Range rows) {
 /// under the cosine.
 void require_usable(const io::Matrix& matrix, Range rows, Metric metric = Metric::l2);
 
+/// Throws InputError for the first unusable row of `matrix`, in which one has been `found`. The message then does not
+/// depend on which member or thread was fastest.
+[[noreturn]] void refuse_first_unusable(const io::Matrix& matrix, Metric metric, const kernels::UnusableRow& found);
+
 /// Throws InputError if a matrix of `shape` has no rows or no columns. `name` says which matrix it is.
 void require_values(Shape shape, std::string_view name);
 

@@ -95,6 +95,7 @@ class ConjugateGradients : public apps::LinalgApp {
       throw bsp::InputError(a_, fmt::format("is {} x {}, and not square", shape.rows, shape.cols));
     const bool is_sparse = format == "Matrix Market, coordinate" && !std::filesystem::is_directory(a_);
     const bsp::ElementType a_type = is_sparse ? bsp::ElementType::f64 : add_input(job, dense_a, a_).type;
+    if (is_sparse) list_file("A", {shape, a_type}, a_);
     const bsp::MatrixSpec b = add_input(job, input_b, b_);
     if (std::min(b.shape.rows, b.shape.cols) != 1 || b.shape.rows * b.shape.cols != shape.rows)
       throw bsp::InputError(
@@ -173,7 +174,7 @@ class ConjugateGradients : public apps::LinalgApp {
                       outcome.residual, limits_.tolerance));
     }
     if (outcome.end != End::converged) give_up(outcome.residual, outcome.iterations);
-    if (!(stored_residual < 1) && stored_residual != outcome.residual)
+    if (!(stored_residual < std::max(0.5, 2 * outcome.residual)))
       throw std::runtime_error("the solution does not fit the type of its file");
     if (stored_residual > limits_.tolerance * 1.001)
       job.warn("rounding the solution for its file raises the residual from {:.2e} to {:.2e}", outcome.residual,

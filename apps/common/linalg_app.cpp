@@ -38,8 +38,13 @@ bsp::MatrixSpec LinalgApp::add_input(bsp::Job& job, const bsp::MatrixInput& inpu
   const bsp::MatrixSpec spec = only_plan_ ? bsp::MatrixSpec(job.outline(path).shape, job.element_type(path))
                                           : bsp::MatrixSpec(opened.shape(), opened.element_type());
   if (spec.shape.rows == 0 || spec.shape.cols == 0) throw bsp::InputError(path, "holds no values");
-  files_ += bsp::linalg::describe_matrix(capitalised(input.name()), spec, path);
+  list_file(input.name(), spec, path);
   return spec;
+}
+
+void LinalgApp::list_file(std::string_view name, bsp::MatrixSpec spec, const std::filesystem::path& path) {
+  files_ += bsp::linalg::describe_matrix(capitalised(name), spec, path);
+  paths_.push_back(path);
 }
 
 const bsp::io::Matrix& LinalgApp::matrix(const bsp::MatrixInput& input) const {
@@ -73,6 +78,10 @@ bsp::ElementType LinalgApp::result_type(bsp::ElementType first, bsp::ElementType
 
 std::filesystem::path LinalgApp::add_output(bsp::Job& job, const bsp::MatrixOutput& output, bsp::MatrixSpec spec,
                                             const std::filesystem::path& path) {
+  std::error_code is_new;
+  if (!may_replace_inputs() &&
+      std::ranges::any_of(paths_, [&](const auto& input) { return std::filesystem::equivalent(input, path, is_new); }))
+    throw bsp::InputError(path, "is an input, which the result would replace");
   std::filesystem::path place = job.add_output(output, spec, path);
   files_ += bsp::linalg::describe_matrix(capitalised(output.name()), spec, place);
   return place;
@@ -84,7 +93,13 @@ void LinalgApp::bsp(bsp::Peer& peer) {
   bsp::linalg::Context context(peer, device.get());
   context.memory = allowance(peer.memory());
   if (verify_ != "fast") context.verify = verify_ == "full" ? Verify::full : Verify::off;
-  compute(peer, context);
+  try {
+    compute(peer, context);
+  } catch (const bsp::MisuseError& error) {
+    // The runtime blames the app for a value that its output cannot hold. Here the type was the user's choice.
+    if (!std::string_view(error.what()).ends_with("f32 cannot hold")) throw;
+    throw bsp::InputError(fmt::format("{}; give --dtype f64", error.what()));
+  }
   if (!device) return;
   bsp::kernels::DeviceChoice::count_statistics(peer, *device);
   bsp::kernels::keep_until_exit(std::move(device));

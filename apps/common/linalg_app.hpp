@@ -27,6 +27,8 @@ class LinalgApp : public bsp::App {
 
   /// Declares an input, and returns its shape and type. With --plan it decodes nothing, and matrix() stays empty.
   bsp::MatrixSpec add_input(bsp::Job& job, const bsp::MatrixInput& input, const std::filesystem::path& path);
+  /// Adds an input that the app has declared for itself to the summary.
+  void list_file(std::string_view name, bsp::MatrixSpec spec, const std::filesystem::path& path);
   /// Returns an input that add_input() has declared, in the master.
   [[nodiscard]] const bsp::io::Matrix& matrix(const bsp::MatrixInput& input) const;
 
@@ -45,6 +47,8 @@ class LinalgApp : public bsp::App {
   [[nodiscard]] const std::string& dtype() const { return dtype_; }
   [[nodiscard]] bool verifies() const { return verify_ != "off"; }
 
+  /// Returns true if an output may have the path of an input.
+  [[nodiscard]] virtual bool may_replace_inputs() const { return false; }
   /// Declares an output, and returns its path.
   std::filesystem::path add_output(bsp::Job& job, const bsp::MatrixOutput& output, bsp::MatrixSpec spec,
                                    const std::filesystem::path& path);
@@ -72,6 +76,8 @@ class LinalgApp : public bsp::App {
   std::map<std::string, bsp::io::Matrix, std::less<>> inputs_;
   /// A line for each input and output.
   std::string files_;
+  /// Those of the inputs.
+  bsp::Paths paths_;
   bsp::linalg::Stopwatch stopwatch_;
 };
 

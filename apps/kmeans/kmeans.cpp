@@ -117,6 +117,8 @@ class KMeans : public apps::LinalgApp {
   }
 
  private:
+  /// A job may carry on from its own last centres.
+  [[nodiscard]] bool may_replace_inputs() const override { return true; }
   [[nodiscard]] linalg::Metric metric() const { return metric_ == "l2" ? linalg::Metric::l2 : linalg::Metric::cosine; }
   [[nodiscard]] bool is_seeded() const { return init_ == "kmeans++" || seed_ || restarts_ > 1; }
 

@@ -34,6 +34,9 @@ class LeastSquares : public apps::LinalgApp {
   }
 
   void prepare(bsp::Job& job) override {
+    if (std::error_code is_missing; std::filesystem::equivalent(a_, b_, is_missing))
+      throw bsp::InputError(b_,
+                            "is both A and B; save B's columns with `bsp convert --columns`, and give --columns for A");
     const bsp::MatrixSpec a = add_input(job, input_a, a_);
     const bsp::MatrixSpec b = add_input(job, input_b, b_);
     if (a.shape.cols > most_columns_for_many_peers) job.set_default_peer_count(1);

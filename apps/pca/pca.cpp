@@ -83,12 +83,16 @@ class Pca : public apps::LinalgApp {
                      .x_label = "iteration",
                      .series = {numbered("residual", result.residuals)},
                      .logarithmic = true});
-      if (result.residual > wanted_.tolerance) {
-        job.warn(
-            "the components are approximate: their residual is still {:.2e}; raise --iterations, or try --method "
-            "covariance",
-            result.residual);
-      }
+    }
+    if (result.resolved < *count_) {
+      job.warn(
+          "the components after the first {} are lost in rounding, because some columns are dependent or nearly so",
+          result.resolved);
+    } else if (result.residual > std::max(wanted_.tolerance, result.residuals.empty() ? 1e-6 : 0)) {
+      const bool is_steep = !(result.variances.back() > 1e-10 * result.variances.front());
+      job.warn("the components are approximate: their residual is {:.2e}; {}", result.residual,
+               is_steep || result.residuals.empty() ? "scale the columns alike, or ask for fewer components"
+                                                    : "raise --iterations, or try --method covariance");
     }
     publish(job, linalg::labelled("Method", method),
             "the scores of every row, and their variances against the components'");

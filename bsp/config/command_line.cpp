@@ -63,12 +63,18 @@ std::optional<std::string> store_one(const OptionSpec& spec, std::string text, b
 
 /// Moves each value of the form FILE=VALUE, where FILE exists, to the key for that file.
 void take_values_for_one_input(const OptionSpec& spec, OptionValues& values, Config& config) {
+  std::map<std::filesystem::path, std::string> given;
   std::erase_if(values[spec.name], [&](const std::string& text) {
     const std::size_t equals = text.rfind('=', text.size() - 2);
     if (equals == std::string::npos) return false;
     std::error_code error;
     const std::filesystem::path file = std::filesystem::canonical(text.substr(0, equals), error);
     if (error) return false;
+    if (given.try_emplace(file, text.substr(equals)).first->second != text.substr(equals)) {
+      throw InputError(
+          fmt::format("--{} has two values for {}, but a job reads a file in one way; `bsp convert` can save the other",
+                      spec.name, text.substr(0, equals)));
+    }
     lay_over(config, key_for_one_input(spec.key, file),
              {.value = text.substr(equals + 1), .origin = "--" + spec.name, .is_literal = true});
     return true;

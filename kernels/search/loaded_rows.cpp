@@ -67,7 +67,7 @@ void LoadedRows::require_usable(std::size_t number, double squared_length) const
     const double value = with_typed_row(*this, number, [&](const auto* entries) -> double { return entries[col]; });
     if (std::abs(value) <= largest_searchable) continue;
     const char* advice = std::isfinite(value) ? ", so squared distances would overflow; scale the points down" : "";
-    throw UnusableRow(fmt::format("row {} holds {}{}", number, value, advice), are_queries_);
+    throw UnusableRow(fmt::format("row {} holds {} in column {}{}", number, value, col, advice), are_queries_);
   }
 }
 

@@ -113,7 +113,8 @@ class KMeans::Lloyd {
       try {
         searcher_->assign(block, present, labels, totals_);
       } catch (const kernels::UnusableRow& error) {
-        throw error.is_query() ? InputError(points_.name(), error.what()) : InputError("the centres", error.what());
+        if (!error.is_query()) throw InputError("the centres", error.what());
+        refuse_first_unusable(points_, options_.metric, error);
       }
       check_.check_labels(block, labels);
       for (std::size_t index = 0; index < labels.size() && keeps_labels(); ++index)

@@ -116,7 +116,7 @@ class KnnSearch {
       try {
         searcher_->search(rows_of(queries_, wave), rows_of(base_, block), pairing, lists);
       } catch (const kernels::UnusableRow& error) {
-        throw InputError((error.is_query() ? queries_ : base_).name(), error.what());
+        refuse_first_unusable(error.is_query() ? queries_ : base_, options_.metric, error);
       }
       advance(wave.size() * block.size());
     });

@@ -75,6 +75,7 @@ class Candidates {
   Candidates(Context& context, const io::Matrix& points, Metric metric, std::uint64_t seed)
       : context_(context),
         points_(points),
+        metric_(metric),
         seed_(seed),
         mine_(context.group.part(points.shape().rows)),
         chosen_(points, metric),
@@ -135,7 +136,7 @@ class Candidates {
       try {
         searcher_->search(rows_of(points_, block), fresh, kernels::Pairing::all, lists);
       } catch (const kernels::UnusableRow& error) {
-        throw InputError(points_.name(), error.what());
+        refuse_first_unusable(points_, metric_, error);
       }
       for (std::size_t point = block.begin; point < block.end; ++point) visit(point, lists.finish(point).front());
     });
@@ -143,6 +144,7 @@ class Candidates {
 
   Context& context_;
   const io::Matrix& points_;
+  Metric metric_;
   std::uint64_t seed_;
   Range mine_;
   DistinctRows chosen_;

@@ -30,15 +30,32 @@ Dense multiplied(kernels::Device& device, const Dense& a, const Dense& b, bool t
   return product;
 }
 
-double eigen_residual(const kernels::Eigenpairs& pairs, const Dense& images, std::size_t count) {
+double eigen_residual(const kernels::Eigenpairs& pairs, const Dense& images, std::size_t count,
+                      const std::vector<double>& deviations) {
+  const double least_deviation = least_above_zero(deviations);
   double largest = 0;
   for (std::size_t index = 0; index < count; ++index) {
+    const double reach = std::max(least_deviation, reach_of(pairs.vectors.row(index), deviations));
     std::vector<double> gap(images.row(index).begin(), images.row(index).end());
     add_multiple(pairs.vectors.row(index), gap, -pairs.values[index]);
-    const double length = length_of(gap);
-    if (length != 0) largest = std::max(largest, length / std::max(pairs.values[index], 1e-6 * pairs.values.front()));
+    for (std::size_t col = 0; col < gap.size(); ++col)
+      gap[col] *= deviations[col] > reach ? reach / deviations[col] : 1;
+    const double residual = length_of(gap) / std::max(pairs.values[index], 1e-8 * reach * reach);
+    if (!(residual <= largest)) largest = std::isnan(residual) ? HUGE_VAL : residual;
   }
   return largest;
+}
+
+double least_above_zero(const std::vector<double>& values) {
+  double least = HUGE_VAL;
+  for (const double value : values) least = value > 0 ? std::min(least, value) : least;
+  return least;
+}
+
+double reach_of(std::span<const double> vector, const std::vector<double>& deviations) {
+  double reach = 0;
+  for (std::size_t col = 0; col < vector.size(); ++col) reach += std::abs(vector[col]) * deviations[col];
+  return reach;
 }
 
 Dense Lanczos::first_block(std::size_t rows, std::size_t cols, std::uint64_t seed) {

@@ -8,7 +8,15 @@ namespace bsp::linalg {
 Dense multiplied(kernels::Device& device, const Dense& a, const Dense& b, bool transposes_b = false);
 
 /// Returns the residual that PcaResult describes. Each row of `images` is the matrix times that row of the vectors.
-double eigen_residual(const kernels::Eigenpairs& pairs, const Dense& images, std::size_t count);
+double eigen_residual(const kernels::Eigenpairs& pairs, const Dense& images, std::size_t count,
+                      const std::vector<double>& deviations);
+
+/// Returns infinity if no value is above zero.
+double least_above_zero(const std::vector<double>& values);
+
+/// Returns the standard deviation that the scores along `vector` would have if the columns, with these `deviations`,
+/// all pulled the same way. The rounding error of its variance is a multiple of the square of that.
+double reach_of(std::span<const double> vector, const std::vector<double>& deviations);
 
 /// The small steps of a block Lanczos iteration with thick restarts, which finds the largest eigenpairs of a symmetric
 /// matrix that is known only by its products. All vectors are rows.

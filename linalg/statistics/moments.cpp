@@ -4,7 +4,6 @@
 
 #include <cfloat>
 #include <cmath>
-#include <numeric>
 
 #include <bsp/io/parallel.hpp>
 
@@ -175,9 +174,11 @@ void Moments::require_measurable_columns() const {
   }
 }
 
-double Moments::eigenvalue_error() const {
-  const std::span squares = sums_.columns.row(of_squares);
-  return 4 * rounding() * std::accumulate(squares.begin(), squares.end(), 0.0) + 1e-300;
+std::vector<double> Moments::deviations(double divisor) const {
+  std::vector<double> roots(shift_.size());
+  std::ranges::transform(sums_.columns.row(of_squares), roots.begin(),
+                         [&](double sum) { return std::sqrt(sum / divisor); });
+  return roots;
 }
 
 Dense Moments::take_products(double divisor) {

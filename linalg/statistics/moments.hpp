@@ -38,8 +38,10 @@ class Moments {
   [[nodiscard]] std::vector<double> mean_remainder() const;
   /// Throws InputError if a column varies, but so little that its squares have lost digits to underflow.
   void require_measurable_columns() const;
-  /// Returns a bound on the rounding error of any eigenvalue of the products.
-  [[nodiscard]] double eigenvalue_error() const;
+  /// Returns the root of each column's sum of squares about the shift, over `divisor`.
+  [[nodiscard]] std::vector<double> deviations(double divisor) const;
+  /// Returns a bound on the rounding error of a product, as a fraction of the lengths of its two columns.
+  [[nodiscard]] double rounding() const;
   /// Returns all products, divided by `divisor`, and keeps none. The band must have all columns.
   Dense take_products(double divisor);
 
@@ -58,7 +60,6 @@ class Moments {
   void add_block(Range rows);
   void check() const;
   [[nodiscard]] double mean_product(std::size_t row, std::size_t col) const;
-  [[nodiscard]] double rounding() const;
 
   Context& context_;
   io::Matrix x_;

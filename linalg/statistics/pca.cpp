@@ -136,6 +136,26 @@ class Pca::Phases {
   [[nodiscard]] bool leads() const { return context_.group.index() == 0; }
   [[nodiscard]] double degrees_of_freedom() const { return static_cast<double>(x_.shape().rows - 1); }
 
+  [[nodiscard]] std::vector<double> deviations() const { return moments_.deviations(degrees_of_freedom()); }
+
+  /// Returns how far each variance may lie from that of its scores. The residual bounds what the method has left, and
+  /// the rest is the rounding of the sums.
+  [[nodiscard]] std::vector<double> variance_errors() const {
+    const PcaResult& result = state_.result;
+    const std::vector<double> columns = deviations();
+    const double largest = result.variances.front();
+    std::vector<double> errors(options_.components);
+    for (std::size_t index = 0; index < errors.size(); ++index) {
+      const double reach = reach_of(result.components.row(index), columns);
+      // Until an iteration has converged, its variances may be off by the rounding of the largest.
+      const double unresolved = std::min(16 * result.residual * std::max(reach * reach, result.variances[index]),
+                                         4 * moments_.rounding() * largest);
+      const double of_vectors = moments_.rounding() * std::min(largest, 1e4 * std::pow(least_above_zero(columns), 2));
+      errors[index] = 4 * moments_.rounding() * reach * reach + unresolved + of_vectors + 1e-300;
+    }
+    return errors;
+  }
+
   bool take_step() {
     if (state_.phase == Phase::moments) {
       if (!moments_.step()) use_moments();
@@ -150,7 +170,7 @@ class Pca::Phases {
     }
     if (!scores_) scores_.emplace(context_, x_, state_.result, sink_);
     if (sink_ != nullptr || context_.verify != Verify::off) scores_->project(rows, state_.sums);
-    if (ends_pass) scores_->check_components(state_.sums, moments_.eigenvalue_error() / degrees_of_freedom());
+    if (ends_pass) scores_->check_components(state_.sums, variance_errors());
     return !ends_pass;
   }
 
@@ -164,10 +184,8 @@ class Pca::Phases {
                                      : Dense{});
     if (const Dense covariance = moments_.take_products(degrees_of_freedom()); leads()) {
       const kernels::Eigenpairs pairs = kernels::largest_eigenpairs(covariance, options_.components);
-      result.residual =
-          eigen_residual(pairs, multiplied(*context_.device, pairs.vectors, covariance), options_.components);
-      if (context_.verify != Verify::off && !(result.residual <= 1e-4))
-        throw WrongResult(fmt::format("the components are wrong: their residual is {:.2e}", result.residual));
+      result.residual = eigen_residual(pairs, multiplied(*context_.device, pairs.vectors, covariance),
+                                       options_.components, deviations());
       store_pairs(pairs, options_.components, result);
     }
     begin_scores();
@@ -203,17 +221,41 @@ class Pca::Phases {
       for (std::size_t row = 0; row < state_.sums.rows; ++row)
         add_multiple(remainder, state_.sums.row(row), -weight * dot_product(state_.block.row(row), remainder));
       pairs = state_.lanczos.add(*context_.device, state_.block, state_.sums, plan_.basis_rows);
-      result.residual = eigen_residual(pairs, state_.sums, options_.components);
+      result.residual = eigen_residual(pairs, state_.sums, options_.components, deviations());
     }
     result.residuals.push_back(result.residual = context_.group.broadcast(0, result.residual));
     if (result.residual > options_.tolerance && std::ssize(result.residuals) < options_.iterations)
-      return begin_iteration(leads() ? state_.lanczos.next_block(*context_.device, pairs, std::move(state_.sums))
-                                     : Dense{});
+      return begin_iteration(leads() ? next_block(std::move(pairs)) : Dense{});
     if (leads()) store_pairs(pairs, options_.components, result);
     begin_scores();
   }
 
+  /// Products with a random block carry the rounding of the largest variance. If that hides the least, the basis starts
+  /// afresh a few times from the best vectors, in which the large directions stand apart.
+  Dense next_block(kernels::Eigenpairs pairs) {
+    constexpr std::size_t last_fresh_start = 6;
+    const std::size_t iteration = state_.result.residuals.size();
+    const bool is_steep = !(pairs.values[options_.components - 1] > 1e-6 * pairs.values.front());
+    if (!is_steep || iteration % 2 != 0 || iteration > last_fresh_start)
+      return state_.lanczos.next_block(*context_.device, pairs, std::move(state_.sums));
+    state_.lanczos = {};
+    return std::move(pairs.vectors);
+  }
+
+  /// The rounding in a column's products would drown a far smaller variance, unless an earlier component has taken that
+  /// column away. Each can take only one.
+  [[nodiscard]] std::size_t count_resolved() const {
+    const std::vector<double> columns = deviations();
+    const std::vector<double>& variances = state_.result.variances;
+    for (std::size_t index = 0; index < variances.size(); ++index) {
+      const auto drowns = [&](double deviation) { return 1e-13 * deviation * deviation > variances[index]; };
+      if (std::cmp_greater(std::ranges::count_if(columns, drowns), index)) return index;
+    }
+    return variances.size();
+  }
+
   void begin_scores() {
+    state_.result.resolved = count_resolved();
     centred_ = {};
     state_ = {.phase = Phase::scores,
               .result = context_.group.broadcast(0, state_.result),

@@ -72,7 +72,7 @@ void ScorePass::project_block(Range rows, const MatrixRef& scores, Dense& sums) 
   add_multiple(block_sums.values, sums.values, 1);
 }
 
-void ScorePass::check_components(Dense& sums, double error) const {
+void ScorePass::check_components(Dense& sums, const std::vector<double>& errors) const {
   if (context_.verify == Verify::off) return;
   context_.group.all_reduce(std::span(sums.values), Sum{});
   const auto rows = static_cast<double>(x_.shape().rows);
@@ -81,6 +81,7 @@ void ScorePass::check_components(Dense& sums, double error) const {
     const auto reject = [&](const std::string& cause) {
       throw WrongResult(fmt::format("component {} is wrong: {}", index, cause));
     };
+    const double error = errors[index];
     const double along = dot_product(result_.components.row(index), combined_);
     if (!(std::abs(along - weights_[index]) <= 1e-9 * static_cast<double>(weights_.size())))
       reject("it is not of length 1 and orthogonal to the others");

@@ -15,8 +15,8 @@ class ScorePass {
   /// Writes the scores of `rows`. It adds them to the first row of `sums`, and their squares to the second.
   void project(Range rows, Dense& sums);
 
-  /// A collective. The components must be orthonormal, and the scores must have their variances within `error`.
-  void check_components(Dense& sums, double error) const;
+  /// A collective. The components must be orthonormal, and the scores must have their variances within `errors`.
+  void check_components(Dense& sums, const std::vector<double>& errors) const;
 
  private:
   void project_block(Range rows, const MatrixRef& scores, Dense& sums);

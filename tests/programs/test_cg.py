@@ -152,3 +152,8 @@ def test_a_system_that_overflows_ends():
     scipy.io.mmwrite("a.mtx", 1e-306 * scipy.sparse.diags([-1.0, 2, -1], [-1, 0, 1], (1000, 1000)).tocoo())
     np.save("b.npy", np.full(1000, 1e-300))
     refused(f"{JOB} --iterations 100", saying="is singular or badly scaled")
+
+
+def test_a_tolerance_that_zero_meets():
+    save_system(20)
+    assert run(f"{JOB} --tolerance 1e6").stdout == "Converged after 0 iterations, with residual 1.00e+00\n"

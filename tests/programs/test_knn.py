@@ -146,9 +146,10 @@ def test_zero_vectors_have_an_answer_except_under_the_cosine():
     assert np.load("ids.npy")[17, 0] == 200
     run(f"{JOB} -k 3 --metric dot")
     assert np.load("ids.npy")[17].tolist() == [0, 1, 2]
-    base[200] = 1
-    np.save("base.npy", base)
-    refused(f"{JOB} -k 3 --metric cosine", saying="base.npy: row 17 is zero, or too near it, so it has no direction")
+    refused(
+        f"{JOB} -k 3 --metric cosine --peers 3",
+        saying="base.npy: row 17 is zero, or too near it, so it has no direction",
+    )
 
 
 @pytest.mark.parametrize("value", [np.nan, -np.inf, 1e200])

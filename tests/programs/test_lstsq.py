@@ -180,3 +180,26 @@ def test_a_wide_system_with_uneven_units_is_met_exactly(seed, digits):
     longest_first = np.argsort(-np.linalg.norm(a, axis=0))
     q, r, order = scipy.linalg.qr(a[:, longest_first].T, mode="economic", pivoting=True)
     assert np.linalg.norm(x) == pytest.approx(np.linalg.norm(q @ np.linalg.solve(r.T, b[order])), rel=1e-6)
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+def test_time_stamps_in_nanoseconds_that_depend_on_one_another(intercept):
+    random = np.random.default_rng(0)
+    start, duration = np.round(1.7e18 + random.random(1000) * 3e16), np.round(random.lognormal(25, 1, 1000))
+    one_hot = np.eye(3)[random.integers(3, size=1000)]
+    a, b = np.c_[start, start + duration, duration, one_hot], one_hot @ [1, 2, 3] + random.normal(size=1000)
+    x, _, _, residuals, _ = solve(a, b, "--peers 2" + " --intercept" * intercept)
+    best = np.sqrt(np.linalg.lstsq(np.c_[start / 1e18, duration / 1e11, one_hot], b)[1][0])
+    assert residuals[0] == pytest.approx(best, rel=1e-3)
+    assert np.linalg.norm(a @ x[:6] + x[6:].sum() - b) == pytest.approx(best, rel=1e-3)
+
+
+def test_one_table_with_both_sides():
+    table = random_matrix(30, 3)
+    np.savetxt("houses.csv", table, delimiter=",", header="rooms,price,age", comments="")
+    both = "bsp-submit lstsq -a houses.csv -b houses.csv -o x.npy"
+    refused(both, saying="is both A and B")
+    refused(f"{both} --columns houses.csv=^price --columns ./houses.csv=price", saying="--columns has two values")
+    run("bsp convert houses.csv price.npy --columns price")
+    run("bsp-submit lstsq -a houses.csv --columns houses.csv=^price -b price.npy -o x.npy")
+    np.testing.assert_allclose(np.load("x.npy"), np.linalg.lstsq(table[:, [0, 2]], table[:, [1]])[0])

@@ -1,5 +1,7 @@
 """The apps gram and pca."""
 
+import itertools
+
 import numpy as np
 import pytest
 from sklearn.decomposition import PCA
@@ -152,7 +154,7 @@ def test_more_components_than_the_data_has_directions(method, rank):
     x = np.zeros((50, 80)) + 7
     x[:, :rank] = random_matrix(50, rank)
     np.save("x.npy", x)
-    assert run(f"{PCA_JOB} -k 6 --method {method}").stderr == ""
+    assert run(f"{PCA_JOB} -k 6 --method {method} --quiet").stderr == ""
     components = np.load("components.npy")
     np.testing.assert_allclose(components @ components.T, np.eye(6), atol=1e-12)
     np.testing.assert_allclose(np.load("scores.npy") @ components + np.load("mean.npy"), x, atol=1e-12)
@@ -182,3 +184,39 @@ def test_the_randomised_method_on_time_stamps(offset):
 def test_a_correlation_that_would_underflow_is_refused(scale):
     np.save("x.npy", random_matrix(100, 2) * [1, scale])
     refused(f"{GRAM} --kind correlation", saying="x.npy: column 1 varies so little")
+
+
+@pytest.mark.parametrize(
+    ("spans", "method"),
+    [
+        *itertools.product([[1e5], [3e7], [3e10], [3e16]], ["covariance", "randomised"]),
+        ([3e16, 3e10, 1e5], "covariance"),
+    ],
+)
+def test_a_column_with_a_huge_variance_does_not_spoil_the_others(spans, method):
+    huge, rest = np.random.default_rng(3).random((400, len(spans))) * spans, decaying(400, 150, 0.3)
+    np.save("x.npy", np.c_[rest[:, :7], 50 * np.array(spans) + huge, rest[:, 7:]])
+    result = run(f"{PCA_JOB} -k {len(spans) + 3} --method {method} --quiet")
+    assert result.stderr == ""
+    # The later components are those of what the huge columns leave unexplained.
+    basis = np.linalg.qr(np.c_[np.ones(400), huge / spans])[0]
+    expected = PCA(3, svd_solver="full").fit(rest - basis @ (basis.T @ rest)).explained_variance_
+    np.testing.assert_allclose(np.load("variances.npy")[-3:], expected, rtol=1e-7)
+    np.testing.assert_allclose(np.load("scores.npy").var(axis=0, ddof=1), np.load("variances.npy"), rtol=1e-7)
+
+
+@pytest.mark.parametrize("method", ["covariance", "randomised"])
+def test_components_that_rounding_hides_draw_a_warning(method):
+    start = 1e10 * random_matrix(400, 1, seed=1)
+    np.save("x.npy", np.c_[start, start + 30 * random_matrix(400, 1, seed=2), random_matrix(400, 50)])
+    assert "the components after the first 1 are lost in rounding" in run(f"{PCA_JOB} -k 4 --method {method}").stderr
+
+
+def test_a_result_too_large_for_floats_names_the_cure():
+    np.save("x.npy", np.full((4, 2), 1e25, np.float32))
+    refused(GRAM, saying="f32 cannot hold; give --dtype f64")
+
+
+def test_an_output_does_not_replace_the_input():
+    np.save("x.npy", random_matrix(9, 2))
+    refused("bsp-submit pca -i x.npy -k 1 -o ./x.npy", saying="is an input, which the result would replace")

@@ -45,14 +45,17 @@ struct PcaResult {
   std::vector<double> mean;
   /// The sum of the variances of all columns.
   double total_variance = 0;
-  /// The largest |C v - s v| / s, for the covariance matrix C and a component v with variance s. A variance below a
-  /// millionth of the first counts as that much.
+  /// The largest |C v - s v| / s, for the covariance matrix C and a component v with variance s. So that rounding
+  /// does not swamp it, it is measured against the columns that v involves, as docs/linalg.md describes.
   double residual = 0;
+  /// How many of the components stand clear of the rounding in the products of the columns. The others belong to
+  /// columns that are dependent, or nearly so, and their order and their variances mean nothing.
+  std::size_t resolved = 0;
   /// The residual after each iteration of the randomised method. It is empty for the other.
   std::vector<double> residuals;
 
   /// Lists the members for bsp's codecs.
-  auto fields() { return std::tie(components, variances, mean, total_variance, residual, residuals); }
+  auto fields() { return std::tie(components, variances, mean, total_variance, residual, resolved, residuals); }
 };
 
 /// Finds the principal components of the rows of X, and then their scores in one more pass.
