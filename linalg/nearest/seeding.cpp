@@ -160,7 +160,8 @@ std::size_t draw_index(const std::vector<double>& costs, double fraction) {
   std::size_t last_positive = 0;
   for (std::size_t index = 0; index < costs.size(); ++index) {
     if (costs[index] > 0) last_positive = index;
-    if ((left -= costs[index]) < 0) break;
+    left -= costs[index];
+    if (left < 0) break;
   }
   return last_positive;
 }

@@ -83,7 +83,8 @@ class LeastSquares::Passes {
         sides_(b.shape().cols),
         a_shift_(options.intercept ? ColumnSample(a).middles : std::vector<double>(a.shape().cols)),
         b_shift_(options.intercept ? ColumnSample(b).middles : std::vector<double>(sides_)) {
-    if (!(options.ridge >= 0 && options.ridge <= 1e292)) throw InputError("the ridge must be from 0 to 1e292");
+    if (std::isnan(options.ridge) || options.ridge < 0 || options.ridge > 1e292)
+      throw InputError("the ridge must be from 0 to 1e292");
     state_.sums.assign(plan_.lanes, Dense(unknowns_ + sides_, unknowns_));
   }
 

@@ -1,4 +1,5 @@
 // The source of the screens for AVX-512, over SIMDe's imitation of those instructions.
+#define SIMDE_NO_NATIVE
 #define SIMDE_ENABLE_NATIVE_ALIASES
 // clang-format off
 #include <simde/x86/avx512/cmp.h>
