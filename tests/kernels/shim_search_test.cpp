@@ -79,6 +79,11 @@ TEST(SearchKernels, DivideALongBaseAndWideRowsAmongBlocks) {
   EXPECT_TRUE(assigns_points(card.maker(), kinds[0], Metric::cosine, 300, 260, 3));
 }
 
+TEST(SearchKernels, AllowForTheRoundingOfLongSums) {
+  ImitatedCard card;
+  EXPECT_TRUE(finds_neighbours(card.maker(), kinds[6], Metric::l2, 200, 3000));
+}
+
 TEST(SearchKernels, WorkInPiecesWithinASmallBudget) {
   constexpr std::uint64_t budget = 30'000;
   ImitatedCard card;
