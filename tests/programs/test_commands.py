@@ -9,7 +9,7 @@ import pytest
 from support import BUILD, ROOT, refused, run, write_conf
 
 COMMANDS = re.findall(r'Entry\{"(\w+)"', (ROOT / "bsp/cli/main.cpp").read_text())
-APPS = [path.name for path in sorted((ROOT / "apps").iterdir()) if path.is_dir()]
+APPS = [path.name for path in sorted((ROOT / "apps").iterdir()) if (path / f"{path.name}.cpp").exists()]
 
 
 @pytest.mark.parametrize(

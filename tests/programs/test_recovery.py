@@ -1,8 +1,10 @@
+import contextlib
 import json
 import os
 import shutil
 import signal
 import subprocess
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +29,7 @@ def test_an_iterative_app_restarts_from_its_checkpoint(app):
     assert Path("found.npy").read_bytes() == Path("expected.npy").read_bytes()
 
 
-@pytest.mark.parametrize("shape", [(3000, 60, 700), (600, 30000, 600)])
+@pytest.mark.parametrize("shape", [(3000, 60, 700), (1100, 12000, 600)])
 @pytest.mark.parametrize("types", ["", "--dtype f32", "--dtype f32 --precision f64"])
 def test_matmul_recomputes_only_what_the_master_lacks(shape, types):
     run("bsp generate a.npy --rows", shape[0], "--cols", shape[1])
@@ -101,32 +103,48 @@ def endless():
         job.communicate()
 
 
-def test_the_next_job_reclaims_scratch_but_never_a_live_jobs(endless):
-    Path("scratch").mkdir()
-    endless("--scratch-dir", "scratch")
-    (live,) = Path("scratch").iterdir()
-    victim = endless("--scratch-dir", "scratch")
+@pytest.fixture
+def scratch():
+    """A job moves its sockets out of a scratch folder with a long path, as a test's own folder may have."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        yield Path(folder)
+
+
+def test_the_next_job_reclaims_scratch_but_never_a_live_jobs(scratch, endless):
+    endless("--scratch-dir", scratch)
+    (live,) = scratch.iterdir()
+    victim = endless("--scratch-dir", scratch)
     os.kill(victim.pid, signal.SIGSTOP)
     for pid in [*children(victim.pid), victim.pid]:
         os.kill(pid, signal.SIGKILL)
     victim.wait()
-    assert len(list(Path("scratch").iterdir())) == 2
-    run("bsp-submit hello --scratch-dir scratch")
-    assert list(Path("scratch").iterdir()) == [live]
+    assert len(list(scratch.iterdir())) == 2
+    run("bsp-submit hello --scratch-dir", scratch)
+    assert list(scratch.iterdir()) == [live]
+
+
+def writes_a_part(pid):
+    with contextlib.suppress(OSError):
+        return any(".bsp-partial-" in str(link.readlink()) for link in Path(f"/proc/{pid}/fd").iterdir())
+    return False
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_no_part_of_an_output_outlives_the_master(number):
-    # The first tile is written at once, and the full check of the others then takes many seconds.
-    run("bsp generate a.npy --size 4000")
+    # One peer is stopped early in its long check, so the other finishes its part and the job does not.
+    run("bsp generate a.npy --size 3000")
     words = "bsp-submit matmul -a a.npy -b a.npy -o c --output-parts --peers 2 --threads 1 --memory 16M --verify full"
     with subprocess.Popen(words.split(), stderr=subprocess.PIPE) as job:
         try:
+            stopped = until(lambda: next(filter(writes_a_part, children(job.pid)), None))
+            os.kill(stopped, signal.SIGSTOP)
             until(lambda: list(Path().glob(".bsp-partial-*/*/*part*")))
         finally:
             job.send_signal(number)
     until(lambda: not list(Path().glob(".bsp-partial-*/*")))
     assert not Path("c").exists()
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(stopped, signal.SIGCONT)
 
 
 def test_job_control(endless):
