@@ -51,6 +51,11 @@ const bsp::io::Matrix& LinalgApp::matrix(const bsp::MatrixInput& input) const {
   return inputs_.at(std::string(input.name()));
 }
 
+void LinalgApp::prefer_one_peer_if_wide(bsp::Job& job, bsp::Shape input) {
+  constexpr std::size_t most_columns_for_many_peers = 1024;
+  if (input.cols > most_columns_for_many_peers) job.set_default_peer_count(1);
+}
+
 bool LinalgApp::plan(bsp::Job& job, const Estimator& estimate, std::uint64_t input_bytes) {
   if (uses_device_) devices_.select(job);
   if (!only_plan_) {

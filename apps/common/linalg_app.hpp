@@ -32,6 +32,10 @@ class LinalgApp : public bsp::App {
   /// Returns an input that add_input() has declared, in the master.
   [[nodiscard]] const bsp::io::Matrix& matrix(const bsp::MatrixInput& input) const;
 
+  /// Makes one peer with all threads the default if `input` has many columns. Each peer would otherwise hold a square
+  /// matrix of that width, and all but one would wait through the small dense steps.
+  static void prefer_one_peer_if_wide(bsp::Job& job, bsp::Shape input);
+
   /// Chooses the devices, and lets `estimate` refuse shapes that have no answer. With --plan it prints the plan for an
   /// input of `input_bytes`, ends the job and returns false.
   bool plan(bsp::Job& job, const Estimator& estimate, std::uint64_t input_bytes);

@@ -11,9 +11,6 @@ constexpr bsp::MatrixInput input{"input"};
 constexpr bsp::MatrixOutput output{"output"};
 constexpr bsp::Value<std::vector<double>> diagonal{"diagonal"};
 
-/// Each peer holds the whole result. With more columns than this, one peer with many threads does better.
-constexpr std::size_t most_columns_for_many_peers = 1024;
-
 class Gram : public apps::LinalgApp {
  public:
   void options(bsp::Options& options) override {
@@ -28,7 +25,7 @@ class Gram : public apps::LinalgApp {
 
   void prepare(bsp::Job& job) override {
     const bsp::MatrixSpec x = add_input(job, input, input_);
-    if (x.shape.cols > most_columns_for_many_peers) job.set_default_peer_count(1);
+    prefer_one_peer_if_wide(job, x.shape);
     const auto estimate = [&](const linalg::Resources& resources) { return estimate_gram(x.shape, kind(), resources); };
     if (!plan(job, estimate, bytes_of(x))) return;
     add_output(job, output, {{x.shape.cols, x.shape.cols}, result_type(x.type)}, output_);

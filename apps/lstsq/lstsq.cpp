@@ -16,8 +16,6 @@ constexpr bsp::MatrixInput input_b{"B"};
 constexpr bsp::MatrixOutput output_x{"X"};
 constexpr bsp::Value<linalg::LeastSquaresResult> outcome{"outcome"};
 
-/// With more columns than this, the small dense steps take long enough to want all threads in one peer.
-constexpr std::size_t most_columns_for_many_peers = 1024;
 constexpr std::size_t most_printed_residuals = 8;
 
 class LeastSquares : public apps::LinalgApp {
@@ -39,7 +37,7 @@ class LeastSquares : public apps::LinalgApp {
                             "is both A and B; save B's columns with `bsp convert --columns`, and give --columns for A");
     const bsp::MatrixSpec a = add_input(job, input_a, a_);
     const bsp::MatrixSpec b = add_input(job, input_b, b_);
-    if (a.shape.cols > most_columns_for_many_peers) job.set_default_peer_count(1);
+    prefer_one_peer_if_wide(job, a.shape);
     const auto estimate = [&](const linalg::Resources& resources) {
       return estimate_least_squares(a.shape, b.shape, resources);
     };

@@ -17,9 +17,6 @@ constexpr bsp::MatrixOutput variances{"variances"};
 constexpr bsp::MatrixOutput mean{"mean"};
 constexpr bsp::Value<linalg::PcaResult> outcome{"outcome"};
 
-/// With more columns than this, the small dense steps take long enough to want all threads in one peer.
-constexpr std::size_t most_columns_for_many_peers = 1024;
-
 class Pca : public apps::LinalgApp {
  public:
   void options(bsp::Options& options) override {
@@ -41,7 +38,7 @@ class Pca : public apps::LinalgApp {
 
   void prepare(bsp::Job& job) override {
     const bsp::MatrixSpec x = add_input(job, input, input_);
-    if (x.shape.cols > most_columns_for_many_peers) job.set_default_peer_count(1);
+    prefer_one_peer_if_wide(job, x.shape);
     const auto estimate = [&](const linalg::Resources& resources) {
       return estimate_pca(x.shape, wanted(), resources);
     };

@@ -141,8 +141,7 @@ class CardSearcher final : public Searcher {
   CardRows keep(const NumberedRows& rows, bool are_queries, Side& side) {
     const std::tuple name(are_queries, rows.first, rows.values.rows);
     if (const auto found = kept_.find(name); found != kept_.end()) return found->second.rows;
-    const std::size_t bytes =
-        rows.values.rows * (rows.values.cols + 2) * size_of(promoted(rows.values.type, ElementType::f32));
+    const std::size_t bytes = rows.values.rows * (rows.values.cols + 2) * size_of(loaded_type(rows.values.type));
     if (kept_bytes_ + bytes > card_bytes_ / 2) return upload(rows, are_queries, side.passing);
     Uploaded lasting(device_);
     upload(rows, are_queries, lasting);
@@ -154,7 +153,7 @@ class CardSearcher final : public Searcher {
   CardRows upload(const NumberedRows& all, bool are_queries, Uploaded& to) const {
     const std::size_t count = all.values.rows;
     const std::size_t width = all.values.cols;
-    const ElementType type = promoted(all.values.type, ElementType::f32);
+    const ElementType type = loaded_type(all.values.type);
     const std::size_t row_bytes = width * size_of(type);
     const bool has_lengths = options_.metric == Metric::cosine;
     DeviceBuffer<std::byte>& values = to.values.reserve(count * row_bytes);

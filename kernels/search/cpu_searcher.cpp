@@ -219,13 +219,13 @@ class CpuSearcher final : public Searcher {
 
   static std::size_t block_rows(const ScanPlan& plan) {
     const std::size_t rows = plan.block_bytes / RowPacker<Tier::int16>::bytes_for(plan.base.values.cols);
-    return std::max(widest_panel, rows / widest_panel * widest_panel);
+    return whole_groups(rows, widest_panel);
   }
 
   [[nodiscard]] std::size_t chunk_limit(const ConstMatrixRef& queries, const ScanPlan& plan) const {
     const std::size_t rows = std::min({most_chunk_rows, options_.memory / threads_ / 4 / LoadedRows::bytes_for(queries),
                                        plan.query_bytes / RowPacker<Tier::int16>::bytes_for(queries.cols)});
-    return std::max(strip_queries, rows / strip_queries * strip_queries);
+    return whole_groups(rows, strip_queries);
   }
 
   SearchOptions options_;

@@ -13,8 +13,6 @@ namespace {
 /// The square of a shorter length has lost digits to underflow.
 constexpr double least_length = 1e-145;
 
-ElementType loaded_type(ElementType stored) { return promoted(stored, ElementType::f32); }
-
 /// Calls `visit` with a row as a pointer to its own type.
 template <class Visit>
 double with_typed_row(const LoadedRows& rows, std::size_t number, Visit visit) {

@@ -11,6 +11,9 @@ namespace bsp::kernels::search {
 /// Returns the fastest routines that this processor can run, and that `wanted` allows.
 const RowRoutines& row_routines(CpuKernel wanted = CpuKernel::automatic);
 
+/// Returns f32 if that holds every value of `stored` exactly, and otherwise f64.
+constexpr ElementType loaded_type(ElementType stored) { return promoted(stored, ElementType::f32); }
+
 /// A run of rows that have been found usable, as floats or doubles with exactly the stored values. They stay where they
 /// lie if they are stored so. Rows are named by their numbers.
 class LoadedRows {

@@ -28,8 +28,6 @@ std::vector<Run> cut_runs(std::span<const Run> runs, std::size_t most, std::size
   return pieces;
 }
 
-std::size_t whole_groups(std::size_t rows, std::size_t group) { return std::max(group, rows / group * group); }
-
 }  // namespace
 
 void Scanner::begin(const ScanPlan& plan) {

@@ -18,6 +18,9 @@ struct Run {
   friend bool operator==(Run, Run) = default;
 };
 
+/// Rounds `rows` down to whole groups, but to no fewer than one.
+inline std::size_t whole_groups(std::size_t rows, std::size_t group) { return std::max(group, rows / group * group); }
+
 /// What the threads of one call have in common.
 struct ScanPlan {
   const Screens& screens;

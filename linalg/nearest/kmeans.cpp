@@ -59,8 +59,8 @@ class KMeans::Lloyd {
     for (std::size_t centre = 0; centre < after.rows; ++centre) move_centre(centre, after.row(centre));
     // Without labels to compare, centres that stay exactly where they were show that no point has moved.
     const bool is_at_rest = moved ? *moved == 0 : state_.outcome.iterations > 0 && after.values == before.values;
-    const double shift = kernels::squared_distance(before.values, after.values);
-    const bool is_near_rest = options_.tolerance > 0 && shift <= options_.tolerance * mean_variance(before);
+    const bool is_near_rest = options_.tolerance > 0 && kernels::squared_distance(before.values, after.values) <=
+                                                            options_.tolerance * mean_variance(before);
     state_.outcome = {state_.outcome.iterations + 1, is_at_rest || is_near_rest, totals_.inertia};
     labels_are_final_ = moved && is_at_rest && after.values == before.values;
     state_.centres = std::move(after.values);

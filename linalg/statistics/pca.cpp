@@ -15,7 +15,7 @@
 namespace bsp::linalg {
 namespace {
 
-/// The iterations that an estimate assumes. Real data takes from 5 to 30.
+/// The iterations that an estimate assumes.
 constexpr double usual_iterations = 15;
 constexpr std::size_t most_basis_blocks = 9;
 
@@ -144,13 +144,13 @@ class Pca::Phases {
     const PcaResult& result = state_.result;
     const std::vector<double> columns = deviations();
     const double largest = result.variances.front();
+    const double of_vectors = moments_.rounding() * std::min(largest, 1e4 * std::pow(least_above_zero(columns), 2));
     std::vector<double> errors(options_.components);
     for (std::size_t index = 0; index < errors.size(); ++index) {
       const double reach = reach_of(result.components.row(index), columns);
       // Until an iteration has converged, its variances may be off by the rounding of the largest.
       const double unresolved = std::min(16 * result.residual * std::max(reach * reach, result.variances[index]),
                                          4 * moments_.rounding() * largest);
-      const double of_vectors = moments_.rounding() * std::min(largest, 1e4 * std::pow(least_above_zero(columns), 2));
       errors[index] = 4 * moments_.rounding() * reach * reach + unresolved + of_vectors + 1e-300;
     }
     return errors;
