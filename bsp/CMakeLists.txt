@@ -13,7 +13,7 @@ bsp_add_library(bsp bsp
   master/attempt.cpp master/caller_link.cpp master/collector.cpp master/group_summary.cpp master/job.cpp
   master/job_folder.cpp
   master/job_monitor.cpp master/job_plan.cpp master/job_results.cpp master/link_watch.cpp
-  master/local_peers.cpp master/matrix_outputs.cpp
+  master/loans.cpp master/local_peers.cpp master/matrix_outputs.cpp
   master/output_set.cpp master/placement.cpp master/recovery.cpp master/remote_peers.cpp master/report.cpp
   master/run_master.cpp master/signals.cpp master/sorted_output.cpp master/supervisor.cpp master/terminal.cpp
   master/time_analysis.cpp master/watchdog.cpp

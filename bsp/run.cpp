@@ -2,6 +2,7 @@
 
 #include <bsp/app.hpp>
 #include <bsp/error.hpp>
+#include <bsp/program.hpp>
 
 #include "bsp/console.hpp"
 #include "bsp/launch/keeper.hpp"
@@ -45,7 +46,7 @@ int detail::run_app(int argc, char** argv, std::unique_ptr<App> app, const void*
   try {
     const auto invitation = launch::Invitation::take_from_environment();
     if (invitation) {
-      peer::run_peer(std::move(app), *invitation);
+      peer::run_peer(std::move(app), *invitation, os::build_id());
     } else if (const auto ticket = launch::TicketSource::take_from_environment()) {
       launch::run_keeper(*ticket);
     } else {
@@ -65,6 +66,13 @@ int run(int argc, char** argv, std::function<void(Peer&)> body) {
   const auto* const function = body.target<void (*)(Peer&)>();
   const void* code = function == nullptr ? nullptr : reinterpret_cast<const void*>(*function);
   return detail::run_app(argc, argv, std::make_unique<FunctionApp>(std::move(body)), code);
+}
+
+void serve(std::unique_ptr<App> app) {
+  const auto invitation = launch::Invitation::take_from_environment();
+  if (!invitation) throw MisuseError("bsp::serve was called in a process that no master has started");
+  peer::print_backtrace_on_crash();
+  peer::run_peer(std::move(app), *invitation, os::library_id());
 }
 
 std::string_view version() { return BSP_VERSION; }

@@ -1,7 +1,7 @@
 bsp_add_library(bsp_io io
   atomic_file.cpp checksum.cpp coverage.cpp dense_file.cpp file.cpp flusher.cpp format.cpp generate.cpp input_files.cpp
-  generate_graph.cpp leftover.cpp loader.cpp mapping.cpp matrix.cpp matrix_writer.cpp options.cpp parallel.cpp
-  reclaim.cpp stacked.cpp storage.cpp widened.cpp
+  generate_graph.cpp leftover.cpp loader.cpp mapping.cpp matrix.cpp matrix_writer.cpp memory_file.cpp
+  options.cpp parallel.cpp reclaim.cpp stacked.cpp storage.cpp stored_records.cpp widened.cpp
   compression/codec.cpp compression/framed.cpp compression/gunzip.cpp compression/streams.cpp
   npy/header.cpp npy/npy.cpp
   rows/blocks.cpp rows/container.cpp rows/dense.cpp rows/records.cpp rows/rows.cpp

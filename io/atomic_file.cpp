@@ -21,10 +21,13 @@ std::filesystem::path final_target(const std::filesystem::path& path) {
   return error ? target : resolved;
 }
 
-AtomicFile::AtomicFile(const std::filesystem::path& path)
+AtomicFile::AtomicFile(const std::filesystem::path& path, std::optional<int> lent)
     : target_(final_target(path)),
       hidden_(target_.parent_path() / reclaimable_name(partial_prefix)),
-      file_(create(path), path) {}
+      is_lent_(lent.has_value()),
+      file_(lent ? Descriptor(::fcntl(*lent, F_DUPFD_CLOEXEC, 0)) : create(path), path) {
+  if (file_.fd() < 0) throw_errno("cannot write " + path.string());
+}
 
 Descriptor AtomicFile::create(const std::filesystem::path& shown) {
   const auto refuse = [&](const std::string& cause) { return InputError(shown, "cannot write: " + cause); };
@@ -48,7 +51,7 @@ Descriptor AtomicFile::create(const std::filesystem::path& shown) {
 }
 
 void AtomicFile::sync() {
-  if (synced_) return;
+  if (synced_ || is_lent_) return;
   flusher_.finish();
   if (!named_) {
     // linkat cannot replace a file, so the hidden name exists for the instant before the rename.
@@ -61,6 +64,7 @@ void AtomicFile::sync() {
 }
 
 void AtomicFile::publish() {
+  if (is_lent_) return;
   const std::string action = "cannot write " + file_.name().string();
   sync();
   ::unlink(crc_path(target_).c_str());  // Hadoop would hold the earlier file's checksums against this one.

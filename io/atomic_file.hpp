@@ -16,14 +16,16 @@ inline constexpr std::string_view partial_prefix = ".bsp-partial-";
 /// leaves nothing behind. On a file system without O_TMPFILE, such as NFS, it is a hidden file beside the target.
 class AtomicFile {
  public:
-  /// Throws InputError if `path` cannot be written.
-  explicit AtomicFile(const std::filesystem::path& path);
+  /// Throws InputError if `path` cannot be written. With `lent`, it writes to that open file and leaves `path` alone.
+  explicit AtomicFile(const std::filesystem::path& path, std::optional<int> lent = std::nullopt);
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
 
   [[nodiscard]] const File& file() const { return file_; }
   /// Says that a range will not change again, so that it can go to disk now.
-  void settled(std::uint64_t offset, std::uint64_t size) { flusher_.settled(offset, size); }
+  void settled(std::uint64_t offset, std::uint64_t size) {
+    if (!is_lent_) flusher_.settled(offset, size);
+  }
   /// Waits until the file is on disk, and gives it a hidden name: all that can fail but the rename.
   /// Nothing may be written after it.
   void sync();
@@ -37,6 +39,7 @@ class AtomicFile {
   std::filesystem::path hidden_;
   /// Set while the hidden name exists.
   std::optional<Leftover> named_;
+  bool is_lent_;
   bool synced_ = false;
   File file_;
   Flusher flusher_{file_};

@@ -55,6 +55,15 @@ std::unique_ptr<MatrixSource> open_matrix(SharedFile file, const ReadOptions& op
   return (format == nullptr ? txt_format : *format).open_matrix(std::move(file), options);
 }
 
+bool is_binary_matrix(const std::filesystem::path& path) {
+  try {
+    const auto file = std::make_shared<MappedFile>(path);
+    return npy_format.recognises(file->text()) || (rows_format.recognises(file->text()) && !open_records(file));
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 std::unique_ptr<RecordFile> open_records(SharedFile file) {
   const Format* format = recognise(*file);
   return format == nullptr || format->open_records == nullptr ? nullptr : format->open_records(std::move(file));

@@ -111,6 +111,9 @@ const Format& format_for(const std::filesystem::path& output);
 /// Opens one file as a matrix, or throws InputError.
 std::unique_ptr<MatrixSource> open_matrix(SharedFile file, const ReadOptions& options = {});
 
+/// Returns true for a regular file that starts like a .npy file or like a .rows file of a matrix.
+bool is_binary_matrix(const std::filesystem::path& path);
+
 /// Null if the file is text or a matrix. Throws InputError.
 std::unique_ptr<RecordFile> open_records(SharedFile file);
 

@@ -41,14 +41,20 @@ void drop_parts_without_rows(std::vector<SharedFile>& parts, const ReadOptions& 
 }  // namespace
 
 std::shared_ptr<const MatrixStorage> Loaded::storage() const {
-  auto stored = decoded ? plain_storage(file, 0, *decoded) : io::open_matrix(file)->in_place();
+  std::shared_ptr<const MatrixStorage> stored;
+  if (window) {
+    stored = window_storage(file, *window);
+  } else {
+    stored = decoded ? plain_storage(file, 0, *decoded) : io::open_matrix(file)->in_place();
+  }
   if (!stored) throw InputError(file->path, "has changed since it was opened");
   return transposed ? transposed_storage(std::move(stored)) : stored;
 }
 
 Matrix Loaded::matrix(const ReadOptions& options, std::function<File()> open_widened) const {
   const auto stored = storage();
-  return Matrix(stored, std::make_shared<Widened>(stored, options, std::move(open_widened)));
+  return Matrix(stored, std::make_shared<Widened>(stored, options, std::move(open_widened)),
+                one_dimensional && !transposed);
 }
 
 Matrix Loader::matrix_of(const Loaded& loaded) {
@@ -151,8 +157,11 @@ Loaded Loader::load_matrix(const std::filesystem::path& path, bool transpose) {
   std::error_code error;
   const SharedFile file = std::filesystem::is_directory(path, error) ? nullptr : open(path);
   const auto source = file ? io::open_matrix(file, options_) : open_parts(path);
-  if (source->in_place()) return {file, std::nullopt, transpose};
-  return {decode(*source, path), MatrixSpec(source->shape(), source->element_type()), transpose};
+  Loaded loaded{.file = file, .transposed = transpose, .one_dimensional = source->is_one_dimensional()};
+  if (source->in_place()) return loaded;
+  loaded.file = decode(*source, path);
+  loaded.decoded.emplace(source->shape(), source->element_type());
+  return loaded;
 }
 
 SharedFile Loader::decode(const MatrixSource& source, const std::filesystem::path& name) {

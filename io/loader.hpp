@@ -16,6 +16,10 @@ struct Loaded {
   std::optional<MatrixSpec> decoded{};
   /// The matrix is the transpose of the one that `file` holds.
   bool transposed = false;
+  /// Set if the file does not describe its matrix.
+  std::optional<Window> window{};
+  /// The file calls its one column an array of one dimension.
+  bool one_dimensional = false;
 
   /// Throws InputError if the file no longer holds a matrix that can be used in place.
   [[nodiscard]] std::shared_ptr<const MatrixStorage> storage() const;

@@ -9,8 +9,11 @@
 
 namespace bsp::io {
 
-Matrix::Matrix(std::shared_ptr<const MatrixStorage> storage, std::shared_ptr<Widened> widened)
-    : storage_(std::move(storage)), widened_(std::move(widened)), entries_(storage_->entries()) {
+Matrix::Matrix(std::shared_ptr<const MatrixStorage> storage, std::shared_ptr<Widened> widened, bool one_dimensional)
+    : storage_(std::move(storage)),
+      widened_(std::move(widened)),
+      entries_(storage_->entries()),
+      one_dimensional_(one_dimensional) {
   if (!widened_) widened_ = std::make_shared<Widened>(storage_, ReadOptions{}, [] { return File::scratch({}); });
 }
 
@@ -75,7 +78,7 @@ void write_matrix(const std::filesystem::path& path, const ConstMatrixRef& value
     writer.publish();
     return;
   }
-  AtomicFile output(path);
+  AtomicFile output(path, options.descriptor);
   Appender out(output);
   format.encode(values, out, options);
   out.flush();

@@ -23,7 +23,7 @@ class MatrixWriter::State {
         type_(spec.type),
         entry_bytes_(size_of(type_)),
         data_bytes_(dense_bytes(shape_, path, type_)),
-        output_(path),
+        output_(path, options_.descriptor),
         coverage_(shape_) {
     if (format_->lay_out == nullptr) scratch_ = File::scratch(options_.scratch_dir);
     file().require_room(data_bytes_);  // Before anything is sized by the shape.

@@ -75,6 +75,19 @@ std::shared_ptr<const MatrixStorage> plain_storage(SharedFile file, std::size_t 
   return plain_storage(std::move(file), entries);
 }
 
+std::shared_ptr<const MatrixStorage> window_storage(SharedFile file, const Window& window) {
+  const auto [lines, length] = window.by_columns ? Shape{window.shape.cols, window.shape.rows} : window.shape;
+  if (lines == 0 || length == 0) return plain_storage(std::move(file), 0, {window.shape, window.type});
+  const std::size_t stride = window.stride == 0 ? length : window.stride;
+  const std::size_t size = file->bytes().size();
+  const std::size_t room = (size - std::min(size, window.offset)) / size_of(window.type);
+  if (length > stride || length > room || lines - 1 > (room - length) / stride)
+    throw InputError(file->path, "has rows that overlap, or that lie past the end of its file");
+  ConstMatrixRef entries(file->bytes().data() + window.offset, window.type, lines, length, stride);
+  entries.big_endian = window.big_endian;
+  return plain_storage(std::move(file), window.by_columns ? entries.transposed() : entries);
+}
+
 std::shared_ptr<const MatrixStorage> transposed_storage(std::shared_ptr<const MatrixStorage> storage) {
   return std::make_shared<TransposedStorage>(std::move(storage));
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <bsp/io/matrix.hpp>
+#include <bsp/io/window.hpp>
 
 #include "io/mapping.hpp"
 
@@ -34,6 +35,9 @@ std::shared_ptr<const MatrixStorage> plain_storage(SharedFile file, const ConstM
 
 /// The same for row-major entries that start at byte `offset` of the file.
 std::shared_ptr<const MatrixStorage> plain_storage(SharedFile file, std::size_t offset, MatrixSpec spec);
+
+/// The same for the entries in `window`. Throws InputError if they do not lie inside the file.
+std::shared_ptr<const MatrixStorage> window_storage(SharedFile file, const Window& window);
 
 /// Returns the transpose of `storage`, which shares its memory.
 std::shared_ptr<const MatrixStorage> transposed_storage(std::shared_ptr<const MatrixStorage> storage);

@@ -30,6 +30,22 @@ constexpr bsp::Value<bsp::ElementType> solution_type{"type of the solution"};
 constexpr bsp::Value<PoissonOutcome> poisson_outcome{"Poisson outcome"};
 constexpr bsp::Value<SystemOutcome> system_outcome{"system outcome"};
 
+bsp::Shape square_for(bsp::Shape vector) {
+  const std::size_t size = std::max(vector.rows, vector.cols);
+  return {size, size};
+}
+
+std::vector<bsp::io::SparseEntry> read_triples(bsp::Peer& peer) {
+  const bsp::io::Matrix triples = peer.matrix(dense_a);
+  const bsp::Range mine = peer.split(triples.shape().rows);
+  const auto places = triples.read<std::uint64_t>({mine, {0, 2}});
+  const auto values = triples.read<double>({mine, {2, 3}});
+  std::vector<bsp::io::SparseEntry> entries(mine.size());
+  for (std::size_t row = 0; row < entries.size(); ++row)
+    entries[row] = {places.row(row)[0], places.row(row)[1], values.row(row)[0]};
+  return entries;
+}
+
 class ConjugateGradients : public apps::LinalgApp {
  public:
   void options(bsp::Options& options) override {
@@ -37,6 +53,7 @@ class ConjugateGradients : public apps::LinalgApp {
         "Solves A x = b for a sparse, symmetric, positive definite A by conjugate gradients. With no files it solves a "
         "Poisson problem on the unit square, and compares with its known solution.");
     options.add("matrix-a,a", a_, "A, as a Matrix Market coordinate file or in any dense format");
+    options.add("triples", has_triples_, "each row of A's file holds a row, a column and a value, counted from 0");
     options.add("vector-b,b", b_, "b, as one column or one row in any matrix format");
     options
         .add("size", size_, fmt::format("the Poisson problem's inner points along each side (default: {})", usual_size))
@@ -52,6 +69,7 @@ class ConjugateGradients : public apps::LinalgApp {
     if (a_.empty() != b_.empty()) throw bsp::InputError("-a and -b go together: give both");
     if (!a_.empty() && size_)
       throw bsp::InputError("--size is for the Poisson problem, so it cannot go with -a and -b");
+    if (a_.empty() && has_triples_) throw bsp::InputError("--triples says what -a holds, so it needs -a");
     a_.empty() ? prepare_poisson(job) : prepare_system(job);
   }
 
@@ -90,10 +108,13 @@ class ConjugateGradients : public apps::LinalgApp {
 
   void prepare_system(bsp::Job& job) {
     use_no_device();
-    const auto [shape, needs_decoding, format] = job.outline(a_);
+    const auto [stored, needs_decoding, format] = job.outline(a_);
+    if (has_triples_ && stored.cols != 3)
+      throw bsp::InputError(a_, fmt::format("has {} columns, and not the 3 of --triples", stored.cols));
+    const bsp::Shape shape = has_triples_ ? square_for(job.outline(b_).shape) : stored;
     if (shape.rows != shape.cols)
       throw bsp::InputError(a_, fmt::format("is {} x {}, and not square", shape.rows, shape.cols));
-    const bool is_sparse = format == "Matrix Market, coordinate" && !std::filesystem::is_directory(a_);
+    const bool is_sparse = !has_triples_ && format == "Matrix Market, coordinate" && !std::filesystem::is_directory(a_);
     const bsp::ElementType a_type = is_sparse ? bsp::ElementType::f64 : add_input(job, dense_a, a_).type;
     if (is_sparse) list_file("A", {shape, a_type}, a_);
     const bsp::MatrixSpec b = add_input(job, input_b, b_);
@@ -102,13 +123,13 @@ class ConjugateGradients : public apps::LinalgApp {
           b_, fmt::format("is {} x {}, and A needs a vector of {}", b.shape.rows, b.shape.cols, shape.rows));
     // A line of the file has about this many bytes, and may stand for two entries.
     constexpr std::size_t bytes_for_an_entry = 12;
-    const std::uint64_t bytes = is_sparse ? std::filesystem::file_size(a_) : bytes_of({shape, a_type});
-    const std::size_t entries = is_sparse ? bytes / bytes_for_an_entry : shape.rows * shape.cols;
+    const std::uint64_t bytes = is_sparse ? std::filesystem::file_size(a_) : bytes_of({stored, a_type});
+    const std::size_t entries = is_sparse ? bytes / bytes_for_an_entry : stored.rows * (has_triples_ ? 1 : stored.cols);
     const auto estimate = [&](const linalg::Resources& resources) {
       return estimate_cg(b.shape.rows * b.shape.cols, entries, resources);
     };
     if (!plan(job, estimate, bytes)) return;
-    if (is_sparse) warn_beyond_budget(job, estimate, "the entries of A");
+    if (is_sparse || has_triples_) warn_beyond_budget(job, estimate, "the entries of A");
     if (is_sparse) job.add_input(sparse_a, {a_});
     bsp::MatrixSpec x({shape.rows, 1}, result_type(a_type, b.type));
     x.one_dimensional = job.is_one_dimensional(b_);
@@ -118,6 +139,7 @@ class ConjugateGradients : public apps::LinalgApp {
   }
 
   [[nodiscard]] linalg::SparseMatrix read_a(bsp::Peer& peer, linalg::Context& context, std::size_t size) const {
+    if (has_triples_) return {context, size, read_triples(peer), a_};
     if (!peer.shared(a_is_sparse)) return {context, peer.matrix(dense_a)};
     std::vector<bsp::io::SparseEntry> entries;
     for (const bsp::TextSplit& split : peer.texts(sparse_a))  // There is one file, so there is at most one split.
@@ -179,10 +201,13 @@ class ConjugateGradients : public apps::LinalgApp {
     if (stored_residual > limits_.tolerance * 1.001)
       job.warn("rounding the solution for its file raises the residual from {:.2e} to {:.2e}", outcome.residual,
                stored_residual);
+    job.add_figure("iterations", outcome.iterations);
+    job.add_figure("residual", stored_residual);
     return fmt::format("{} iterations, with residual {:.2e}", outcome.iterations, stored_residual);
   }
 
   std::filesystem::path a_, b_, output_;
+  bool has_triples_ = false;
   std::optional<std::size_t> size_;
   linalg::CgOptions limits_;
 };

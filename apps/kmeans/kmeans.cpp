@@ -57,6 +57,7 @@ class KMeans : public apps::LinalgApp {
     options.add("output,o", output_, "for the centres, one in each row");
     options.add("labels", labels_,
                 "for each point's cluster: a column of doubles with --dtype f64, and otherwise integers");
+    options.add("integer-labels", has_integer_labels_, "write integers with --dtype f64 too");
     add_common_options(options, "f64");
     add_verify_option(options);
     add_device_options(options);
@@ -79,8 +80,9 @@ class KMeans : public apps::LinalgApp {
     output_ = add_output(job, centres, {shape, result_type(data.type)}, output_);
     if (labels_.empty()) return;
     add_output(job, labels,
-               dtype() == "f64" ? bsp::MatrixSpec({data.shape.rows, 1}, bsp::ElementType::f64)
-                                : bsp::MatrixSpec::vector(data.shape.rows, bsp::ElementType::i64),
+               dtype() == "f64" && !has_integer_labels_
+                   ? bsp::MatrixSpec({data.shape.rows, 1}, bsp::ElementType::f64)
+                   : bsp::MatrixSpec::vector(data.shape.rows, bsp::ElementType::i64),
                labels_);
   }
 
@@ -108,6 +110,9 @@ class KMeans : public apps::LinalgApp {
     }
     job.add_chart(std::move(chart));
     const auto [outcome, empty, repeated] = job.reports(summary).values().front();
+    job.add_figure("inertia", outcome.inertia);
+    job.add_figure("iterations", outcome.iterations);
+    job.add_figure("converged", outcome.converged ? 1 : 0);
     if (empty != 0) job.warn("{} cluster{} no points", empty, empty == 1 ? " has" : "s have");
     if (repeated != 0) job.warn("{} centre{} with another", repeated, repeated == 1 ? " coincides" : "s coincide");
     job.publish();
@@ -197,6 +202,7 @@ class KMeans : public apps::LinalgApp {
   std::optional<std::size_t> clusters_;
   std::string init_;
   std::optional<std::uint64_t> seed_;
+  bool has_integer_labels_ = false;
   int restarts_ = 1;
   int iterations_ = 300;
   double tolerance_ = 0;

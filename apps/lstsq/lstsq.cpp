@@ -59,6 +59,9 @@ class LeastSquares : public apps::LinalgApp {
   void finish(bsp::Job& job) override {
     const linalg::LeastSquaresResult result = job.reports(outcome).values().front();
     const std::vector<double>& values = result.singular_values;
+    job.add_figure("rank", static_cast<double>(result.rank));
+    job.add_figure("residuals", result.residuals);
+    job.add_figure("singular values", values);
     std::vector<double> shares = result.residuals;
     for (std::size_t side = 0; side < shares.size(); ++side) shares[side] /= result.side_lengths[side];
     job.add_chart({"Residual, as a share of the right-hand side",

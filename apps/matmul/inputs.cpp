@@ -60,6 +60,10 @@ void Inputs::check_arguments(bsp::Job& job) {
   }
   if (has_files) {
     if (a.path.empty() || b.path.empty()) throw bsp::InputError("-a and -b go together: give both matrices");
+    for (Operand* operand : {&a, &b}) {
+      operand->is_vector = like_numpy && job.is_binary_matrix(operand->path) && job.is_one_dimensional(operand->path);
+      if (operand->is_vector) operand->transposed = operand == &a;  // A vector is a row on the left.
+    }
     return;
   }
   if (a.transposed || b.transposed) throw bsp::InputError("--transpose-a and --transpose-b apply to -a and -b");

@@ -17,6 +17,8 @@ struct Operand {
   std::filesystem::path path;
   bsp::io::Matrix matrix;
   bool transposed = false;
+  /// It is an array of one dimension, and --like-numpy was given.
+  bool is_vector = false;
 
   [[nodiscard]] bsp::Stored stored() const { return transposed ? bsp::Stored::transposed : bsp::Stored::as_is; }
 };
@@ -44,6 +46,7 @@ class Inputs {
 
   Operand a;
   Operand b;
+  bool like_numpy = false;
 
  private:
   /// Settles the example's shapes, unless the user gave files.

@@ -35,6 +35,7 @@ void Matmul::options(bsp::Options& options) {
               "where C goes; its extension names the format (default: C.rows in the job's folder)");
   options.add("dtype", dtype_, "the element type of C; auto follows those of A and B (default: f64)")
       .choices({"f64", "f32", "auto"});
+  options.add("like-numpy", inputs_.like_numpy, "follow NumPy: integers give exact integers, and vectors give vectors");
   options.add("verify", verify_, "how to check C").choices({"fast", "full", "off"});
   options.add("output-parts", output_parts_, "make C a directory, in which each peer writes its own part");
   options.add("plan", only_plan_, "print how the work would be shared, and a predicted time, without running");
@@ -55,13 +56,22 @@ Method Matmul::method(ElementType promoted) const {
                                                     {"f32", Precision::f32},
                                                     {"tf32", Precision::tf32},
                                                     {"f64-emulated", Precision::f64_emulated}};
-  const ElementType type = dtype_ == "auto" ? promoted : bsp::element_type_named(dtype_).value_or(ElementType::f64);
+  const bool follows_inputs = dtype_ == "auto" || (dtype_.empty() && inputs_.like_numpy);
+  const ElementType type = follows_inputs ? promoted : bsp::element_type_named(dtype_).value_or(ElementType::f64);
   Method method{
       {precisions.at(precision_.empty() ? std::string(name_of(type)) : precision_), {}, grid_size_, block_size_},
       algorithm_ == "strassen" ? Algorithm::strassen : Algorithm::classic,
       type};
   if (!kernel_.empty()) method.options.kernel = kernel_ == "tiled" ? Kernel::tiled : Kernel::cublas;
   return method;
+}
+
+ElementType Matmul::stored_type() const {
+  const ElementType a = inputs_.a.matrix.element_type();
+  const ElementType b = inputs_.b.matrix.element_type();
+  const bool keeps_integers =
+      inputs_.like_numpy && (dtype_.empty() || dtype_ == "auto") && is_integer(a) && is_integer(b);
+  return keeps_integers ? promoted_integers(a, b) : method(promoted(a, b)).output_type;
 }
 
 Verify Matmul::verify_mode() const {
@@ -83,9 +93,14 @@ void Matmul::prepare(bsp::Job& job) {
   const Method chosen = method(promoted(a_type, b_type));
   check_backend(job, chosen, devices_.select(job));
   master_seconds_.start = stopwatch_.lap();
-  output_ = job.add_output(output_c, {shape, chosen.output_type}, output_,
-                           output_parts_ ? bsp::Written::in_parts : bsp::Written::whole);
-  if (dtype_.empty() && a_type == ElementType::f32 && b_type == ElementType::f32)
+  bsp::MatrixSpec c(shape, stored_type());
+  if (is_integer(c.type) && (chosen.options.precision != Precision::f64 || chosen.algorithm != Algorithm::classic))
+    throw bsp::InputError("an exact product of integers needs the classic algorithm in f64; or give --dtype f64");
+  const int vectors = int{inputs_.a.is_vector} + int{inputs_.b.is_vector};
+  c.one_dimensional = vectors != 0;
+  if (inputs_.like_numpy) job.add_figure("dimensions", 2 - vectors);
+  output_ = job.add_output(output_c, c, output_, output_parts_ ? bsp::Written::in_parts : bsp::Written::whole);
+  if (dtype_.empty() && !inputs_.like_numpy && a_type == ElementType::f32 && b_type == ElementType::f32)
     job.log("bsp: note: both inputs are float32; --dtype f32 writes C as float32, and is faster");
   inputs_.generate(job, chosen.output_type);
   stopwatch_.lap();
@@ -134,7 +149,14 @@ void Matmul::bsp(bsp::Peer& peer) {
   devices_.compare_devices(peer, *device);
   context.device = device.get();
   bsp::linalg::OutputSink c(peer, output_c);
-  const auto report = product.multiply(c, [this](const auto& partial, const auto& sum) { add_partial(partial, sum); });
+  bsp::linalg::ProductReport report;
+  try {
+    report = product.multiply(c, [this](const auto& partial, const auto& sum) { add_partial(partial, sum); });
+  } catch (const bsp::MisuseError& error) {
+    // The runtime blames the app for a value that its output cannot hold. Here the type was the user's choice.
+    if (!std::string_view(error.what()).ends_with("cannot hold")) throw;
+    throw bsp::InputError(fmt::format("{}; give --dtype f64", error.what()));
+  }
   peer.counter("matmul.tiles") += static_cast<std::int64_t>(report.tiles);
   bsp::kernels::DeviceChoice::count_statistics(peer, *device);
   const bsp::kernels::DeviceInfo& info = device->info();
@@ -170,6 +192,9 @@ void Matmul::finish(bsp::Job& job) {
     throw std::runtime_error(
         fmt::format("C is wrong, so {} was not written: {}", output_.string(), findings.first_error()));
   }
+  const std::string rounding = describe_rounding(peers, chosen);
+  if (!rounding.empty() && is_integer(stored_type()))
+    throw bsp::InputError(fmt::format("{}; give --dtype f64 to accept that", rounding));
 
   const double peers_seconds = stopwatch_.lap();
   job.publish();
@@ -179,13 +204,13 @@ void Matmul::finish(bsp::Job& job) {
     const double operations = 2 * static_cast<double>(a.rows * a.cols) * static_cast<double>(c.cols);
     fmt::print("{}{}{}{}{}{}", describe_matrix("A", {a, inputs_.a.matrix.element_type()}, inputs_.a.path),
                describe_matrix("B", {inputs_.b.matrix.shape(), inputs_.b.matrix.element_type()}, inputs_.b.path),
-               describe_matrix("C", {c, chosen.output_type}, output_), describe_peers(peers),
+               describe_matrix("C", {c, stored_type()}, output_), describe_peers(peers),
                describe_speed(peers, master_seconds_,
                               master_seconds_.start + master_seconds_.read + peers_seconds + master_seconds_.write,
                               operations),
                describe_checks(findings, chosen));
   }
-  if (const std::string rounding = describe_rounding(peers, chosen); !rounding.empty()) job.warn("{}", rounding);
+  if (!rounding.empty()) job.warn("{}", rounding);
   const std::string unchecked = describe_unchecked(findings);
   if (!unchecked.empty()) job.warn("{}", unchecked);
   if (verify_ != "off" && (unchecked.empty() || findings.rows.checked + findings.entries.checked != 0)) {

@@ -36,6 +36,8 @@ class Matmul : public bsp::App {
  private:
   /// `promoted` is the type that --dtype auto stands for.
   [[nodiscard]] Method method(bsp::ElementType promoted) const;
+  /// The type of C's file, in the master. Integers are multiplied as doubles, and are converted as they are written.
+  [[nodiscard]] bsp::ElementType stored_type() const;
   [[nodiscard]] bsp::linalg::Verify verify_mode() const;
   void check_backend(bsp::Job& job, const Method& method, const bsp::kernels::Selection& selection) const;
   void print_plan(bsp::Job& job);

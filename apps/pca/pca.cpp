@@ -67,6 +67,8 @@ class Pca : public apps::LinalgApp {
 
   void finish(bsp::Job& job) override {
     const linalg::PcaResult result = job.reports(outcome).values().front();
+    job.add_figure("total variance", result.total_variance);
+    job.add_figure("residual", result.residual);
     std::vector<double> shares = result.variances;
     for (double& share : shares) share = result.total_variance > 0 ? 100 * share / result.total_variance : 0;
     job.add_chart(

@@ -21,6 +21,14 @@ std::string replaced(std::string text, std::string_view marker, std::string_view
   return text;
 }
 
+/// The test imports the app by its name, which must not hide a module that the app needs.
+void require_usable_in_python(const std::string& name) {
+  if (name.find('-') != std::string::npos) throw InputError(is_not(name, "a name that Python can import; use _ for -"));
+  for (const char* reserved : {"bsp", "cloudpickle", "math", "numpy", "pickle", "pytest", "random", "test", "types"}) {
+    if (name == reserved) throw InputError(fmt::format("Python has a module called {:?}; choose another name", name));
+  }
+}
+
 void require_usable(const std::string& name) {
   const auto allowed = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_' || letter == '-'; };
   if (name.empty() || std::isalpha(static_cast<unsigned char>(name.front())) == 0 ||
@@ -40,12 +48,19 @@ class New final : public Command {
         .positional()
         .required();
     options.add("cuda", cuda_, "give it a CUDA kernel, beside a CPU path");
+    options.add("python", python_, "write it in Python, with a test for pytest");
   }
 
   void run(const Config& /*config*/) override {
     if (!folder_.has_filename()) folder_ = folder_.parent_path();
     const std::string name = folder_.filename();
     require_usable(name);
+    const fs::path root = os::install_root();
+    if (python_ && cuda_) throw InputError("give only one of --cuda and --python");
+    if (python_) require_usable_in_python(name);
+    if (!python_ && !fs::exists(root / "lib/cmake/bsp"))
+      throw InputError(
+          "this bsp has no C++ headers, as when pip has installed it; give --python, or see docs/install.md");
     std::error_code error;
     if (fs::exists(folder_, error) && !(fs::is_directory(folder_) && fs::is_empty(folder_))) {
       throw InputError(folder_, "exists already");
@@ -53,11 +68,17 @@ class New final : public Command {
     fs::create_directories(folder_, error);
     if (error) throw InputError(folder_, "cannot make the folder: " + error.message());
 
-    const fs::path root = os::install_root();
-    for (const auto& entry : fs::directory_iterator(root / "share/bsp/templates" / (cuda_ ? "cuda" : "app"))) {
+    const char* in_cpp = cuda_ ? "cuda" : "app";
+    for (const auto& entry : fs::directory_iterator(root / "share/bsp/templates" / (python_ ? "python" : in_cpp))) {
+      if (entry.is_directory()) continue;  // pip compiles every .py file that it installs.
       const io::MappedFile source(entry.path());
-      io::publish_text(folder_ / replaced(entry.path().filename(), "APP", name),
-                       replaced(std::string(source.text()), "@APP@", name));
+      const fs::path file = entry.path().extension() == ".in" ? entry.path().stem() : entry.path().filename();
+      io::publish_text(folder_ / replaced(file, "APP", name), replaced(std::string(source.text()), "@APP@", name));
+    }
+    if (python_) {
+      return console::out(
+          fmt::format("Made {0}. Test and run it with:\n\n  cd {0}\n  pytest\n  bsp-submit {1}.py --peers 4\n",
+                      os::shell_word(folder_), name));
     }
     console::out(
         fmt::format("Made {0}. Build, test and run it with:\n\n"
@@ -72,6 +93,7 @@ class New final : public Command {
  private:
   fs::path folder_;
   bool cuda_ = false;
+  bool python_ = false;
 };
 
 }  // namespace

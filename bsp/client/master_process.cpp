@@ -31,16 +31,16 @@ io::Descriptor above_standard_streams(int descriptor) {
 
 io::File memory_file(std::uint64_t size) { return {above_standard_streams(io::File::memory(size).fd()), "memory"}; }
 
-std::string contents_of(const std::optional<io::File>& file) {
+std::string contents_of(const std::optional<io::File>& file, std::size_t from) {
   if (!file) return "";
-  std::string text(file->size(), '\0');
-  file->read_at(0, std::as_writable_bytes(std::span(text)));
+  std::string text(std::max(file->size(), from) - from, '\0');
+  file->read_at(from, std::as_writable_bytes(std::span(text)));
   return text;
 }
 
 }  // namespace
 
-MasterProcess::MasterProcess(os::Command command, Printing printing)
+MasterProcess::MasterProcess(os::Command command, Printing printing, wire::Loans loans)
     : shared_(memory_file(sizeof(wire::CallerBoard))),
       mapping_(shared_, io::Mapping::Access::write),
       board_(new(mapping_.writable().data()) wire::CallerBoard),
@@ -54,6 +54,16 @@ MasterProcess::MasterProcess(os::Command command, Printing printing)
   socket_ = above_standard_streams(io::Descriptor(ends[0]).get());
   const io::Descriptor masters_end = above_standard_streams(io::Descriptor(ends[1]).get());
   command.inherited = {masters_end.get(), shared_.fd()};
+  std::vector<io::Descriptor> lent;
+  const auto pass_on = [&](int& descriptor) {
+    descriptor = lent.emplace_back(above_standard_streams(descriptor)).get();
+    command.inherited.push_back(descriptor);
+  };
+  for (auto& [name, matrix] : loans.matrices) pass_on(matrix.descriptor);
+  for (auto& [name, descriptor] : loans.outputs) pass_on(descriptor);
+  const detail::Bytes encoded = detail::flatten(loans);
+  shared_.write_at(sizeof(wire::CallerBoard), encoded);
+  board_->loan_bytes = encoded.size();
   command.environment[wire::caller_variable] = fmt::format("{} {}", masters_end.get(), shared_.fd());
   pid_ = process_.emplace(command, out_ ? out_->fd() : STDOUT_FILENO, err_ ? err_->fd() : STDERR_FILENO).pid();
 }
@@ -112,7 +122,7 @@ std::optional<wire::Outcome> MasterProcess::outcome() const {
   return detail::unpack<wire::Outcome>(std::span(std::as_const(bytes)));
 }
 
-std::string MasterProcess::out() const { return contents_of(out_); }
-std::string MasterProcess::err() const { return contents_of(err_); }
+std::string MasterProcess::out(std::size_t from) const { return contents_of(out_, from); }
+std::string MasterProcess::err(std::size_t from) const { return contents_of(err_, from); }
 
 }  // namespace bsp::client

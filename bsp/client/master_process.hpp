@@ -17,7 +17,7 @@ class MasterProcess {
   using Clock = std::chrono::steady_clock;
 
   /// Throws InputError if the command cannot be run.
-  MasterProcess(os::Command command, Printing printing);
+  MasterProcess(os::Command command, Printing printing, wire::Loans loans);
   MasterProcess(const MasterProcess&) = delete;
   MasterProcess& operator=(const MasterProcess&) = delete;
   /// Cancels the job and waits for its end.
@@ -35,15 +35,15 @@ class MasterProcess {
 
   /// Returns what the master has handed over. There is nothing if it was killed, or if it is not a bsp app.
   [[nodiscard]] std::optional<wire::Outcome> outcome() const;
-  [[nodiscard]] std::string out() const;
-  [[nodiscard]] std::string err() const;
+  [[nodiscard]] std::string out(std::size_t from) const;
+  [[nodiscard]] std::string err(std::size_t from) const;
 
  private:
   std::optional<os::Exit> poll();
 
   io::File shared_;
   io::Mapping mapping_;
-  const wire::CallerBoard* board_;
+  wire::CallerBoard* board_;
   std::optional<io::File> out_;
   std::optional<io::File> err_;
   io::Descriptor socket_;

@@ -43,7 +43,8 @@ os::Command command_for(const JobRequest& request) {
   os::Command command{{program},
                       request.environment,
                       request.directory,
-                      {wire::master_variable, wire::ticket_variable, wire::ticket_file_variable}};
+                      {wire::master_variable, wire::ticket_variable, wire::ticket_file_variable},
+                      request.input};
   if (request.peers != 0) command.words.push_back(fmt::format("--peers={}", request.peers));
   for (const auto& [key, value] : request.config) command.words.push_back(fmt::format("-D{}={}", key, value));
   command.words.insert(command.words.end(), request.args.begin(), request.args.end());
@@ -64,7 +65,8 @@ class JobHandle::State final : public client::MasterProcess {
 };
 
 JobHandle start(const JobRequest& request) {
-  return JobHandle(std::make_unique<JobHandle::State>(command_for(request), request.printing));
+  return JobHandle(std::make_unique<JobHandle::State>(command_for(request), request.printing,
+                                                      wire::Loans{request.lent_matrices, request.lent_outputs}));
 }
 
 JobHandle::JobHandle(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -95,6 +97,7 @@ JobResult JobHandle::wait() {
   result.out = out();
   result.err = err();
   result.counters = outcome.counters;
+  result.figures = outcome.figures;
   result.outputs.insert(outcome.outputs.begin(), outcome.outputs.end());
   const auto reports = std::make_shared<wire::Mailbox>();
   for (const auto& [from, body, attachments] : outcome.reports) reports->add(from, {body, attachments});
@@ -113,15 +116,15 @@ JobResult JobHandle::wait() {
   if (result.cancelled) {
     result.failure = {"the job was cancelled"};
   } else if (outcome.status != 0) {
-    result.failure = {outcome.message, outcome.peer, outcome.superstep};
+    result.failure = {outcome.message, outcome.peer, outcome.superstep, outcome.details};
   } else if (result.status != 0) {
     result.failure = {describe_sudden_end(exit, result.err)};
   }
   return result;
 }
 
-std::string JobHandle::out() const { return state_->out(); }
-std::string JobHandle::err() const { return state_->err(); }
+std::string JobHandle::out(std::size_t from) const { return state_->out(from); }
+std::string JobHandle::err(std::size_t from) const { return state_->err(from); }
 pid_t JobHandle::master() const { return state_->pid(); }
 
 std::shared_ptr<const detail::Mail> JobResult::reported(const detail::Tag& tag) const {

@@ -99,7 +99,7 @@ bool EdgeParser::parse_plain_edge(std::string_view line, EdgeSink& sink) const {
   if (rest.empty() != (layout_.width == 2)) return false;
   if (!rest.empty() && rules_.weighted) {
     const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), weight);
-    if (error != std::errc{} || end != rest.data() + rest.size() || !is_allowed(weight)) return false;
+    if (error != std::errc{} || end != rest.data() + rest.size() || !rules_.allows(weight)) return false;
   } else if (!std::ranges::all_of(rest, [](char letter) { return letter >= '-' && letter <= '9'; })) {
     return false;
   }
@@ -187,23 +187,14 @@ VertexId EdgeParser::id_of(const Field& field) {
   return id;
 }
 
-bool EdgeParser::is_allowed(double weight) const {
-  const auto& bounds = rules_.weight_bounds;
-  return (!rules_.whole_weights || (weight == std::trunc(weight) && std::abs(weight) <= 0x1p53)) &&
-         (!bounds || (weight >= bounds->first && weight <= bounds->second));
-}
-
 double EdgeParser::weight_of(const Field& field) const {
   const io::delimited::Dialect& dialect = layout_.dialect;
   if (field.kind != Kind::number) refuse_weight(field, "a weight");
   // Semicolons are the choice of those who write decimal commas.
   if (!dialect.decimal && dialect.separator != ';' && field.text.find(',') != std::string_view::npos)
     refuse_weight(field, "a weight; for decimal commas, give --decimal ,");
-  if (is_allowed(field.value)) return field.value;
-  const auto& bounds = rules_.weight_bounds;
-  const bool is_whole = field.value == std::trunc(field.value) && std::abs(field.value) <= 0x1p53;
-  if (!bounds || (rules_.whole_weights && !is_whole)) refuse_weight(field, "a whole number");
-  refuse_weight(field, fmt::format("a weight from {} to {}", bounds->first, bounds->second));
+  if (!rules_.allows(field.value)) refuse_weight(field, rules_.expected_of(field.value));
+  return field.value;
 }
 
 void EdgeParser::refuse_weight(const Field& field, std::string_view expected) const {

@@ -36,7 +36,6 @@ class EdgeParser {
   VertexId id_of(const Field& field);
   [[nodiscard]] double weight_of(const Field& field) const;
   [[noreturn]] void refuse_weight(const Field& field, std::string_view expected) const;
-  [[nodiscard]] bool is_allowed(double weight) const;
 
   const TextSplit* split_;
   GraphText file_;

@@ -2,11 +2,12 @@
 
 #include <fcntl.h>
 
+#include <bsp/core/convert.hpp>
 #include <bsp/io/parallel.hpp>
 
 #include "io/checksum.hpp"
 #include "io/input_files.hpp"
-#include "io/mapping.hpp"
+#include "io/storage.hpp"
 
 namespace bsp::input {
 
@@ -54,6 +55,30 @@ std::uint64_t fingerprint(const std::filesystem::path& path, bool made_anew, int
   std::vector<std::uint64_t> sums;
   for (const auto& file : io::input_files(path))
     sums.push_back(fingerprint_file(io::File::open(file), made_anew, threads));
+  return combined(sums);
+}
+
+std::uint64_t fingerprint(const std::filesystem::path& path, const io::Window& window, int threads) {
+  constexpr std::size_t piece_entries = std::size_t{1} << 16;
+  const auto storage = io::window_storage(std::make_shared<io::MappedFile>(path), window);
+  const ConstMatrixRef entries = storage->entries();
+  const std::size_t width = std::clamp<std::size_t>(entries.cols, 1, piece_entries);
+  const std::size_t height = piece_entries / width;
+  const std::size_t across = (entries.cols + width - 1) / width;
+  std::vector<std::uint64_t> sums((entries.rows + height - 1) / height * across);
+  io::parallel_for(threads, {0, sums.size()}, [&](io::Range mine) {
+    std::vector<std::byte> bytes;
+    for (std::size_t piece = mine.begin; piece < mine.end; ++piece) {
+      const std::size_t row = piece / across * height;
+      const std::size_t col = piece % across * width;
+      const auto part =
+          entries.part(row, col, std::min(height, entries.rows - row), std::min(width, entries.cols - col));
+      bytes.resize(part.rows * part.cols * size_of(part.type));
+      convert(part, {bytes.data(), part.type, part.rows, part.cols});
+      sums[piece] = io::checksum(bytes);
+    }
+  });
+  sums.insert(sums.end(), {entries.rows, entries.cols, static_cast<std::uint64_t>(entries.type)});
   return combined(sums);
 }
 

@@ -22,15 +22,17 @@ const io::RecordTypes matrix_rows{"i64", "vector<f64>"};
 }  // namespace
 
 wire::InputFile Inspector::describe(const std::filesystem::path& path, const io::Loaded& loaded, Format format) {
-  // A path such as /dev/stdin means another file in another process.
-  wire::InputFile file{.name = path,
-                       .path = std::filesystem::canonical(path),
+  // A path such as /dev/stdin means another file in another process. That of a lent matrix has been made for the peers.
+  wire::InputFile file{.name = loaded.window ? loaded.file->path : path,
+                       .path = loaded.window ? path : std::filesystem::canonical(path),
                        .stamp = stamp(path),
                        .format = format,
                        .size = loaded.file->bytes().size(),
                        .mapped_size = loaded.file->bytes().size(),
                        .memory_for_copy = free_before_load_,
-                       .transposed = loaded.transposed};
+                       .transposed = loaded.transposed,
+                       .window = loaded.window,
+                       .one_dimensional = loaded.one_dimensional};
   if (loaded.decoded) std::tie(file.decoded, file.decoded_type) = std::tie(loaded.decoded->shape, loaded.decoded->type);
   if (loaded.file->copy) file.copy = io::descriptor_path(::getpid(), loaded.file->copy->fd());
   if (loaded.file->copy || loader_.options().lock_memory) kept_.push_back(loaded.file);
@@ -41,7 +43,21 @@ std::pair<wire::InputFile, io::Matrix> Inspector::matrix(const std::filesystem::
   pins_.add(path);
   shared_flags_.add(path, loader_.options());
   free_before_load_ = loader_.bytes_free();
-  const io::Loaded loaded = loader_.load_matrix(path, transposed);
+  return describe_matrix(path, loader_.load_matrix(path, transposed));
+}
+
+std::pair<wire::InputFile, io::Matrix> Inspector::lent_matrix(const std::filesystem::path& name,
+                                                              const std::filesystem::path& place,
+                                                              const io::Window& window, bool transposed) {
+  if (!loader_.options().text.columns.empty())
+    throw InputError(name, "is an array, and --columns applies to delimited text");
+  const auto file = std::make_shared<io::MappedFile>(io::File::open(place), name);
+  if (loader_.options().lock_memory) file->lock();
+  return describe_matrix(place, {file, std::nullopt, transposed, window, window.one_dimensional});
+}
+
+std::pair<wire::InputFile, io::Matrix> Inspector::describe_matrix(const std::filesystem::path& path,
+                                                                  const io::Loaded& loaded) {
   wire::InputFile file = describe(path, loaded, Format::matrix);
   const ConstMatrixRef entries = loaded.storage()->entries();
   if (!entries.has_rows_of(ElementType::f64)) {

@@ -19,6 +19,10 @@ class Inspector {
   explicit Inspector(io::ReadOptions options) : loader_(std::move(options)) {}
 
   std::pair<wire::InputFile, io::Matrix> matrix(const std::filesystem::path& path, bool transposed);
+  /// The same for a matrix that the job's caller has lent as `name`, and that lies in the file at `place`.
+  std::pair<wire::InputFile, io::Matrix> lent_matrix(const std::filesystem::path& name,
+                                                     const std::filesystem::path& place, const io::Window& window,
+                                                     bool transposed);
 
   /// The files that `path` stands for. `type` is null for an input of lines.
   std::vector<wire::InputFile> records(const std::filesystem::path& path, const detail::RecordType* type);
@@ -30,6 +34,7 @@ class Inspector {
 
  private:
   wire::InputFile describe(const std::filesystem::path& path, const io::Loaded& loaded, wire::InputFile::Format format);
+  std::pair<wire::InputFile, io::Matrix> describe_matrix(const std::filesystem::path& path, const io::Loaded& loaded);
 
   io::Loader loader_;
   std::uint64_t free_before_load_ = 0;

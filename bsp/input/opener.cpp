@@ -30,7 +30,7 @@ io::Loaded Opener::open(const wire::InputFile& file) {
   if (mapped->bytes().size() != file.mapped_size)
     throw InputError(file.name, "has changed its size since the job started");
   if (options().lock_memory) mapped->lock();
-  io::Loaded loaded{.file = mapped, .transposed = file.transposed};
+  io::Loaded loaded{mapped, std::nullopt, file.transposed, file.window, file.one_dimensional};
   if (file.decoded) loaded.decoded.emplace(*file.decoded, file.decoded_type);
   return loaded;
 }

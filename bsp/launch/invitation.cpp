@@ -35,10 +35,9 @@ std::string Invitation::endpoint(const std::string& name) const {
   return own_address.empty() ? "ipc://" + (job_directory / name).string() : os::tcp_endpoint(own_address, os::any_port);
 }
 
-os::Command Invitation::command(const std::vector<std::string>& wrapper, const std::vector<std::string>& words,
-                                int threads) const {
-  os::Command command{wrapper};
-  command.words.insert(command.words.end(), words.begin(), words.end());
+os::Command Invitation::command(const std::vector<std::string>& wrapper, const Program& program, int threads) const {
+  os::Command command{wrapper, program.environment};
+  command.words.insert(command.words.end(), program.command.begin(), program.command.end());
   for_each_variable(*this, [&]<class T>(const char* name, const T& value) {
     TextCodec<T>::format(command.environment[name], value);
   });

@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include <bsp/program.hpp>
+
 #include "bsp/os/process.hpp"
 #include "bsp/wire/frame.hpp"
 
@@ -30,8 +32,7 @@ struct Invitation {
   [[nodiscard]] std::string endpoint(const std::string& name) const;
 
   /// What starts this peer: `words` under `wrapper`, with this invitation.
-  [[nodiscard]] os::Command command(const std::vector<std::string>& wrapper, const std::vector<std::string>& words,
-                                    int threads) const;
+  [[nodiscard]] os::Command command(const std::vector<std::string>& wrapper, const Program& program, int threads) const;
 
   /// This process's invitation, if it has one. It is used up, so that a job that the peer starts has its own master.
   static std::optional<Invitation> take_from_environment();

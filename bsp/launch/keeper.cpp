@@ -146,9 +146,9 @@ class Keeper {
                                   ticket_.key,
                                   order.own_address,
                                   settings.uses_rings};
-      std::vector<std::string> words = order.command;
-      words.front() = os::own_executable();
-      os::Command command = invitation.command(settings.wrap, words, order.threads);
+      Program program = order.program;
+      if (order.is_own_executable) program.command.front() = os::own_executable();
+      os::Command command = invitation.command(settings.wrap, program, order.threads);
       if (std::error_code error; std::filesystem::is_directory(order.directory, error))
         command.directory = order.directory;
       peer_.emplace(command, [this](bool to_stdout, std::string_view lines) { print(to_stdout, lines); });

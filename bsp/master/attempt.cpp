@@ -118,7 +118,7 @@ void Attempt::welcome(const transport::ControlMessage& message) {
   }
   routes_[message.from] = message.route;
   const auto [address, build] = message.as<std::pair<wire::Address, std::uint64_t>>();
-  if (build != os::build_id()) {
+  if (build != (job_.plan().peer_program() ? os::library_id() : os::build_id())) {
     throw JobError(
         fmt::format("peer {} runs another build than the master: the app or bsp was replaced since the job started",
                     message.from),
@@ -147,7 +147,7 @@ void Attempt::hand_out_job() {
 }
 
 void Attempt::blame(const wire::Failure& failure) {
-  const JobError::Culprit blamed{failure.peer, failure.superstep};
+  const JobError::Culprit blamed{failure.peer, failure.superstep, failure.details};
   switch (failure.cause) {
     case wire::Failure::Cause::lost_link:
       return note_lost_link(fmt::format("in superstep {}, {}", failure.superstep, failure.text), blamed);
@@ -162,7 +162,7 @@ void Attempt::blame(const wire::Failure& failure) {
 }
 
 void Attempt::note_lost_link(const std::string& text, std::optional<JobError::Culprit> culprit) {
-  if (!lost_link_) lost_link_.emplace(JobError::retryable(text, culprit), Clock::now() + link_grace);
+  if (!lost_link_) lost_link_.emplace(JobError::retryable(text, std::move(culprit)), Clock::now() + link_grace);
 }
 
 bool Attempt::reap() {

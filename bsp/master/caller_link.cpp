@@ -24,11 +24,12 @@ void end_with_caller(int socket, pid_t parent) {
   ::kill(::getpid(), SIGTERM);
 }
 
+bool keep_from_children(int descriptor) { return ::fcntl(descriptor, F_SETFD, FD_CLOEXEC) == 0; }
+
 std::optional<CallerLink> take_from_environment() {
   const char* text = std::getenv(wire::caller_variable);
   if (text == nullptr) return std::nullopt;
   std::vector<int> descriptors;
-  const auto keep_from_children = [](int descriptor) { return ::fcntl(descriptor, F_SETFD, FD_CLOEXEC) == 0; };
   if (!TextCodec<std::vector<int>>::parse(text, descriptors) || descriptors.size() != 2 ||
       !keep_from_children(descriptors[0]) || !keep_from_children(descriptors[1])) {
     throw InputError(fmt::format("{} is set, but the descriptors that it names were not passed on to this process",
@@ -49,6 +50,9 @@ CallerLink* CallerLink::of_this_process() {
 CallerLink::CallerLink(io::File file) : file_(std::move(file)), mapping_(file_, io::Mapping::Access::write) {
   if (mapping_.bytes().size() < sizeof(wire::CallerBoard) || board().version != wire::CallerBoard::current_version)
     throw InputError("this app and the program that started it use different releases of bsp");
+  loans_ = detail::unpack<wire::Loans>(mapping_.bytes().subspan(sizeof(wire::CallerBoard), board().loan_bytes));
+  for (const auto& [name, matrix] : loans_.matrices) keep_from_children(matrix.descriptor);
+  for (const auto& [name, descriptor] : loans_.outputs) keep_from_children(descriptor);
 }
 
 void CallerLink::show_peers(int attempt, std::int64_t superstep, std::optional<int> round,

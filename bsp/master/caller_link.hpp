@@ -16,6 +16,8 @@ class CallerLink {
 
   explicit CallerLink(io::File file);
 
+  [[nodiscard]] const wire::Loans& loans() const { return loans_; }
+
   void show_peers(int attempt, std::int64_t superstep, std::optional<int> round, std::optional<double> fraction);
   void show_finishing() { board().stage = JobProgress::Stage::finishing; }
   void hand_over(const wire::Outcome& outcome);
@@ -25,6 +27,7 @@ class CallerLink {
 
   io::File file_;
   io::Mapping mapping_;
+  wire::Loans loans_;
 };
 
 }  // namespace bsp::master

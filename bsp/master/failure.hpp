@@ -13,14 +13,16 @@ class JobError : public std::runtime_error {
   struct Culprit {
     int peer;
     std::int64_t superstep;
+    /// See Peer::explain_failure().
+    std::string details{};
   };
 
   explicit JobError(const std::string& text, std::optional<Culprit> blamed = std::nullopt, int exit_status = 1)
-      : std::runtime_error(text), culprit(blamed), status(exit_status) {}
+      : std::runtime_error(text), culprit(std::move(blamed)), status(exit_status) {}
 
   /// Makes the error for a crash, a freeze or a lost link, after which another attempt may succeed.
   static JobError retryable(const std::string& text, std::optional<Culprit> blamed = std::nullopt) {
-    JobError failure(text, blamed);
+    JobError failure(text, std::move(blamed));
     failure.is_retryable = true;
     return failure;
   }

@@ -25,16 +25,22 @@ JobState& in_finish(JobState& state, std::string_view call) {
 }
 
 std::unique_ptr<io::MatrixSource> look_at(const JobPlan& plan, const std::filesystem::path& path) {
+  if (const auto lent = plan.loans().matrix(path)) {
+    const auto file = std::make_shared<io::MappedFile>(io::File::open(lent->path), path);
+    return io::source_in_place(io::window_storage(file, lent->window), {{"format", "array"}},
+                               lent->window.one_dimensional);
+  }
   io::ReadOptions options = plan.settings().reading;
   options.mode = io::ReadMode::mmap;
   options.note = nullptr;  // The notes come when the matrix is read.
   return io::Loader(options).open_matrix(path);
 }
 
-io::WriteOptions writing(const JobPlan& plan) {
+io::WriteOptions writing(const JobPlan& plan, const std::filesystem::path& path) {
   const config::Settings settings = plan.settings();
   io::WriteOptions options = settings.writing;
   options.threads = settings.output_threads.value_or(std::clamp(plan.cores() / 2, 1, 8));
+  options.descriptor = plan.loans().output(path);
   return options;
 }
 
@@ -78,6 +84,14 @@ bool Job::is_one_dimensional(const std::filesystem::path& path) const {
   return look_at(state_->plan(), path)->is_one_dimensional();
 }
 
+bool Job::is_binary_matrix(const std::filesystem::path& path) const {
+  return state_->plan().loans().matrix(path) || io::is_binary_matrix(path);
+}
+
+void Job::add_figure(const std::string& name, std::vector<double> values) {
+  state_->results().add_figure(name, std::move(values));
+}
+
 void Job::add_chart(Chart chart) { state_->results().add_chart(std::move(chart)); }
 
 // In prepare().
@@ -94,6 +108,11 @@ std::optional<int> Job::request_gpus() {
   JobPlan& plan = in_prepare(*state_, "request_gpus").plan();
   plan.request_gpus();
   return plan.launcher() != nullptr ? std::optional(plan.launcher()->gpus()) : std::nullopt;
+}
+
+void Job::set_peer_program(Program program) {
+  if (program.command.empty()) throw MisuseError("the peers' program needs a command");
+  in_prepare(*state_, "set_peer_program").plan().set_peer_program(std::move(program));
 }
 
 void Job::end_early() { in_prepare(*state_, "end_early").advance_to(Step::ended_early); }
@@ -116,7 +135,7 @@ std::filesystem::path Job::add_sorted_output(const detail::Tag& tag, const detai
                                              detail::KeyLess less, detail::RecordFormatter format,
                                              const std::filesystem::path& path) {
   auto place = output_path(*state_, tag, path, type.textual ? ".txt" : ".rows");
-  state_->outputs().add_sorted(tag, place, {type, less, format}, writing(state_->plan()));
+  state_->outputs().add_sorted(tag, place, {type, less, format}, writing(state_->plan(), place));
   return place;
 }
 
@@ -128,7 +147,7 @@ std::filesystem::path Job::add_output(const MatrixOutput& output, Shape shape, c
 std::filesystem::path Job::add_output(const MatrixOutput& output, MatrixSpec spec, const std::filesystem::path& path,
                                       Written written) {
   auto place = output_path(*state_, output.tag(), path, written == Written::whole ? ".rows" : "");
-  state_->outputs().add_matrix(output.tag(), place, spec, written, writing(state_->plan()));
+  state_->outputs().add_matrix(output.tag(), place, spec, written, writing(state_->plan(), place));
   return place;
 }
 

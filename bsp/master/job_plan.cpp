@@ -10,6 +10,7 @@
 #include "bsp/master/placement.hpp"
 #include "bsp/memory_plan.hpp"
 #include "bsp/wire/declared.hpp"
+#include "io/reclaim.hpp"
 
 namespace bsp::master {
 
@@ -63,7 +64,13 @@ void JobPlan::add_record_input(const detail::Tag& tag, const detail::RecordType*
 io::Matrix JobPlan::add_matrix_input(const detail::Tag& tag, const std::filesystem::path& path, Stored stored) {
   const Paths paths = given_or_configured(tag, path.empty() ? Paths{} : Paths{path});
   if (paths.size() != 1) config_.reject("bsp.input.dir", "a matrix is one path, not a list");
-  auto [file, matrix] = inspector().matrix(paths.front(), stored == Stored::transposed);
+  const bool transposed = stored == Stored::transposed;
+  std::optional<Loans::Place> lent = loans_.matrix(paths.front());
+  if (lent && launcher_)
+    lent =
+        loans_.for_other_hosts(*lent, [&] { return this->path(fmt::format("array-{:x}.npy", io::random_number())); });
+  auto [file, matrix] = lent ? inspector().lent_matrix(paths.front(), lent->path, lent->window, transposed)
+                             : inspector().matrix(paths.front(), transposed);
   wire::declare(spec_.inputs, tag, "input").files = {std::move(file)};
   return matrices_.emplace_back(std::move(matrix));
 }
@@ -116,6 +123,7 @@ void JobPlan::fix_resources(std::vector<int> threads, std::uint64_t budget) {
 std::map<std::string, std::string> JobPlan::facts() const {
   std::map<std::string, std::string> facts{{"the app", app_name_},
                                            {"the number of peers", fmt::to_string(spec_.peers)}};
+  if (peer_program_) facts["the checksum of the code"] = peer_program_->checksum;
   for (const std::string& option : app_options_) {
     if (const auto given = spec_.option_values.find(option); given != spec_.option_values.end())
       facts["--" + option] = fmt::to_string(fmt::join(given->second, " "));
@@ -129,8 +137,10 @@ std::map<std::string, std::string> JobPlan::facts() const {
   }
   for (const wire::InputSpec& input : spec_.inputs) {
     std::uint64_t sum = 0;
-    for (const wire::InputFile& file : input.files)
-      sum = 31 * sum + input::fingerprint(file.path, folder_.holds(file.path), cores());
+    for (const wire::InputFile& file : input.files) {
+      sum = 31 * sum + (file.window ? input::fingerprint(file.path, *file.window, cores())
+                                    : input::fingerprint(file.path, folder_.holds(file.path), cores()));
+    }
     facts[fmt::format("the checksum of input \"{}\"", input.declared.name)] = fmt::format("{:016x}", sum);
   }
   return facts;

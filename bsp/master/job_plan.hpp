@@ -10,6 +10,7 @@
 #include "bsp/input/inspector.hpp"
 #include "bsp/launch/launchers/launcher.hpp"
 #include "bsp/master/job_folder.hpp"
+#include "bsp/master/loans.hpp"
 #include "bsp/os/resources.hpp"
 #include "bsp/wire/protocol.hpp"
 
@@ -21,7 +22,8 @@ class JobPlan {
  public:
   using OptionValues = std::map<std::string, std::vector<std::string>>;
 
-  JobPlan(std::string app_name, Config config) : app_name_(std::move(app_name)), config_(std::move(config)) {}
+  JobPlan(std::string app_name, Config config, wire::Loans loans)
+      : app_name_(std::move(app_name)), config_(std::move(config)), loans_(std::move(loans)) {}
 
   [[nodiscard]] std::string name() const { return config_.get("bsp.job.name", app_name_); }
   [[nodiscard]] Config& config() { return config_; }
@@ -41,6 +43,9 @@ class JobPlan {
   /// Returns null if the peers are the master's own children.
   [[nodiscard]] launch::Launcher* launcher() const { return launcher_.get(); }
   void set_default_peer_count(int count) { default_peers_ = count; }
+  void set_peer_program(Program program) { peer_program_ = std::move(program); }
+  /// Returns nothing if the peers run the master's own executable.
+  [[nodiscard]] const std::optional<Program>& peer_program() const { return peer_program_; }
   void request_gpus() { wants_gpus_ = true; }
   void finish_while_peers_exit() { finishes_while_peers_exit_ = true; }
   [[nodiscard]] bool finishes_while_peers_exit() const { return finishes_while_peers_exit_; }
@@ -52,6 +57,7 @@ class JobPlan {
 
   // Inputs and shared values. The calls that add an input throw InputError.
 
+  [[nodiscard]] const Loans& loans() const { return loans_; }
   void share(const detail::Tag& tag, std::span<const std::byte> bytes);
   void add_record_input(const detail::Tag& tag, const detail::RecordType* type, const Paths& paths);
   io::Matrix add_matrix_input(const detail::Tag& tag, const std::filesystem::path& path, Stored stored);
@@ -85,11 +91,13 @@ class JobPlan {
   Config config_;
   os::Resources resources_ = os::usable_resources();
   int default_peers_ = resources_.cores;
+  std::optional<Program> peer_program_;
   bool wants_gpus_ = false;
   bool finishes_while_peers_exit_ = false;
   wire::JobSpec spec_;
   JobFolder folder_;
-  /// It may keep a file in the folder, so it is destroyed first.
+  /// These two may keep files in the folder, so they are destroyed first.
+  Loans loans_;
   std::unique_ptr<launch::Launcher> launcher_;
   /// It is made for the first input, so that prepare() can change the settings before that.
   std::optional<input::Inspector> inspector_;

@@ -21,6 +21,8 @@ class JobResults {
 
   void add_chart(Chart chart) { charts_.push_back(std::move(chart)); }
   [[nodiscard]] const std::vector<Chart>& charts() const { return charts_; }
+  void add_figure(const std::string& name, std::vector<double> values) { figures_[name] = std::move(values); }
+  [[nodiscard]] const Figures& figures() const { return figures_; }
 
   // While the peers run.
 
@@ -54,6 +56,7 @@ class JobResults {
   };
 
   std::vector<Chart> charts_;
+  Figures figures_;
   int attempts_ = 0;
   int checkpoints_ = 0;
   std::vector<Report> arrived_;

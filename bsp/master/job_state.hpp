@@ -13,7 +13,8 @@ class JobState {
   enum class Step : std::uint8_t { prepare, ended_early, peers, finish, published };
 
   JobState(std::string app_name, Config config, CallerLink* caller)
-      : monitor_(caller), plan_(std::move(app_name), std::move(config)) {}
+      : monitor_(caller),
+        plan_(std::move(app_name), std::move(config), caller != nullptr ? caller->loans() : wire::Loans{}) {}
 
   JobMonitor& monitor() { return monitor_; }
   JobPlan& plan() { return plan_; }

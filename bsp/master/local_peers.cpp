@@ -20,11 +20,12 @@ class LocalPeers final : public PeerProcesses {
     JobPlan& plan = context_.plan;
     plan.fix_resources(os::share_threads(plan.cores(), plan.spec().peers, context_.settings.threads), plan.memory());
     launch::Invitation invitation = context_.invitation;
+    const Program program = plan.peer_program().value_or(Program{context_.command});
     peers_.reserve(plan.spec().peers);
     for (int& index = invitation.index; index < plan.spec().peers; ++index) {
       DeferredSignals::throw_if_interrupted();
       board_[index] = 0;
-      peers_.emplace_back(invitation.command(context_.settings.wrap, context_.command, plan.spec().threads[index]),
+      peers_.emplace_back(invitation.command(context_.settings.wrap, program, plan.spec().threads[index]),
                           [this, index](bool to_stdout, std::string_view lines) {
                             context_.terminal.print_peer(index, to_stdout, lines);
                           });

@@ -2,36 +2,52 @@
 
 #include <algorithm>
 
+#include "bsp/os/resources.hpp"
 #include "bsp/wire/declared.hpp"
 #include "io/atomic_file.hpp"
+#include "io/format.hpp"
 #include "io/reclaim.hpp"
 
 namespace bsp::master {
+namespace {
+
+/// A lent file usually lies in memory, where it would grow until the kernel killed some process.
+void require_room_in_memory(const std::filesystem::path& path, MatrixSpec spec, Written written) {
+  if (written == Written::in_parts) throw InputError(path, "is to be a directory of parts, so it needs a path");
+  const std::uint64_t bytes = io::dense_bytes(spec.shape, path, spec.type);
+  if (const std::uint64_t memory = os::usable_resources().memory; bytes > memory) {
+    throw InputError(fmt::format("a result of {} x {} takes {} MiB, and this host has {} MiB; give it a path",
+                                 spec.shape.rows, spec.shape.cols, bytes >> 20, memory >> 20));
+  }
+}
+
+}  // namespace
 
 /// It also removes what a killed job has left beside `path`.
-void OutputSet::claim(const std::filesystem::path& path) const {
+void OutputSet::claim(const std::filesystem::path& path, const io::WriteOptions& options) const {
   for (const Output& other : outputs_) {
     if (io::final_target(other.path) == io::final_target(path)) throw InputError(path, "is given for two outputs");
   }
-  io::reclaim_all(io::final_target(path).parent_path(), io::partial_prefix);
+  if (!options.descriptor) io::reclaim_all(io::final_target(path).parent_path(), io::partial_prefix);
 }
 
 void OutputSet::add_sorted(const detail::Tag& tag, const std::filesystem::path& path, const SortedFormat& format,
                            const io::WriteOptions& options) {
-  claim(path);
+  claim(path, options);
   auto file = make_sorted_output(path, format, options, budget_);
   wire::declare(specs_, tag, "output");
-  outputs_.push_back({path, std::move(file)});
+  outputs_.push_back({path, std::move(file), options.descriptor.has_value()});
 }
 
 void OutputSet::add_matrix(const detail::Tag& tag, const std::filesystem::path& path, MatrixSpec spec, Written written,
                            const io::WriteOptions& options) {
-  claim(path);
+  claim(path, options);
+  if (options.descriptor) require_room_in_memory(path, spec, written);
   auto file = make_matrix_output(path, spec, written, options);
   wire::OutputSpec& declared = wire::declare(specs_, tag, "output");
   declared.shape = spec.shape;
   declared.type = spec.type;
-  outputs_.push_back({path, std::move(file)});
+  outputs_.push_back({path, std::move(file), options.descriptor.has_value()});
 }
 
 void OutputSet::set_budget(std::uint64_t bytes, std::filesystem::path scratch_dir) {
@@ -67,7 +83,7 @@ void OutputSet::publish() {
   for (const Output& output : outputs_) output.file->sync();
   for (std::size_t output = 0; output < outputs_.size(); ++output) {
     outputs_[output].file->publish();
-    published_[specs_[output].declared.name] = outputs_[output].path;
+    if (!outputs_[output].is_lent) published_[specs_[output].declared.name] = outputs_[output].path;
   }
 }
 

@@ -47,9 +47,11 @@ class OutputSet {
   struct Output {
     std::filesystem::path path;
     std::unique_ptr<OutputFile> file;
+    /// It goes to a file that the job's caller has lent, so nothing appears at `path`.
+    bool is_lent = false;
   };
 
-  void claim(const std::filesystem::path& path) const;
+  void claim(const std::filesystem::path& path, const io::WriteOptions& options) const;
 
   RunBudget budget_;
   /// These two are in the same order.

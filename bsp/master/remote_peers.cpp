@@ -184,7 +184,8 @@ class RemotePeers final : public PeerProcesses {
     JobPlan& plan = context_.plan;
     const Placement placement(arrivals(), context_.settings);
     plan.fix_resources(placement.threads, placement.memory);
-    wire::Order order{context_.command, std::filesystem::current_path(), plan.config().entries(), io::random_number()};
+    wire::Order order{plan.peer_program().value_or(Program{context_.command}), !plan.peer_program(),
+                      std::filesystem::current_path(), plan.config().entries(), io::random_number()};
     for (int peer = 0; peer < arrived_; ++peer) {
       order.threads = plan.spec().threads[peer];
       order.own_address = placement.own_addresses[peer];

@@ -98,6 +98,7 @@ Json describe_job(JobState& job, const JobError* failure, double seconds) {
               {"peers", job.plan().spec().peers},
               {"seconds", seconds},
               {"counters", job.results().counters()},
+              {"figures", job.results().figures()},
               {"outputs", Json::object()},
               {"charts", Json::array()},
               {"groups", Json::array()},

@@ -106,6 +106,7 @@ std::optional<JobError> conclude(JobState& state, Reports& reports, const std::v
 
 void record_results(JobState& state, wire::Outcome& outcome) {
   outcome.counters = state.results().counters();
+  outcome.figures = state.results().figures();
   for (const auto& [name, path] : state.outputs().published()) outcome.outputs[name] = std::filesystem::absolute(path);
   state.results().reports().for_each([&](int from, const detail::Packet& packet) {
     outcome.reports.push_back({from, packet.body, packet.attachments});
@@ -118,6 +119,7 @@ void record_error(const JobError& error, wire::Outcome& outcome) {
   if (!error.culprit) return;
   outcome.peer = error.culprit->peer;
   outcome.superstep = error.culprit->superstep;
+  outcome.details = error.culprit->details;
 }
 
 /// Fills in `outcome`. It throws only for an error in the command line or the configuration, before there is a job.
@@ -162,6 +164,7 @@ void parse_and_run(App& app, std::vector<std::string> command_line, CallerLink* 
   for (const auto& [name, path] : state.outputs().published())
     console::warn(fmt::format("{} was complete, and was published before the failure", path.string()));
   // This is printed here, while the job's log still gets a copy.
+  if (error->culprit && caller == nullptr) console::err(error->culprit->details);
   if (error->status != 128 + SIGPIPE) console::fail(*error);
   record_error(*error, outcome);
 }

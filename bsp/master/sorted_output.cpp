@@ -56,7 +56,10 @@ class SortedOutput final : public OutputFile {
  public:
   SortedOutput(const std::filesystem::path& path, const SortedFormat& format, const io::WriteOptions& options,
                RunBudget& budget)
-      : less_(format.less), budget_(&budget), output_(path), sink_(make_sink(output_, format, options)) {}
+      : less_(format.less),
+        budget_(&budget),
+        output_(path, options.descriptor),
+        sink_(make_sink(output_, format, options)) {}
 
   void accept(int from, int round, const detail::Packet& packet) override {
     Run& run = runs_.emplace_back(Run{from, round, {}, {spilled_, spilled_}});

@@ -42,6 +42,23 @@ std::vector<char*> c_strings(std::vector<std::string>& strings) {
   return pointers;
 }
 
+/// Adds up the checksums of the linker's notes in the loaded files whose names count. The program's own name is empty.
+std::uint64_t sum_of_notes(bool (*counts)(const std::string& name)) {
+  std::pair walk{counts, std::uint64_t{0}};
+  const auto add_notes = [](dl_phdr_info* object, std::size_t /*size*/, void* state) {
+    auto& [is_wanted, sum] = *static_cast<decltype(walk)*>(state);
+    if (!is_wanted(std::filesystem::path(object->dlpi_name).filename())) return 0;
+    for (const ElfW(Phdr) & segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers
+      const auto* start = reinterpret_cast<const std::byte*>(object->dlpi_addr + segment.p_vaddr);
+      if (segment.p_type == PT_NOTE) sum += io::checksum({start, segment.p_memsz});
+    }
+    return 0;
+  };
+  ::dl_iterate_phdr(add_notes, &walk);
+  return walk.second;
+}
+
 }  // namespace
 
 std::string Exit::describe() const {
@@ -125,19 +142,12 @@ std::filesystem::path install_root() { return core::library_directory().parent_p
 std::filesystem::path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
 std::uint64_t build_id() {
-  const auto add_notes = [](dl_phdr_info* object, std::size_t /*size*/, void* sum) {
-    const std::string name = std::filesystem::path(object->dlpi_name).filename();
-    if (!name.empty() && !name.starts_with("libbsp.") && !name.starts_with("libbsp_io.")) return 0;
-    for (const ElfW(Phdr) & segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers
-      const auto* start = reinterpret_cast<const std::byte*>(object->dlpi_addr + segment.p_vaddr);
-      if (segment.p_type == PT_NOTE) *static_cast<std::uint64_t*>(sum) += io::checksum({start, segment.p_memsz});
-    }
-    return 0;
-  };
-  std::uint64_t sum = 0;
-  ::dl_iterate_phdr(add_notes, &sum);
-  return sum;
+  return library_id() + sum_of_notes([](const std::string& name) { return name.empty(); });
+}
+
+std::uint64_t library_id() {
+  return sum_of_notes(
+      [](const std::string& name) { return name.starts_with("libbsp.") || name.starts_with("libbsp_io."); });
 }
 
 std::string shell_word(const std::string& word) {

@@ -21,7 +21,7 @@ struct Command {
   std::filesystem::path directory;
   /// Taken out of this process's environment.
   std::vector<std::string> unset;
-  /// What it reads on stdin: a few kilobytes at most.
+  /// What it reads on stdin.
   std::string input;
   /// Descriptors that stay open in the child, under the same numbers. None may be 0, 1 or 2.
   std::vector<int> inherited;
@@ -83,6 +83,9 @@ std::filesystem::path own_executable();
 
 /// Tells this build of the program and of bsp from any other, by the ids that the linker gave them.
 std::uint64_t build_id();
+
+/// The same for bsp's libraries alone.
+std::uint64_t library_id();
 
 /// Quotes `word` for a shell, if it needs that.
 std::string shell_word(const std::string& word);

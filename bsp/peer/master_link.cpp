@@ -31,8 +31,8 @@ MasterLink::MasterLink(transport::Network& network, launch::Invitation invitatio
   socket_.socket().connect(invitation_.master_endpoint, master_route);
 }
 
-wire::JobSpec MasterLink::join(const wire::Address& address) {
-  socket_.send(master_route, wire::Kind::hello, std::pair(address, os::build_id()));
+wire::JobSpec MasterLink::join(const wire::Address& address, std::uint64_t build) {
+  socket_.send(master_route, wire::Kind::hello, std::pair(address, build));
   std::optional<transport::ControlMessage> message;
   while (!message || message->kind != wire::Kind::start) message = serve();
   auto spec = message->as<wire::JobSpec>();

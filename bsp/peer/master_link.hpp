@@ -30,6 +30,8 @@ struct Status {
   /// The error after which the peer cannot communicate. It is written once, and then `has_failed` is set.
   wire::Failure failure{};
   std::atomic<bool> has_failed = false;
+  /// See Peer::explain_failure(). Only the main thread uses it.
+  std::string failure_details{};
 };
 
 /// A peer's end of the control link. While the app runs, a thread sends heartbeats and watches the master.
@@ -42,7 +44,7 @@ class MasterLink {
   [[nodiscard]] Status& status() { return status_; }
 
   /// Introduces this peer, and returns once every peer has done so.
-  wire::JobSpec join(const wire::Address& address);
+  wire::JobSpec join(const wire::Address& address, std::uint64_t build);
 
   /// Returns when the master dismisses the peer, calling `check` meanwhile.
   void await_dismissal(const std::function<void()>& check);

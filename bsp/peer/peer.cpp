@@ -127,6 +127,7 @@ void Peer::report_packet(const detail::Tag& tag, detail::Packet packet) {
 
 std::int64_t& Peer::counter(std::string_view name) { return state_->metrics().counter(name); }
 void Peer::progress(std::uint64_t done, std::uint64_t total) { state_->show_progress(done, total); }
+void Peer::explain_failure(std::string details) { state_->explain_failure(std::move(details)); }
 bool Peer::debugging() const { return state_->has_debug_log(); }
 void Peer::debug_line(std::string_view text) const { state_->append_to_debug_log(text); }
 

@@ -23,6 +23,7 @@ class PeerState {
   void end_superstep();
   void begin_round(int round);
   void show_progress(std::uint64_t done, std::uint64_t total);
+  void explain_failure(std::string details) { status_.failure_details = std::move(details); }
 
   [[nodiscard]] bool has_debug_log() const { return static_cast<bool>(debug_log_); }
   void append_to_debug_log(std::string_view text) const;

@@ -47,7 +47,7 @@ void run_steps(std::unique_ptr<App> app, detail::PeerState& state) {
 
 }  // namespace
 
-void run_peer(std::unique_ptr<App> app, const launch::Invitation& invitation) {
+void run_peer(std::unique_ptr<App> app, const launch::Invitation& invitation, std::uint64_t build) {
   // The master joins the pieces into lines, and a crash then loses none of them.
   std::setvbuf(stdout, nullptr, _IONBF, 0);
 
@@ -59,7 +59,7 @@ void run_peer(std::unique_ptr<App> app, const launch::Invitation& invitation) {
   transport::Network network(invitation.key);
   MasterLink master(network, invitation);
   transport::Mesh mesh(make_carrier(network, invitation), invitation.membership, invitation.index);
-  wire::JobSpec spec = master.join(mesh.address(os::host_name()));
+  wire::JobSpec spec = master.join(mesh.address(os::host_name()), build);
   if (std::string& collector = spec.addresses.back().endpoint; collector.starts_with("tcp:")) {
     // The master listens on all its addresses, and each host has its own way to it.
     collector = os::tcp_endpoint(os::address_of(invitation.master_endpoint), os::port_of(collector));
@@ -72,7 +72,9 @@ void run_peer(std::unique_ptr<App> app, const launch::Invitation& invitation) {
     // The peer stays until the master has everything, since its last frames may be queued or lie in its memory.
     master.await_dismissal([&] { mesh.receive({}); });
   } catch (...) {
-    master.report(current_failure(invitation.index, master.status().superstep));
+    wire::Failure failure = current_failure(invitation.index, master.status().superstep);
+    failure.details = master.status().failure_details;
+    master.report(failure);
     master.await_dismissal([] {});
   }
 }

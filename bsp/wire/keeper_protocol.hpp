@@ -7,6 +7,7 @@
 
 #include <bsp/codec.hpp>
 #include <bsp/config.hpp>
+#include <bsp/program.hpp>
 
 namespace bsp::wire {
 
@@ -30,7 +31,9 @@ struct Arrival {
 
 /// How to start the peer. No shell ever sees these words.
 struct Order {
-  std::vector<std::string> command;
+  Program program;
+  /// The first word stands for the keeper's own executable, whose path may differ from the master's.
+  bool is_own_executable = true;
   std::string directory;
   Config::Entries config;
   /// Names the folder that the peers of a host share.
@@ -39,7 +42,9 @@ struct Order {
   std::string own_address;
   std::string master_address;
 
-  auto fields() { return std::tie(command, directory, config, folder_number, threads, own_address, master_address); }
+  auto fields() {
+    return std::tie(program, is_own_executable, directory, config, folder_number, threads, own_address, master_address);
+  }
 };
 
 struct KeptPeer {

@@ -10,6 +10,7 @@
 #include <bsp/codec.hpp>
 #include <bsp/config.hpp>
 #include <bsp/io/shape.hpp>
+#include <bsp/io/window.hpp>
 #include <bsp/job.hpp>
 
 #include "bsp/checkpoint/entry.hpp"
@@ -60,6 +61,9 @@ struct InputFile {
   std::optional<io::Shape> decoded;
   ElementType decoded_type = ElementType::f64;
   bool transposed = false;
+  /// Set for a matrix that the job's caller has lent.
+  std::optional<io::Window> window;
+  bool one_dimensional = false;
   /// For a matrix that is not stored as rows of doubles: the master's file for those rows that are wanted as doubles.
   std::string widened;
   bool is_widened_in_memory = false;
@@ -69,7 +73,7 @@ struct InputFile {
 
   auto fields() {
     return std::tie(name, path, stamp, format, size, mapped_size, copy, memory_for_copy, decoded, decoded_type,
-                    transposed, widened, is_widened_in_memory, key_type, value_type);
+                    transposed, window, one_dimensional, widened, is_widened_in_memory, key_type, value_type);
   }
 };
 
@@ -156,8 +160,10 @@ struct Failure {
   /// The peer to blame.
   int peer = 0;
   std::string text;
+  /// What the reporter has passed to Peer::explain_failure().
+  std::string details{};
 
-  auto fields() { return std::tie(cause, superstep, peer, text); }
+  auto fields() { return std::tie(cause, superstep, peer, text, details); }
 };
 
 /// A block of an f64 output. Journals store it, so its layout is fixed.

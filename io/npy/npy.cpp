@@ -118,9 +118,9 @@ class NpyLayout final : public DenseLayout {
 
   [[nodiscard]] std::vector<std::byte> header() const override {
     const char order = size_of(spec_.type) == 1 ? '|' : '<';
-    const std::array dimensions{spec_.shape.rows, spec_.shape.cols};
-    const std::size_t count = spec_.one_dimensional && spec_.shape.cols == 1 ? 1 : 2;
-    return encode_header(std::span(dimensions).first(count),
+    const auto [rows, cols] = spec_.shape;
+    const bool is_vector = spec_.one_dimensional && (rows == 1 || cols == 1);
+    return encode_header(is_vector ? std::vector{rows * cols} : std::vector{rows, cols},
                          order + std::string(codes.at(static_cast<std::size_t>(spec_.type))));
   }
 

@@ -5,6 +5,7 @@ Keep the machine otherwise idle.
 
 import argparse
 import os
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,6 +17,7 @@ import graphs
 import linear_algebra
 import network
 import products
+import python_package
 import reading
 import runtime
 import sorting
@@ -47,6 +49,13 @@ SECTIONS: dict[str, list[Group]] = {
     ],
     "runtime": [runtime.supersteps, runtime.messages, runtime.start, runtime.peers, runtime.restart],
     "collectives": [collectives.numbers, collectives.sums, collectives.moves],
+    "python": [
+        python_package.importing,
+        python_package.product,
+        python_package.arrays,
+        python_package.empty_app,
+        python_package.apps,
+    ],
     "network": [network.shaped],
     "reading": [reading.binary, reading.text, reading.growth],
     "sorting": [sorting.sort, sorting.budgets],
@@ -79,6 +88,8 @@ def main() -> None:
     # These would hold one side to other kernels or fewer threads than it would choose for itself.
     for setting in ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"]:
         os.environ.pop(setting, None)
+    sys.path.insert(0, str(BUILD / "python"))
+    os.environ["PYTHONPATH"] = sys.path[0]
     print(f"On {processor()}\n\n{Row.HEADER}")
     for name in arguments.names or SECTIONS:
         results = []

@@ -113,10 +113,16 @@ def hard(folder: Path, runs: int) -> Iterator[Row]:
         yield Row(f"`knn` of 20,000 x 384, {name}", "itself with `bsp.search.screen=false`", screened, plain)
 
 
+def blobs() -> Floats:
+    return normal(1_000_000, 128) + normal(1000, 128, 1)[np.random.default_rng(2).integers(0, 1000, 1_000_000)]
+
+
+def mixed_columns() -> Floats:
+    return normal(1_000_000, 384) @ (normal(384, 384, 1) / np.arange(1, 385, dtype=np.float32)[:, None])
+
+
 def clusters(folder: Path, runs: int) -> Iterator[Row | Figure]:
-    noise = normal(1_000_000, 128)
-    blobs = noise + normal(1000, 128, 1)[np.random.default_rng(2).integers(0, 1000, len(noise))]
-    for name, values in {"1,000 overlapping blobs": blobs, "pure noise": noise}.items():
+    for name, values in {"1,000 overlapping blobs": blobs(), "pure noise": normal(1_000_000, 128)}.items():
         points, start = saved(folder / "points.npy", values), saved(folder / "start.npy", values[::3907])
         job: list[object] = [
             "kmeans",
@@ -141,10 +147,7 @@ def clusters(folder: Path, runs: int) -> Iterator[Row | Figure]:
 
 
 def components(folder: Path, runs: int) -> Iterator[Row | Figure]:
-    data = saved(
-        folder / "data.npy",
-        normal(1_000_000, 384) @ (normal(384, 384, 1) / np.arange(1, 385, dtype=np.float32)[:, None]),
-    )
+    data = saved(folder / "data.npy", mixed_columns())
     yield from compare(
         "`pca`, 1,000,000 x 384 to 64",
         ["pca", "-i", data, "-k", 64],

@@ -18,6 +18,7 @@
 #include <bsp/options.hpp>
 #include <bsp/partitioners.hpp>
 #include <bsp/peer.hpp>
+#include <bsp/program.hpp>
 #include <bsp/records.hpp>
 #include <bsp/rounds.hpp>
 #include <bsp/start.hpp>

@@ -244,7 +244,8 @@ template <class T>
   requires detail::Composite<T> || Encodable<T>
 struct Codec<std::vector<T>> {
   static std::string name() { return "vector<" + detail::stored_name<T>() + ">"; }
-  static void encode(Writer& out, const std::vector<T>& values) {
+  static void encode(Writer& out, const std::vector<T>& values) { encode_items(out, values); }
+  static void encode_items(Writer& out, const auto& values) {
     out.write_size(values.size());
     if constexpr (detail::Packed<T>) {
       if (!std::is_floating_point_v<T> || !out.writes_keys())
@@ -305,8 +306,7 @@ struct Codec<Array<T>> {
       out.write_size(attached);
       out.attach(detail::as_bytes(values));
     } else {
-      out.write_size(values.size());
-      for (const T& value : values) out.write(value);
+      Codec<std::vector<T>>::encode_items(out, std::span<const T>(values));
     }
   }
   static void decode(Reader& in, Array<T>& values) {

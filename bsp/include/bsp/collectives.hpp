@@ -71,6 +71,10 @@ class Collectives {
   template <Plain T, std::size_t extent, FoldOf<T> Fold>
     requires(!std::is_const_v<T>)
   void all_reduce(std::span<T, extent> values, Fold fold);
+  /// The same, but it leaves `values` alone and puts the folds into `totals`, which must not overlap them in part.
+  /// Throws MisuseError if the two differ in length.
+  template <Plain T, FoldOf<T> Fold>
+  void all_reduce(std::span<const T> values, std::span<T> totals, Fold fold);
   /// Folds each entry of `values` over all members, and returns this member's part of the result.
   ///
   /// `values` is a vector, an Array, a span or any other contiguous range. The parts are those of Group::part() and

@@ -17,6 +17,7 @@
 #include <bsp/detail/record_type.hpp>
 #include <bsp/io/matrix.hpp>
 #include <bsp/messages.hpp>
+#include <bsp/program.hpp>
 #include <bsp/records.hpp>
 
 namespace bsp {
@@ -27,6 +28,8 @@ class JobState;
 using io::MatrixSpec;
 /// Counters by their names.
 using Counters = std::map<std::string, std::int64_t, std::less<>>;
+/// Numbers that sum up a result, by their names. Most names have one.
+using Figures = std::map<std::string, std::vector<double>, std::less<>>;
 /// A list of files or directories.
 using Paths = std::vector<std::filesystem::path>;
 
@@ -84,6 +87,14 @@ class Job {
   /// the file is not a matrix.
   [[nodiscard]] bool is_one_dimensional(const std::filesystem::path& path) const;
 
+  /// Returns true if `path` stands for a matrix that is not text: a `.npy` file, a dense `.rows` file, or one that
+  /// the caller of start() has lent. It is false for a file that cannot be read.
+  [[nodiscard]] bool is_binary_matrix(const std::filesystem::path& path) const;
+
+  /// Records numbers that sum up the result, such as a residual, for the job's `--report` and for JobResult::figures.
+  void add_figure(const std::string& name, std::vector<double> values);
+  /// Records a figure of one number.
+  void add_figure(const std::string& name, double value) { add_figure(name, std::vector{value}); }
   /// Adds a picture to the job's `--report`, where it appears even if the job then fails.
   void add_chart(Chart chart);
 
@@ -106,6 +117,9 @@ class Job {
   /// Asks for a peer on each GPU of a scheduler's allocation. Call it in App::prepare(). Returns the number of those
   /// GPUs, which is 0 if the launcher knows of none, or returns nothing if the peers run on this host.
   std::optional<int> request_gpus();
+  /// Has the peers execute `program`, and not the master's own executable. Call it in App::prepare(). Throws
+  /// MisuseError if its command is empty.
+  void set_peer_program(Program program);
   /// Ends the job with status 0 once App::prepare() returns. No peer starts, and no output is written.
   void end_early();
   /// Lets App::finish() run, and the outputs be published, as soon as every peer's work has reached the master. Call it

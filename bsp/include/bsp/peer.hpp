@@ -286,6 +286,9 @@ class Peer : public Collectives {
   /// Sets this peer's part of the job's progress. The master adds up `done` and `total` over all peers, so they must
   /// all count in the same unit.
   void progress(std::uint64_t done, std::uint64_t total);
+  /// Sets lines that go with the exception that this peer is about to throw, such as an interpreter's stack trace. The
+  /// caller of start() finds them in JobFailure::details. Without one, the master prints them above its last line.
+  void explain_failure(std::string details);
 
  private:
   struct CachedChannel {

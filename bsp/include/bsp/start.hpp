@@ -18,6 +18,7 @@
 #include <vector>
 
 #include <bsp/channel.hpp>
+#include <bsp/io/window.hpp>
 #include <bsp/job.hpp>
 #include <bsp/messages.hpp>
 
@@ -30,6 +31,15 @@ class Mailbox;
 enum class Printing : std::uint8_t {
   captured,  ///< Into memory, for JobResult::out and JobResult::err.
   inherited  ///< To the caller's own stdout and stderr.
+};
+
+/// A matrix in a file that the caller has open, such as one from `memfd_create`. The job maps it where it lies.
+struct LentMatrix {
+  /// The open file. The caller may close it once start() has returned, but must not change the entries until the job
+  /// ends.
+  int descriptor = -1;
+  /// Where the entries lie in it.
+  io::Window window;
 };
 
 /// What start() should run. Only `app` is required.
@@ -49,6 +59,14 @@ struct JobRequest {
   std::filesystem::path directory{};
   /// Where the job prints.
   Printing printing = Printing::captured;
+  /// Input matrices that have no path. Where `args` gives one of these names for a path, the job reads that matrix. For
+  /// the peers of a cluster, one that lies only in memory is saved in the job's folder until the job ends.
+  std::map<std::string, LentMatrix> lent_matrices{};
+  /// Open, empty files that take outputs in the same way. The extension of a name gives the format. Such a file is
+  /// complete only if the job succeeds, and JobResult::outputs does not list it.
+  std::map<std::string, int> lent_outputs{};
+  /// What the master reads on its stdin.
+  std::string input{};
 };
 
 /// How far a job has come. The figures of the peers are up to a few tenths of a second old.
@@ -81,6 +99,8 @@ struct JobFailure {
   std::optional<int> peer{};
   /// The superstep that this peer was in.
   std::optional<std::int64_t> superstep{};
+  /// What the peer that failed had passed to Peer::explain_failure().
+  std::string details{};
 };
 
 /// How a job ended, and what it gave. A result is a plain value, which does not depend on its handle.
@@ -95,6 +115,8 @@ class JobResult {
   bool cancelled = false;
   /// The sums of the peers' counters. There are none if the job failed before its peers had all ended.
   Counters counters;
+  /// What the app passed to Job::add_figure().
+  Figures figures;
   /// The absolute paths of the outputs that were published, by name.
   std::map<std::string, std::filesystem::path> outputs;
   /// What the job printed on stdout, if that was captured.
@@ -145,10 +167,11 @@ class JobHandle {
   /// Blocks for at most `patience`, and returns true if the job has ended.
   [[nodiscard]] bool wait_for(std::chrono::milliseconds patience) const;
 
-  /// Returns what the job has printed on stdout so far. It is empty unless the printing is captured.
-  [[nodiscard]] std::string out() const;
-  /// Returns what the job has printed on stderr so far. It is empty unless the printing is captured.
-  [[nodiscard]] std::string err() const;
+  /// Returns what the job has printed on stdout so far, from byte `from` on. It is empty unless the printing is
+  /// captured.
+  [[nodiscard]] std::string out(std::size_t from = 0) const;
+  /// Returns the same for stderr.
+  [[nodiscard]] std::string err(std::size_t from = 0) const;
 
   /// Returns the process id of the job's master, which is a child of the caller.
   [[nodiscard]] pid_t master() const;

@@ -118,8 +118,14 @@ std::optional<T> Collectives::exclusive_scan(const T& value, Fold fold) {
 template <Plain T, std::size_t extent, FoldOf<T> Fold>
   requires(!std::is_const_v<T>)
 void Collectives::all_reduce(std::span<T, extent> values, Fold fold) {
+  all_reduce(std::span<const T>(values), std::span<T>(values), fold);
+}
+
+template <Plain T, FoldOf<T> Fold>
+void Collectives::all_reduce(std::span<const T> values, std::span<T> totals, Fold fold) {
+  detail::require_equal_lengths(values.size(), totals.size());
   fold_entries(detail::CallSignature::of<std::span<T>, Fold>(Collective::all_reduce),
-               {std::span<const T>(values), fold, detail::sink_over(std::span<T>(values))});
+               {values, fold, detail::sink_over(totals)});
 }
 
 template <std::ranges::contiguous_range Values, FoldOf<std::ranges::range_value_t<Values>> Fold>

@@ -2,6 +2,7 @@
 /// The types that the entries of a matrix can have.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -103,6 +104,16 @@ constexpr ElementType promoted(ElementType left, ElementType right) {
   const auto fits_a_float = [](ElementType type) { return size_of(type) <= 2 || type == ElementType::f32; };
   const bool has_a_fraction = !is_integer(left) || !is_integer(right);
   return has_a_fraction && fits_a_float(left) && fits_a_float(right) ? ElementType::f32 : ElementType::f64;
+}
+
+/// Returns NumPy's promoted type for two integer types: the narrowest that holds both, or f64 if there is none.
+constexpr ElementType promoted_integers(ElementType left, ElementType right) {
+  const ElementType first = std::min(left, right);
+  const ElementType second = std::max(left, right);
+  if (first >= ElementType::u8 || second < ElementType::u8) return second;
+  if (second == ElementType::u64) return ElementType::f64;
+  const int twice_as_wide = static_cast<int>(ElementType::i16) + std::countr_zero(size_of(second));
+  return std::max(first, static_cast<ElementType>(twice_as_wide));
 }
 
 }  // namespace bsp

@@ -32,7 +32,7 @@ struct MatrixSpec {
   Shape shape;
   /// The type that the file stores.
   ElementType type;
-  /// It is true if vector() has made this description.
+  /// If it is true, a `.npy` file stores the one column or the one row as an array of one dimension.
   bool one_dimensional = false;
 };
 
@@ -63,7 +63,8 @@ class Matrix {
   /// Makes a matrix of no rows and no columns.
   Matrix() = default;
   /// Internal.
-  explicit Matrix(std::shared_ptr<const MatrixStorage> storage, std::shared_ptr<Widened> widened = nullptr);
+  explicit Matrix(std::shared_ptr<const MatrixStorage> storage, std::shared_ptr<Widened> widened = nullptr,
+                  bool one_dimensional = false);
 
   /// Returns the numbers of rows and of columns.
   [[nodiscard]] Shape shape() const { return {entries_.rows, entries_.cols}; }
@@ -71,6 +72,8 @@ class Matrix {
   [[nodiscard]] std::filesystem::path name() const;
   /// Returns the type that the file stores. Text and SequenceFiles count as f64.
   [[nodiscard]] ElementType element_type() const { return entries_.type; }
+  /// Returns true if the file holds an array of one dimension, which this matrix shows as one column.
+  [[nodiscard]] bool is_one_dimensional() const { return one_dimensional_; }
 
   /// Returns `block` as values of T.
   ///
@@ -112,6 +115,7 @@ class Matrix {
   std::shared_ptr<const MatrixStorage> storage_;
   std::shared_ptr<Widened> widened_;
   ConstMatrixRef entries_;
+  bool one_dimensional_ = false;
 };
 
 /// Opens a matrix file of any known format, or a directory of parts. `.npy` and `.rows` files are used where they lie,

@@ -91,6 +91,9 @@ struct WriteOptions {
   SequenceFileOptions sequence_file{};
   /// Lets large, aligned blocks of a `.npy` or `.rows` matrix go to the disk with O_DIRECT, past the page cache.
   bool direct = true;
+  /// An open, empty file that takes the output. The path then only names the format, and nothing appears there. The
+  /// file is not synced, and may hold a part of the output if the writing fails.
+  std::optional<int> descriptor{};
 };
 
 }  // namespace bsp::io

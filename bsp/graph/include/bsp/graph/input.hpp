@@ -30,6 +30,11 @@ struct EdgeRules {
   /// If it is true, the user is told of weights that are not read. Set it for an algorithm that might be expected to
   /// use them.
   bool notes_unread_weights = false;
+
+  /// Returns true if an edge may have this weight.
+  [[nodiscard]] bool allows(double weight) const;
+  /// Returns what a weight that is not allowed should have been, such as "a whole number".
+  [[nodiscard]] std::string expected_of(double weight) const;
 };
 
 /// Takes what read_edges() reads, in the order of the files. It is called on the reader's thread.
@@ -53,7 +58,7 @@ namespace detail {
 /// As read_edges, for a file with a vertex on each line.
 void read_vertices(Peer& peer, const LineInput& input, EdgeSink& sink);
 
-/// Gives an app the flags --edges, --vertices, --undirected and --adjacency.
+/// Gives an app the flags that name its graph.
 class GraphInput {
  public:
   /// From `options`, from `prepare`, and from a peer.
@@ -68,6 +73,7 @@ class GraphInput {
  private:
   Paths edges_;
   Paths vertices_;
+  std::filesystem::path weights_;
   bool undirected_ = false;
   bool adjacency_ = false;
 };
