@@ -25,26 +25,8 @@ endif()
 
 include(cmake/Targets.cmake)
 
-find_package(Threads REQUIRED)
+include(cmake/Dependencies.cmake)
 include(cmake/Accelerators.cmake)
-find_package(fmt 9 REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto>=3)
-pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
-pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq>=4.3)
-# zmq.h needs none of its dependencies' headers, and CMake orders their flags differently once it has cached them, which
-# would make the second configuration compile everything again.
-set_target_properties(PkgConfig::zmq PROPERTIES
-  INTERFACE_COMPILE_OPTIONS "" INTERFACE_INCLUDE_DIRECTORIES ${zmq_INCLUDEDIR})
-pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
-pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
-find_package(ZLIB REQUIRED)
-find_package(BZip2 REQUIRED)
-find_package(Snappy CONFIG REQUIRED)
-find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options)
-find_package(pugixml REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(GTest QUIET)
 
 add_subdirectory(core)
 add_subdirectory(io)

@@ -35,6 +35,12 @@ dependencies:
   - scikit-learn
   - scipy
   - python-igraph
+  - cloudpickle
+  - ipykernel
+  - nbclient
+  - threadpoolctl
+  - pip
+  - pip: [nanobind>=3.1, nanobind-backend]
 variables:
   # Tells the scripts to install nothing.
   BSP_CONDA: "1"

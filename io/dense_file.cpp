@@ -13,6 +13,12 @@ DenseFile::DenseFile(const File& file, std::uint64_t size, int threads, bool may
   // On tmpfs, write() holds a lock on the whole file and fallocate fills it on one core. Stores to a mapping cost
   // twice as much, but threads can share them.
   const bool is_mapped = threads > 2 && file.is_in_memory();
+  if (file.is_anonymous_memory()) {
+    file.resize(size, File::Space::sparse);
+    mapping_ = Mapping(file, Mapping::Access::write);
+    takes_huge_pages_ = true;
+    return;
+  }
   file.resize(size, is_mapped ? File::Space::sparse : File::Space::claimed);
   if (is_mapped) {
     mapping_ = Mapping(file, Mapping::Access::write);
@@ -25,6 +31,10 @@ DenseFile::DenseFile(const File& file, std::uint64_t size, int threads, bool may
 
 void DenseFile::write(std::uint64_t offset, std::span<const std::byte> bytes) {
   populator_.request_stop();
+  if (takes_huge_pages_) {
+    mapping_.give_huge_pages(offset, bytes.size());
+    return file_->write_at(offset, bytes);
+  }
   if (!mapping_.try_store(offset, bytes)) file_->write_at(offset, bytes);
 }
 

@@ -127,4 +127,9 @@ bool File::is_in_memory() const {
   return ::fstatfs(fd(), &disk) == 0 && disk.f_type == TMPFS_MAGIC;
 }
 
+bool File::is_anonymous_memory() const {
+  std::error_code error;
+  return std::filesystem::read_symlink(descriptor_path(::getpid(), fd()), error).string().starts_with("/memfd:");
+}
+
 }  // namespace bsp::io

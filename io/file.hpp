@@ -80,6 +80,8 @@ class File {
   /// Frees the disk space and the cached pages of a range that will not be read again, where the file system can.
   void discard(std::uint64_t offset, std::uint64_t size) const;
   [[nodiscard]] bool is_in_memory() const;
+  /// Returns true for a file from memfd_create, which unlike one on a mounted tmpfs has no limit to its size.
+  [[nodiscard]] bool is_anonymous_memory() const;
 
  private:
   Descriptor descriptor_;

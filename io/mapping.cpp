@@ -97,6 +97,17 @@ void Mapping::give_pages(std::size_t offset, std::size_t size) const {
   unmap_pages(bytes_.subspan(offset, size));
 }
 
+void Mapping::give_huge_pages(std::size_t offset, std::size_t size) const {
+  for (std::size_t at = offset - offset % huge_page; at < offset + size && at + huge_page <= bytes_.size();
+       at += huge_page) {
+    unsigned char is_resident = 0;
+    if (::mincore(&bytes_[at + huge_page - ::getpagesize()], 1, &is_resident) == 0 && (is_resident & 1) == 0) {
+      populate_in_huge_pages(bytes_.subspan(at, huge_page));
+      unmap_pages(bytes_.subspan(at, huge_page));
+    }
+  }
+}
+
 Mapping::~Mapping() {
   if (!bytes_.empty()) ::munmap(bytes_.data(), bytes_.size());
 }

@@ -59,6 +59,9 @@ class Mapping {
   [[nodiscard]] bool try_store(std::size_t offset, std::span<const std::byte> bytes) const;
   /// Has the file system supply the pages of a range now, so that a later store need not wait for them.
   void give_pages(std::size_t offset, std::size_t size) const;
+  /// Gives a huge page to each stretch of shared memory that the range touches and that has none yet, if the system
+  /// can.
+  void give_huge_pages(std::size_t offset, std::size_t size) const;
 
  private:
   std::span<std::byte> bytes_;

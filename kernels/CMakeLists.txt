@@ -23,7 +23,6 @@ endif()
 bsp_optimise(${searching} FLAGS -ffp-contract=off -fno-math-errno)
 target_sources(bsp_kernels PRIVATE ${searching})
 
-pkg_check_modules(openblas REQUIRED IMPORTED_TARGET GLOBAL openblas)
 bsp_add_backend(cpu cpu/blas_gemm.cpp cpu/block_products.cpp cpu/cpu_device.cpp cpu/packed_gemm.cpp)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   target_sources(bsp_backend_cpu PRIVATE cpu/avx2.cpp cpu/avx512.cpp)
@@ -42,6 +41,11 @@ if(BSP_HAS_CUDA)
 
   bsp_add_backend(cuda cuda/cuda_gpu.cpp)
   target_link_libraries(bsp_backend_cuda PRIVATE bsp_tiled CUDA::cublas)
+  if(SKBUILD)
+    # NVIDIA's wheel puts cuBLAS beside the package bsp, in whose _tree/lib/bsp this module lies.
+    set_property(TARGET bsp_backend_cuda APPEND PROPERTY INSTALL_RPATH
+                 $ORIGIN/../../../../nvidia/cu${CUDAToolkit_VERSION_MAJOR}/lib $ORIGIN/../../../../nvidia/cublas/lib)
+  endif()
 endif()
 
 if(BSP_HAS_OPENMP)

@@ -1,7 +1,8 @@
 # The Python package. In a build tree it lies in python/, where PYTHONPATH finds it. In a wheel the installed tree lies
 # inside the package, as bsp/_tree.
 
-if(NOT SKBUILD AND NOT Python_EXECUTABLE)
+# The Python on PATH is asked at every configuration, so that a build tree follows a change of environment.
+if(NOT Python_EXECUTABLE)
   find_program(python_on_path python3 NO_CACHE)
   set(Python_EXECUTABLE ${python_on_path})
 endif()
@@ -10,15 +11,17 @@ if(Python_FOUND)
   execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                   OUTPUT_VARIABLE nanobind_folder OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 endif()
-if(NOT nanobind_folder)
+if(nanobind_folder)
+  find_package(nanobind 3.1 CONFIG QUIET PATHS ${nanobind_folder} NO_DEFAULT_PATH)
+  unset(nanobind_DIR CACHE)
+endif()
+if(NOT nanobind_FOUND)
   if(SKBUILD)
-    message(FATAL_ERROR "The Python package needs nanobind, and the headers of Python 3.11 or newer (python3-dev).")
+    message(FATAL_ERROR "The Python package needs nanobind 3.1, and the headers of Python 3.11 or newer (python3-dev).")
   endif()
   message(STATUS "bsp: building without the Python package")
   return()
 endif()
-set(nanobind_DIR ${nanobind_folder})
-find_package(nanobind 3 CONFIG REQUIRED)
 
 add_executable(bsp_python_master master/master.cpp)
 set_target_properties(bsp_python_master PROPERTIES OUTPUT_NAME bsp-python-master)

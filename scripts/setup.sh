@@ -56,6 +56,16 @@ use_python() {
   PATH=$environment/bin:$PATH
 }
 
+# Puts pythonVERSION at the end of PATH. If this machine has none, it comes from conda-forge, given micromamba.
+find_python() {
+  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/bsp/interpreter-$1
+  if "python$1" -c "" 2>/dev/null; then return 0; fi
+  if [[ ! -x $prefix/bin/python$1 ]] && command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "python=$1" pip
+  fi
+  PATH=$PATH:$prefix/bin
+}
+
 # build PRESET [TARGET...] builds the targets, or everything. BSP_CMAKE_ARGS adds to the configuration.
 build() {
   local preset=$1 extra

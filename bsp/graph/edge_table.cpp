@@ -50,7 +50,7 @@ void require_edge_table(const io::Matrix& edges, const io::Matrix* weights) {
   }
   if (may_be_adjacency_matrix(edges))
     throw InputError(edges.name(),
-                     "looks like an adjacency matrix, which must be sparse; if it is edges, give the weights apart");
+                     "looks like an adjacency matrix, which must be sparse; edges like these need their weights apart");
   if (weights != nullptr && weights->shape() != Shape{rows, 1}) {
     throw InputError(weights->name(), fmt::format("is {} x {}, and the edges need a column of {} weights",
                                                   weights->shape().rows, weights->shape().cols, rows));

@@ -47,7 +47,8 @@ def dtype_named(name: str) -> np.dtype[Any]:
         import ml_dtypes
     except ImportError:
         raise InputError("NumPy has no bfloat16 until the package ml_dtypes is installed") from None
-    return np.dtype(ml_dtypes.bfloat16)
+    bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+    return bfloat16
 
 
 def available_memory() -> int:
@@ -85,14 +86,22 @@ def window_of(array: NDArray[Any]) -> _native.Window | None:
     The window is valid only while the array lives.
     """
     grid = array if array.ndim == 2 else array[:, None]
-    window = _native.Window(array.__array_interface__["data"][0], *grid.shape, _TYPE_NAMES[array.dtype.name])
+    window = _native.Window(
+        array.__array_interface__["data"][0], len(grid), grid.shape[1], _TYPE_NAMES[array.dtype.name]
+    )
     window.big_endian = not array.dtype.isnative
     window.one_dimensional = array.ndim == 1
     if array.flags.c_contiguous:
         return window
     for window.by_columns in (False, True):
-        (_, length), (stride, step) = (grid.T.shape, grid.T.strides) if window.by_columns else (grid.shape, grid.strides)
-        if (length == 1 or step == array.itemsize) and stride % array.itemsize == 0 and stride >= length * array.itemsize:
+        (_, length), (stride, step) = (
+            (grid.T.shape, grid.T.strides) if window.by_columns else (grid.shape, grid.strides)
+        )
+        if (
+            (length == 1 or step == array.itemsize)
+            and stride % array.itemsize == 0
+            and stride >= length * array.itemsize
+        ):
             window.stride = stride // array.itemsize
             return window
     return None

@@ -36,7 +36,9 @@ def _mapping_of(start: int, end: int) -> _Mapping | None:
     for piece in _mappings():
         if piece.start <= start < piece.end:
             found = piece
-        elif found and piece == found._replace(start=found.end, end=piece.end, offset=found.offset + found.end - found.start):
+        elif found and piece == found._replace(
+            start=found.end, end=piece.end, offset=found.offset + found.end - found.start
+        ):
             found = found._replace(end=piece.end)
         if found and end <= found.end:
             return found if found.is_shared else None
@@ -53,7 +55,7 @@ def _candidates(mapping: _Mapping) -> Iterator[bytes]:
 
 
 def _is_file_of(descriptor: int, mapping: _Mapping) -> bool:
-    """On btrfs and overlayfs, stat() gives other numbers than the list of mappings, so the file is mapped to compare."""
+    """Maps the file to compare it. On btrfs and overlayfs, stat() gives other numbers than the list of mappings."""
     import numpy as np
 
     with mmap.mmap(descriptor, 1, prot=mmap.PROT_READ) as probe:
@@ -63,7 +65,7 @@ def _is_file_of(descriptor: int, mapping: _Mapping) -> bool:
 
 
 def open_file_behind(start: int, end: int) -> tuple[int, int] | None:
-    """Returns a new descriptor of the regular file whose bytes lie at those addresses, and the offset of `start` in it."""
+    """Opens the regular file that is mapped at those addresses. Returns it, and the offset of `start` in it."""
     mapping = _mapping_of(start, end)
     for path in _candidates(mapping) if mapping else ():
         with suppress(OSError, ValueError):

@@ -24,7 +24,7 @@ _MOST_SHARED_ARRAYS = 64
 class _Findings:
     """Is pickled last, as what the pickler has met by then.
 
-    That is a dict of the script's classes and functions, and one of the source that is in no file, such as a notebook's.
+    That is the script's classes and functions, and the source that is in no file, such as that of a notebook.
     """
 
 

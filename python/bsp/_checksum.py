@@ -59,7 +59,7 @@ class _Digest:
 
 
 class _Summariser(cloudpickle.Pickler):  # type: ignore[misc]
-    """Writes the user's functions, classes and modules as their checksums, without their file names and line numbers."""
+    """Writes the user's functions, classes and modules as their checksums, without file names and line numbers."""
 
     def __init__(self, digest: _Digest, seen: dict[int, tuple[object, str]]) -> None:
         super().__init__(digest, PROTOCOL)

@@ -13,7 +13,7 @@ def _become(program: str) -> NoReturn:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     path = Path(__file__).parent / "_tree/bin" / program
-    os.execve(path, [path, *sys.argv[1:]], {**os.environ, "BSP_PYTHON": sys.executable})
+    os.execve(path, [str(path), *sys.argv[1:]], {**os.environ, "BSP_PYTHON": sys.executable})
 
 
 def tool() -> NoReturn:

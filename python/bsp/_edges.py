@@ -48,7 +48,9 @@ class Edges:
     def _table_of(graph: Any) -> NDArray[Any]:
         if hasattr(graph, "edges") and hasattr(graph, "nodes"):
             raise TypeError("give the edges of this graph, as networkx.to_pandas_edgelist() makes them")
-        if isinstance(graph, list | tuple):
+        if isinstance(graph, list) and len(graph) == 3 and all(map(_may_be_row_of_adjacency_matrix, graph)):
+            table = np.array(graph)  # The job tells the two apart, or says that it cannot.
+        elif isinstance(graph, list | tuple):
             # One type for all would round long ids beside a weight, or turn numbers into text.
             table = np.array(graph, dtype=object).reshape(len(graph), -1) if graph else np.empty((0, 2), np.int64)
         else:
@@ -92,6 +94,14 @@ class Edges:
         ends[0], ends[1] = columns[:2]
         self.ends = ends.T
         self.vertices = columns[2] if len(columns) == 3 else None
+
+
+def _may_be_row_of_adjacency_matrix(row: object) -> bool:
+    return (
+        isinstance(row, list)
+        and len(row) == 3
+        and all(type(entry) in (int, float) and 0 <= entry < 2**53 for entry in row)
+    )
 
 
 def _column_of(ids: Any, name: str) -> NDArray[Any]:

@@ -82,10 +82,14 @@ def write(
 
 
 def read_records(path: PathLike) -> tuple[Any, Any]:
-    """Returns the keys and the values of a `.rows` or `.seq` file of records. Numbers are arrays, and others are lists."""
+    """Returns the keys and the values of a `.rows` or `.seq` file of records, as arrays of numbers or as lists."""
     key_type, keys, value_type, values = _native.read_records(existing(path))
 
     def column(name: str, contents: Any) -> Any:
-        return contents if isinstance(contents, list) else np.frombuffer(contents, bool if name == "bool" else dtype_named(name))
+        return (
+            contents
+            if isinstance(contents, list)
+            else np.frombuffer(contents, bool if name == "bool" else dtype_named(name))
+        )
 
     return column(key_type, keys), column(value_type, values)

@@ -44,7 +44,7 @@ def matrix_of_frame(frame: Any, name: str) -> NDArray[Any]:
         holds_vectors = len(frame) > 0 and isinstance(frame.iloc[0], list | tuple | np.ndarray)
         return matrix_of(_stacked(values_of(frame, name), name) if holds_vectors else _numbers_of(frame, name), name)
     columns = [_numbers_of(column, f"column {label!r} of {name}") for label, column in frame.items()]
-    matrix = empty(frame.shape, np.result_type(*{column.dtype for column in columns} or {np.float64}))
+    matrix = empty(frame.shape, np.result_type(*{column.dtype for column in columns} or {np.dtype(float)}))
     # Each column is spread over a block of rows that stays in the cache.
     height = max(1024, _BLOCK_BYTES // max(1, matrix[:1].nbytes))
     for top in range(0, len(matrix), height):

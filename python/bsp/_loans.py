@@ -69,7 +69,8 @@ class Loans(ExitStack):
         if path is not None:
             return writable(path)
         word = f"<{name}>{extension}"
-        self.outputs[word] = os.memfd_create("bsp-result")
+        _memory, descriptor = _native.new_memory_file(0, 1)  # Some builds of Python have no os.memfd_create.
+        self.outputs[word] = os.dup(descriptor)
         self.callback(os.close, self.outputs[word])
         return word
 

@@ -29,9 +29,19 @@ def _operand(value: Any, name: str) -> Any:
     return value if is_path(value) or is_frame(value) or is_sparse(value) else array_of(value, name)
 
 
+def _signed_beside(value: Any, other: object) -> Any:
+    """A job takes booleans as unsigned bytes, which would widen a product with signed ones."""
+    is_boolean = isinstance(value, np.ndarray) and value.dtype == np.bool_
+    return value.view(np.int8) if is_boolean and getattr(other, "dtype", None) == np.int8 else value
+
+
 def _narrow_type(a: object, b: object) -> np.dtype[Any] | None:
     """Returns NumPy's type for the product of two arrays if it is one in which the job does not compute."""
-    if not isinstance(a, np.ndarray) or not isinstance(b, np.ndarray) or not {a.dtype.kind, b.dtype.kind} <= set("biuf"):
+    if (
+        not isinstance(a, np.ndarray)
+        or not isinstance(b, np.ndarray)
+        or not {a.dtype.kind, b.dtype.kind} <= set("biuf")
+    ):
         return None
     promoted = np.result_type(a, b)
     return promoted if promoted in (np.bool_, np.float16) else None
@@ -46,7 +56,12 @@ def matmul(
     a: object, b: object, out: PathLike, *, dtype: DTypeLike | None = None, **options: Unpack[MatmulOptions]
 ) -> Path: ...
 def matmul(
-    a: object, b: object, out: PathLike | None = None, *, dtype: DTypeLike | None = None, **options: Unpack[MatmulOptions]
+    a: object,
+    b: object,
+    out: PathLike | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    **options: Unpack[MatmulOptions],
 ) -> Any:
     """Returns `a @ b`, checked. Each operand is a matrix or a vector: an array, a frame, or the path of a file.
 
@@ -59,6 +74,7 @@ def matmul(
     require_known(options, MatmulOptions, "matmul")
     a, b = _operand(a, "a"), _operand(b, "b")
     narrow = _narrow_type(a, b) if dtype is None and out is None else None
+    a, b = _signed_beside(a, b), _signed_beside(b, a)
     with Loans() as loans:
         product = loans.output(out, "product")
         own = {

@@ -99,7 +99,7 @@ def _text_of(keyword: str, value: Any) -> str:
     if isinstance(value, list | tuple):
         return ",".join(map(str, value))
     if isinstance(value, os.PathLike) or keyword.endswith("_dir"):
-        return os.path.expanduser(value)  # noqa: PTH111
+        return str(os.path.expanduser(value))  # noqa: PTH111
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 

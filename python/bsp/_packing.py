@@ -9,7 +9,6 @@ from typing import Any
 PROTOCOL = 5
 # No pickle starts with this byte.
 _ARRAY_MARK = b"A"
-_WITHOUT_BUFFERS = frozenset([type(None), bool, int, float, complex, str, bytes])
 
 
 def is_array(value: object) -> bool:
@@ -18,10 +17,8 @@ def is_array(value: object) -> bool:
     return numpy is not None and type(value) in (numpy.ndarray, numpy.memmap) and not value.dtype.hasobject  # type: ignore[attr-defined]
 
 
-def pack(value: Any) -> bytes | tuple[bytes, Sequence[object]]:
-    """Returns a pickle, or a head and the buffers that go with it."""
-    if type(value) in _WITHOUT_BUFFERS:
-        return pickle.dumps(value, PROTOCOL)
+def pack(value: Any) -> tuple[bytes, Sequence[object]]:
+    """Returns a head, and the buffers that go with it."""
     if is_array(value):
         dtype = value.dtype
         description = pickle.dumps((dtype if dtype.kind == "V" else dtype.str, value.shape), PROTOCOL)
@@ -35,11 +32,11 @@ def pack(value: Any) -> bytes | tuple[bytes, Sequence[object]]:
         buffers.clear()
         PeerPickler(stream := io.BytesIO(), PROTOCOL, buffers.append).dump(value)
         head = stream.getvalue()
-    return (head, [buffer.raw() for buffer in buffers]) if buffers else head
+    return head, [buffer.raw() for buffer in buffers]
 
 
 def unpack(head: bytes, buffers: Sequence[Any]) -> object:
-    """Undoes pack() for an object that has buffers."""
+    """Undoes pack()."""
     if not head.startswith(_ARRAY_MARK):
         return pickle.loads(head, buffers=buffers)
     import numpy as np

@@ -145,7 +145,7 @@ class Peer(Collectives):
         return folds if isinstance(channel, KeyedChannel) else folds[0][1] if folds else None
 
     def stream(self, channel: SortedChannel | KeyedChannel) -> Iterator[tuple[Any, Any]]:
-        """Yields what messages() would return, but within the budget of memory. It takes the messages from the inbox."""
+        """Yields what messages() would return, within the budget of memory. It takes the messages from the inbox."""
         if isinstance(channel, SortedChannel):
             return iter(self._session.sorted_messages(channel.name, True), None)
         if not isinstance(channel, KeyedChannel):

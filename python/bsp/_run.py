@@ -97,11 +97,15 @@ def _contents_of(output: Matrix | Lines | Records, word: str, loans: Loans) -> o
         return loans.array(word).view(dtype_named(type_name(output.dtype)))
     from bsp._files import read_records
 
-    keys, values = (column if isinstance(column, list) else column.tolist() for column in read_records(loans.path_of(word)))
+    keys, values = (
+        column if isinstance(column, list) else column.tolist() for column in read_records(loans.path_of(word))
+    )
     return values if isinstance(output, Lines) else [*zip(keys, values, strict=True)]
 
 
-def _plan(function: Any, arguments: tuple[object, ...], inputs: _Declared, outputs: _Declared, loans: Loans, checksum: str) -> bytes:
+def _plan(
+    function: Any, arguments: tuple[object, ...], inputs: _Declared, outputs: _Declared, loans: Loans, checksum: str
+) -> bytes:
     code, shared = _call.pickled(function, arguments, loans)
     arrays = [_native.Declaration(word, _native.Kind.matrix, [word]) for word in shared]
     search_path = [str(Path(folder).absolute()) for folder in sys.path]

@@ -13,12 +13,14 @@ namespace python {
 /// An object as bsp._packing has packed it. It refers to no Python object, so the runtime can handle it without the
 /// GIL.
 struct Parcel {
-  /// A pickle, or the description of an array.
+  /// The head is in the format of Python's marshal, which is quicker than pickle but carries only built-in types.
+  bool is_marshalled = false;
+  /// Otherwise it is a pickle, or the description of an array.
   std::string head;
   /// The memory of the arrays in the object.
   std::vector<bsp::Array<std::byte>> buffers;
 
-  auto fields() { return std::tie(head, buffers); }
+  auto fields() { return std::tie(is_marshalled, head, buffers); }
 };
 
 /// What the peers pass to Peer.report(), and under the empty name, what their function has returned.

@@ -88,6 +88,7 @@ def main() -> None:
     # These would hold one side to other kernels or fewer threads than it would choose for itself.
     for setting in ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"]:
         os.environ.pop(setting, None)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
     sys.path.insert(0, str(BUILD / "python"))
     os.environ["PYTHONPATH"] = sys.path[0]
     print(f"On {processor()}\n\n{Row.HEADER}")

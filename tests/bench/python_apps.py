@@ -1,4 +1,4 @@
-"""The same three loops for bsp and for mpi4py. `python_apps.py SYSTEM WORK [TRANSPORT]` prints the seconds of one step."""
+"""The same three loops for bsp and for mpi4py. `python_apps.py bsp|mpi WORK [shm]` prints the seconds of a step."""
 
 import sys
 import time

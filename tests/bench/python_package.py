@@ -13,7 +13,10 @@ from results import Figure, Row, shown
 
 
 def importing(_folder: Path, runs: int) -> Iterator[Figure]:
-    for statement, work in [("import bsp", "`import bsp`"), ("from bsp import *", "`from bsp import *`, which loads all")]:
+    for statement, work in [
+        ("import bsp", "`import bsp`"),
+        ("from bsp import *", "`from bsp import *`, which loads all"),
+    ]:
         code = f"import numpy, time; start = time.perf_counter()\n{statement}\nprint(time.perf_counter() - start)"
         yield Figure(f"{work}, after NumPy", shown(in_turns([printed(sys.executable, "-c", code)], 2 * runs)[0]))
 
@@ -53,24 +56,27 @@ def arrays(folder: Path, runs: int) -> Iterator[Row]:
 
 
 def empty_app(_folder: Path, runs: int) -> Iterator[Row]:
-    """The calls are timed inside a Python that has imported their package. That of mpirun is a whole command."""
-    timed = "import time\nif __name__ == '__main__':\n {}; start = time.perf_counter()\n {}\n print(time.perf_counter() - start)"
-    ours = timed.format("import bsp", "bsp.run(lambda peer: None, peers=2)")
-    dask = timed.format(
+    ours = "from bsp import run", "run(lambda peer: None, peers=2)"
+    command = whole_process(sys.executable, "-c", "; ".join(ours))
+    mpi = whole_process(*mpirun(), sys.executable, "-c", "from mpi4py import MPI")
+    yield Row("a script with an empty `bsp.run` on 2 peers", "`mpirun` with mpi4py", *alternate(command, mpi, runs))
+    dask = (
         "from distributed import Client, LocalCluster",
         "with LocalCluster(n_workers=2, dashboard_address=None) as cluster, Client(cluster) as client: client.run(int)",
     )
-    mpi = whole_process(*mpirun(), sys.executable, "-c", "from mpi4py import MPI")
-    timers = [printed(sys.executable, "-c", ours), mpi, printed(sys.executable, "-c", dask)]
-    own, with_mpi, with_dask = in_turns(timers, runs)
-    yield Row("the first empty `bsp.run`, on 2 peers", "`mpirun` with mpi4py", own, with_mpi)
-    yield Row("the same", "a Dask LocalCluster", own, with_dask)
+    timed = "import time\n{}\nstart = time.perf_counter()\n{}\nprint(time.perf_counter() - start)"
+    own, theirs = (printed(sys.executable, "-c", timed.format(*lines)) for lines in (ours, dask))
+    yield Row("the call alone, after the imports of both", "a Dask LocalCluster", *alternate(own, theirs, runs))
 
 
 def apps(_folder: Path, runs: int) -> Iterator[Row]:
     program = [sys.executable, HERE / "python_apps.py"]
     for work, beside, words in [
-        ('a superstep with a small dict for each of 2 peers, `transport="shm"`', "mpi4py's `alltoall`", ["object", "shm"]),
+        (
+            'a superstep with a small dict for each of 2 peers, `transport="shm"`',
+            "mpi4py's `alltoall`",
+            ["object", "shm"],
+        ),
         ("`all_reduce` of 64 MiB into `out`", "mpi4py's `Allreduce`", ["sum"]),
         ("a step of the heat equation, 4096 x 4096", "the same NumPy code on mpi4py", ["heat"]),
     ]:

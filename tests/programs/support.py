@@ -1,4 +1,5 @@
 import csv
+import importlib
 import json
 import os
 import subprocess
@@ -27,6 +28,12 @@ def run(command, *more, status=0, env=None, timeout=300, **options):
 needs_a_card = pytest.mark.skipif(
     "cuda has no usable GPU" in run("", BUILD / "bin/bsp", "devices").stdout, reason="there is no usable CUDA card"
 )
+
+
+def package():
+    """Returns the Python package, or skips the caller's tests if this build has none."""
+    pytest.importorskip("bsp._native", reason="the build has no Python package, which needs nanobind")
+    return importlib.import_module("bsp")
 
 
 def with_driver(**settings):

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from chaos import working_in
-from support import BUILD, run, until
+from support import BUILD, package, run, until
 
 CLUSTER = os.environ.get("BSP_CLUSTER")
 pytestmark = pytest.mark.skipif(not CLUSTER, reason="it needs the hosts of scripts/cluster-test, and root")
@@ -90,6 +90,37 @@ def whole_cluster():
     yield
     for node in ["node1", "node2", "node3"]:
         filter_packets(node, "")
+
+
+PYTHON_APP = """
+import os, pathlib, signal
+import numpy as np
+import bsp
+
+x = np.arange(300_000.0).reshape(-1, 3)
+
+def add_rows(peer):
+    total = np.zeros(3)
+    for number in peer.rounds(4, total=total):
+        if (peer.index, number) == (1, 2) and peer.config("die") and not pathlib.Path("died").exists():
+            pathlib.Path("died").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        total += peer.all_reduce(peer.split(x).sum(axis=0))
+    return peer.host, total.tolist()
+
+found = bsp.run(add_rows, checkpoint_dir="work", checkpoint_interval=1)
+assert found == [(f"node{number}", (4 * x.sum(axis=0)).tolist()) for number in (1, 2, 3)], found
+"""
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_a_python_script_runs_and_recovers(launcher):
+    package()
+    Path(f"{ODD}.py").write_text(PYTHON_APP)
+    restarts = launcher != "external"
+    with submitted(launcher, f"{ODD}.py", *(["-Ddie=1"] if restarts else [])) as job:
+        assert ("from the checkpoint of round 2" in finished(job)) == restarts
+    assert not Path("output").exists()
 
 
 @pytest.mark.parametrize("launcher", LAUNCHERS)

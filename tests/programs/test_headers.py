@@ -78,12 +78,13 @@ MAY_INCLUDE = {
     "<linalg>": PUBLIC | {"<kernels>"},
     "linalg": PUBLIC | {"<kernels>", "<linalg>"},
     "apps": PUBLIC | {"<bsp/graph>", "<kernels>", "<linalg>"},
+    "python": PUBLIC | {"<kernels>"},
 }
 ONLY_IN = {r"zmq|openssl": "bsp/transport/", r"cu[db]": "kernels/cuda/"}
 
 
 def sources():
-    for folder in ["apps", "bsp", "core", "io", "kernels", "linalg"]:
+    for folder in ["apps", "bsp", "core", "io", "kernels", "linalg", "python"]:
         for path in (ROOT / folder).rglob("*"):
             if path.suffix in {".cpp", ".hpp", ".cu", ".cuh"} and "templates" not in path.parts:
                 yield path
@@ -129,7 +130,7 @@ def test_the_libraries_above_the_runtime_and_the_apps_use_only_the_public_api():
     own_detail = "".join(path.read_text() for path in sources() if "graph" in part_of(path))
     own_names = set(re.findall(r"(?:class|struct|using|void) (\w+)", own_detail))
     for path in sources():
-        if part_of(path) in {"apps", "bsp/graph", "<bsp/graph>", "linalg", "<linalg>"}:
+        if part_of(path) in {"apps", "bsp/graph", "<bsp/graph>", "linalg", "<linalg>", "python"}:
             text = path.read_text()
             assert not re.search(r"bsp::detail|<bsp/detail/|\.(tag|storage)\(\)", text), path
             assert set(re.findall(r"detail::(\w+)", text)) <= (own_names if "graph" in part_of(path) else set()), path
