@@ -25,9 +25,9 @@ else()
 endif()
 bsp_add_suite(bsp SOURCES
   bsp/codec_test.cpp bsp/collectives_test.cpp bsp/config_test.cpp bsp/element_types_test.cpp bsp/faults_test.cpp
-  bsp/groups_test.cpp bsp/inputs_test.cpp bsp/keys_test.cpp bsp/lifecycle_test.cpp bsp/messages_test.cpp
-  bsp/outputs_test.cpp bsp/recovery_test.cpp bsp/security_test.cpp bsp/spilling_test.cpp bsp/start_test.cpp
-  bsp/testing_test.cpp bsp/transport_test.cpp
+  bsp/groups_test.cpp bsp/inputs_test.cpp bsp/keys_test.cpp bsp/lending_test.cpp bsp/lifecycle_test.cpp
+  bsp/messages_test.cpp bsp/outputs_test.cpp bsp/recovery_test.cpp bsp/security_test.cpp bsp/spilling_test.cpp
+  bsp/start_test.cpp bsp/testing_test.cpp bsp/transport_test.cpp
   LIBRARIES PkgConfig::zmq)
 bsp_add_suite(graph SOURCES bsp/graph_test.cpp LIBRARIES bsp::graph)
 

@@ -141,17 +141,20 @@ def test_a_terminal_shows_a_bar_and_a_job_ends_with_its_caller(ending):
             shown.extend(os.read(screen, 4096))
         return text in shown
 
+    def others():
+        return set(map(int, working_in(Path.cwd()))) - {os.getpid(), caller.pid}
+
     words = [sys.executable, "-c", "import signal; signal.signal(2, signal.default_int_handler)" + WAITING]
     with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=terminal, stderr=terminal) as caller:
         try:
             until(lambda: shows(b"[#######.......................]  25%"))
-            assert len(working_in(Path.cwd()).keys() - {os.getpid(), caller.pid}) == 3
+            assert len(others()) == 3
             caller.send_signal(ending)
             if ending == signal.SIGINT:
                 until(lambda: shows(b"\r\033[Kinterrupted"))
             else:
-                until(lambda: working_in(Path.cwd()).keys() <= {os.getpid()})
-            assert working_in(Path.cwd()).keys() <= {os.getpid(), caller.pid}
+                until(lambda: not others())
+            assert not others()
             assert [*Path().rglob("*")] == [Path("scratch")]
         finally:
             caller.kill()
