@@ -32,6 +32,7 @@ class DenseFile {
   const File* file_;
   std::optional<File> direct_;
   Mapping mapping_;
+  bool stores_to_mapping_ = false;
   /// Set for a result that stays in memory. Huge pages are quicker to take and to free, and for its reader to map.
   bool takes_huge_pages_ = false;
   /// Gives a file in memory its pages while the first values are still being computed.
