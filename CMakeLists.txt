@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(bsp VERSION 0.1.0 DESCRIPTION "A bulk-synchronous-parallel framework" LANGUAGES CXX)
+project(bsp VERSION 0.2.0 DESCRIPTION "A bulk-synchronous-parallel framework" LANGUAGES CXX)
 
 option(BSP_BUILD_APPS "Build the shipped apps" ${PROJECT_IS_TOP_LEVEL})
 option(BSP_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})

@@ -41,6 +41,10 @@ Option Option::positional() {
   return *this;
 }
 
+bool Options::has(std::string_view name) const {
+  return std::ranges::count(specs_, name, &detail::OptionSpec::name) != 0;
+}
+
 detail::OptionSpec& Options::add_spec(std::string_view names, std::string help) {
   const std::size_t comma = std::min(names.find(','), names.size());
   if (comma == 0 || names.starts_with('-') || (comma != names.size() && comma + 2 != names.size())) {

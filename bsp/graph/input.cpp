@@ -20,7 +20,7 @@ struct Tables {
   bool vertices = false;
 };
 
-constexpr Value<Tables> tables{"tables"};
+constexpr Value<Tables> tables{"bsp.graph.tables"};
 
 bool is_whole_weight(double weight) { return weight == std::trunc(weight) && std::abs(weight) <= 0x1p53; }
 
@@ -51,12 +51,16 @@ void GraphInput::add_to(Options& options) {
   options.add("vertices", vertices_, "a vertex on each line, for those that have no edge");
   options.add("undirected", undirected_, "each edge goes both ways");
   options.add("adjacency", adjacency_, "each line is a vertex and its neighbours, as is taken for a name in .adj");
-  options.add("edge-weights", weights_, "a column with the weight of each edge of a .npy file");
+}
+
+void GraphInput::add_unless_taken(Options& options) {
+  if (!options.has("edge-weights"))
+    options.add("edge-weights", weights_, "a column with the weight of each edge of a .npy file");
 }
 
 void GraphInput::prepare(Job& job) const {
   const Tables are{is_one_table(job, edges_), is_one_table(job, vertices_)};
-  job.share(tables, are);
+  job.share_afresh(tables, are);
   if (are.edges) {
     if (adjacency_) throw InputError(edges_.front(), "is not text, so it cannot hold adjacency lists");
     const io::Matrix edges = job.add_input(edge_table, edges_.front());

@@ -119,8 +119,8 @@ void Job::end_early() { in_prepare(*state_, "end_early").advance_to(Step::ended_
 
 void Job::finish_while_peers_exit() { in_prepare(*state_, "finish_while_peers_exit").plan().finish_while_peers_exit(); }
 
-void Job::share_bytes(const detail::Tag& tag, std::span<const std::byte> bytes) {
-  in_prepare(*state_, "share").plan().share(tag, bytes);
+void Job::share_bytes(const detail::Tag& tag, std::span<const std::byte> bytes, bool is_kept) {
+  in_prepare(*state_, "share").plan().share(tag, bytes, is_kept);
 }
 
 void Job::add_record_input(const detail::Tag& tag, const detail::RecordType* type, const Paths& paths) {

@@ -33,8 +33,10 @@ std::uint64_t JobPlan::memory_left(std::uint64_t budget) const {
   return std::max(budget - std::min(budget, spec_.input_memory), config::least_memory / 2);
 }
 
-void JobPlan::share(const detail::Tag& tag, std::span<const std::byte> bytes) {
-  wire::declare(spec_.values, tag, "value").bytes.assign(bytes.begin(), bytes.end());
+void JobPlan::share(const detail::Tag& tag, std::span<const std::byte> bytes, bool is_kept) {
+  wire::SharedValue& value = wire::declare(spec_.values, tag, "value");
+  value.bytes.assign(bytes.begin(), bytes.end());
+  value.is_kept = is_kept;
 }
 
 input::Inspector& JobPlan::inspector() {

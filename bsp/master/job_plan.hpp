@@ -58,7 +58,7 @@ class JobPlan {
   // Inputs and shared values. The calls that add an input throw InputError.
 
   [[nodiscard]] const Loans& loans() const { return loans_; }
-  void share(const detail::Tag& tag, std::span<const std::byte> bytes);
+  void share(const detail::Tag& tag, std::span<const std::byte> bytes, bool is_kept);
   void add_record_input(const detail::Tag& tag, const detail::RecordType* type, const Paths& paths);
   io::Matrix add_matrix_input(const detail::Tag& tag, const std::filesystem::path& path, Stored stored);
   /// Throws InputError if an input is no longer what it was when it was added.

@@ -18,7 +18,12 @@ Loans::Place Loans::for_other_hosts(const Place& place, const std::function<std:
   const io::File file = io::File::open(place.path);
   std::error_code has_no_name;
   const std::filesystem::path named = std::filesystem::canonical(place.path, has_no_name);
-  if (!has_no_name && !file.is_in_memory()) return {named, place.window};
+  if (!has_no_name && !file.is_in_memory()) {
+    // What the caller has written through a mapping may not have reached the file server yet.
+    if (::fdatasync(file.fd()) != 0 && errno != EINVAL && errno != EROFS)
+      io::throw_errno("cannot write " + named.string());
+    return {named, place.window};
+  }
 
   const std::filesystem::path path = std::filesystem::absolute(new_file());
   const io::Shape shape = place.window.shape;

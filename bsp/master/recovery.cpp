@@ -107,7 +107,9 @@ void Recovery::start_attempt() {
   if (!journal_ || std::exchange(identified_, true)) return;
   const wire::JobSpec& spec = plan_.spec();
   checkpoint::Identity identity{facts_, spec.threads, spec.memory};
-  for (const wire::SharedValue& value : spec.values) identity.shared_values[value.declared.name] = value.bytes;
+  for (const wire::SharedValue& value : spec.values) {
+    if (value.is_kept) identity.shared_values[value.declared.name] = value.bytes;
+  }
   store_->set_identity(identity);
 }
 

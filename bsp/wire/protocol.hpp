@@ -102,6 +102,8 @@ struct OutputSpec {
 struct SharedValue {
   Declared declared;
   std::vector<std::byte> bytes;
+  /// A resumed job takes it over. Only the master needs to know, so it is not encoded.
+  bool is_kept = true;
 
   auto fields() { return std::tie(declared, bytes); }
 };

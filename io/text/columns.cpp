@@ -12,7 +12,8 @@
 namespace bsp::io::delimited {
 namespace {
 
-/// An item is a name, or else a number or a range of numbers such as 3-5 or 3-, counted from 1.
+/// An item is a name, or else a number or a range of numbers such as 3-5 or 3-, counted from 1. An @ before a number
+/// keeps it from being taken for a name where the header has numbers.
 Range columns_of(std::string_view item, std::span<const Field> names, std::size_t width,
                  const std::filesystem::path& file) {
   const auto named = std::ranges::count(names, item, &Field::text);
@@ -21,7 +22,7 @@ Range columns_of(std::string_view item, std::span<const Field> names, std::size_
     const auto column = static_cast<std::size_t>(std::ranges::find(names, item, &Field::text) - names.begin());
     return {column, column + 1};
   }
-  std::string_view rest = item;
+  std::string_view rest = item.substr(item.starts_with('@') ? 1 : 0);
   std::size_t first = 0;
   take_number(rest, first);
   std::size_t last = first;

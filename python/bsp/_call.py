@@ -3,6 +3,7 @@
 import io
 import linecache
 import marshal
+import mmap
 import pickle
 import sys
 import types
@@ -10,15 +11,20 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
+from bsp import _native
 from bsp._loans import Loans
 from bsp._packing import PROTOCOL, is_array
-from bsp._pickler import is_defined_by_script
+from bsp._pickler import CallPickler, is_defined_by_script
 
 LEAST_SHARED_BYTES = 1 << 20
 # Each costs a descriptor in every process.
 _MOST_SHARED_ARRAYS = 64
+
+
+def _is_mapped(array: Any) -> bool:
+    while is_array(array):
+        array = array.base
+    return isinstance(array, mmap.mmap) or (isinstance(array, _native.Memory) and _native.is_memory_file(array))
 
 
 class _Findings:
@@ -28,7 +34,7 @@ class _Findings:
     """
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _Pickler(CallPickler):
     def __init__(self, stream: io.BytesIO, buffer_callback: Callable[[pickle.PickleBuffer], bool]) -> None:
         super().__init__(stream, PROTOCOL, buffer_callback)
         self._definitions: dict[str, object] = {}
@@ -45,6 +51,11 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             # NumPy would put a memmap, or an array with gaps, into the pickle itself.
             plain = sys.modules["numpy"].asarray(value)
             return (plain if plain.flags.forc else plain.copy()).__reduce_ex__(PROTOCOL)
+        if is_array(value) and _is_mapped(value):
+            # Writing to a copy would look as if it reached the file, or the caller.
+            copy = sys.modules["numpy"].array(value)
+            copy.flags.writeable = False
+            return copy.__reduce_ex__(PROTOCOL)
         if is_defined_by_script(value):
             self._definitions[value.__qualname__] = value
         return super().reducer_override(value)
@@ -59,7 +70,7 @@ def pickled(function: Callable[..., object], arguments: tuple[object, ...], loan
             return True
         import numpy as np
 
-        shared.append(loans.matrix(np.frombuffer(buffer.raw(), np.uint8)[None], f"argument {len(shared)}"))
+        shared.append(loans.matrix(np.frombuffer(buffer.raw(), np.uint8)[None], f"<argument {len(shared)}>"))
         return False
 
     stream = io.BytesIO()

@@ -27,7 +27,7 @@ class KeyedChannel:
 
     def __init__(self, name: str, fold: Fold = "sum") -> None:
         self.name = name
-        self.fold = resolved(fold)[1]
+        _, self.fold, self.prepare = resolved(fold)
 
 
 class CombinedChannel:
@@ -35,7 +35,7 @@ class CombinedChannel:
 
     def __init__(self, name: str, fold: Fold = "sum") -> None:
         self.name = name
-        self.fold = resolved(fold)[1]
+        _, self.fold, self.prepare = resolved(fold)
 
 
 Channel: TypeAlias = str | SortedChannel | KeyedChannel | CombinedChannel

@@ -4,31 +4,30 @@ A pickle would not do. It differs from one run of a script to the next, and it n
 holding its code.
 """
 
+import dis
 import hashlib
 import pickle
 import sys
-import sysconfig
 import types
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
-from typing import Any
-
-import cloudpickle
+from typing import Any, ParamSpec, TypeVar, TypeVarTuple
 
 from bsp._packing import PROTOCOL, is_array
+from bsp._pickler import CallPickler
+from bsp._user_code import checksum_of_modules
 
-_INSTALLED = [Path(__file__).parent, *(Path(sysconfig.get_path(name)) for name in ["stdlib", "purelib", "platlib"])]
 _CLASS_BOOKKEEPING = {"__dict__", "__weakref__", "__doc__", "__firstlineno__", "__slotnames__", "_abc_impl"}
-_CLASS_BOOKKEEPING |= {"__dataclass_fields__", "__dataclass_params__", "__annotations__", "__annotations_cache__"}
+_CLASS_BOOKKEEPING |= {"__dataclass_fields__", "__dataclass_params__"}
+_CLASS_BOOKKEEPING |= {"__annotations__", "__annotations_cache__", "__annotate_func__"}
 
 
-def _is_users(module_name: str | None) -> bool:
-    module = sys.modules.get(module_name or "")
-    if module_name == "__main__" or module is None:
-        return True
-    file = getattr(module, "__file__", None)
-    return file is not None and "site-packages" not in file and not any(map(Path(file).is_relative_to, _INSTALLED))
+def _is_imported(definition: Any) -> bool:
+    """Tells a class or a function that the peers get from its module, and not from the pickle."""
+    found = None if definition.__module__ == "__main__" else sys.modules.get(definition.__module__)
+    for name in definition.__qualname__.split("."):
+        found = getattr(found, name, None)
+    return found is definition
 
 
 def _codes(code: types.CodeType) -> Iterator[types.CodeType]:
@@ -38,14 +37,20 @@ def _codes(code: types.CodeType) -> Iterator[types.CodeType]:
             yield from _codes(constant)
 
 
-def _parts_of_function(function: types.FunctionType) -> object:
-    used = {name for code in _codes(function.__code__) for name in code.co_names} & function.__globals__.keys()
-    cells = []
+def _parts_of_class(kind: type) -> list[object]:
+    return [kind.__bases__, *sorted(member for member in vars(kind).items() if member[0] not in _CLASS_BOOKKEEPING)]
+
+
+def _parts_of_function(function: types.FunctionType) -> list[object]:
+    names = {name for code in _codes(function.__code__) for name in code.co_names}
+    parts: list[object] = [function.__code__, function.__defaults__, function.__kwdefaults__, vars(function)]
     for cell in function.__closure__ or ():
         with suppress(ValueError):
-            cells.append(cell.cell_contents)
-    variables = {name: function.__globals__[name] for name in sorted(used) if not name.startswith("__")}
-    return function.__code__, function.__defaults__, function.__kwdefaults__, cells, variables
+            parts.append(cell.cell_contents)
+    parts += [
+        (name, function.__globals__[name]) for name in sorted(names & function.__globals__.keys()) if name != "__file__"
+    ]
+    return [*parts, sys.argv[1:]] if "argv" in names else parts
 
 
 class _Digest:
@@ -58,27 +63,51 @@ class _Digest:
         self.hash.update(data.raw() if isinstance(data, pickle.PickleBuffer) else data)
 
 
-class _Summariser(cloudpickle.Pickler):  # type: ignore[misc]
-    """Writes the user's functions, classes and modules as their checksums, without file names and line numbers."""
+class _Survey:
+    """What one checksum has met so far."""
 
-    def __init__(self, digest: _Digest, seen: dict[int, tuple[object, str]]) -> None:
+    def __init__(self) -> None:
+        self.modules: set[str] = set()
+        self._definitions: dict[int, tuple[object, str]] = {}
+
+    def checksum(self, value: object) -> str:
+        digest = _Digest()
+        _Summariser(digest, self).dump(value)
+        return digest.hash.hexdigest()[:16]
+
+    def checksum_of_definition(self, value: type | types.FunctionType) -> str:
+        if id(value) not in self._definitions:
+            self._definitions[id(value)] = value, value.__qualname__  # It may refer to itself.
+            parts = _parts_of_class(value) if isinstance(value, type) else _parts_of_function(value)
+            self._definitions[id(value)] = value, self.checksum([value.__qualname__, *parts])
+        return self._definitions[id(value)][1]
+
+
+class _Summariser(CallPickler):
+    """Writes code without its file name and its line numbers, and notes each module that the peers will import."""
+
+    def __init__(self, digest: _Digest, survey: _Survey) -> None:
         super().__init__(digest, PROTOCOL)
-        self._seen = seen
+        self._survey = survey
 
-    def persistent_id(self, value: Any) -> object:
+    def persistent_id(self, value: Any) -> bytes | None:
         if type(value) is str:
             return value.encode(errors="surrogatepass")  # Whether two equal strings are one object is chance.
         if isinstance(value, set | frozenset):
-            return str(sorted(_checksum(item, self._seen) for item in value)).encode()
+            return str(sorted(map(self._survey.checksum, value))).encode()
+        if isinstance(value, TypeVar | ParamSpec | TypeVarTuple):
+            return value.__name__.encode()
         if isinstance(value, types.CodeType):
-            return _checksum((value.co_code, value.co_consts, value.co_names), self._seen).encode()
-        if isinstance(value, types.ModuleType) and _is_users(value.__name__) and hasattr(value, "__file__"):
-            return hashlib.sha256(Path(str(value.__file__)).read_bytes()).digest()
-        if isinstance(value, type | types.FunctionType) and _is_users(value.__module__):
-            if id(value) not in self._seen:
-                self._seen[id(value)] = value, value.__qualname__  # It may refer to itself.
-                self._seen[id(value)] = value, self._checksum_of_definition(value)
-            return self._seen[id(value)][1].encode()
+            self._survey.modules |= {
+                step.argval for step in dis.get_instructions(value) if step.opname == "IMPORT_NAME"
+            }
+            return self._survey.checksum((value.co_code, value.co_consts, value.co_names)).encode()
+        if isinstance(value, types.ModuleType):
+            self._survey.modules.add(value.__name__)
+        elif callable(value) and isinstance(module := getattr(value, "__module__", None), str):
+            self._survey.modules.add(module)
+        if isinstance(value, type | types.FunctionType) and value.__module__ != "builtins" and not _is_imported(value):
+            return self._survey.checksum_of_definition(value).encode()
         return None
 
     def reducer_override(self, value: Any) -> Any:
@@ -86,27 +115,8 @@ class _Summariser(cloudpickle.Pickler):  # type: ignore[misc]
             return sys.modules["numpy"].asarray(value).__reduce_ex__(PROTOCOL)
         return super().reducer_override(value)
 
-    def _checksum_of_definition(self, value: Any) -> str:
-        if isinstance(value, type):
-            members = sorted((name, member) for name, member in vars(value).items() if name not in _CLASS_BOOKKEEPING)
-            parts = [value.__bases__, *members]
-        else:
-            code, defaults, keyword_defaults, cells, variables = _parts_of_function(value)  # type: ignore[misc]
-            parts = [code, defaults, keyword_defaults, *cells, *variables.items()]  # type: ignore[has-type]
-        sums = [value.__qualname__]
-        for part in parts:
-            # An imported function may use what cannot be pickled, such as a lock, since it is never sent.
-            with suppress(TypeError, pickle.PicklingError):
-                sums.append(_checksum(part, self._seen))
-        return _checksum(sums, self._seen)
-
-
-def _checksum(value: object, seen: dict[int, tuple[object, str]]) -> str:
-    digest = _Digest()
-    _Summariser(digest, seen).dump(value)
-    return digest.hash.hexdigest()[:16]
-
 
 def checksum(value: object) -> str:
     """Changes if the user's code or data in `value` changes. Installed packages count only by their names."""
-    return _checksum(value, {})
+    survey = _Survey()
+    return survey.checksum([survey.checksum(value), checksum_of_modules(survey.modules)])

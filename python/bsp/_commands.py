@@ -55,7 +55,9 @@ def _run_main(script: types.ModuleType) -> None:
     import bsp
 
     main = getattr(script, "main", None)
-    if not callable(main) or not inspect.signature(main).parameters:
+    if not callable(main) or [*inspect.signature(main).parameters][:1] != ["peer"]:
+        if "multiprocessing" in sys.modules:
+            return  # Its jobs may have run in other processes.
         _refuse(f"{script.__file__} has started no job, and has no function main(peer)")
     for index, result in enumerate(bsp.run(main, config={"bsp.job.name": Path(str(script.__file__)).stem})):
         if result is not None:
@@ -64,12 +66,18 @@ def _run_main(script: types.ModuleType) -> None:
 
 def submit_script() -> None:
     """Runs the script that sys.argv names, and gives its jobs the flags that follow it."""
+    import argparse
+
     from bsp import InputError, JobError, _job
 
     script, *words = sys.argv[1:]
     end = words.index("--") if "--" in words else len(words)
     _require_job_flags(words[:end])
-    _job.submitted_flags[:] = words[:end]
+    parser = argparse.ArgumentParser(allow_abbrev=False, add_help=False, argument_default=argparse.SUPPRESS)
+    for flag in ["--checkpoint-dir", "--backend", "--device"]:
+        parser.add_argument(flag)
+    own, _job.submitted_flags[:] = parser.parse_known_args(words[:end])
+    _job.submitted_keywords.update(vars(own))
     sys.argv[:] = [script, *words[end + 1 :]]
     try:
         module = _execute(Path(script))

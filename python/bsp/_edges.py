@@ -1,15 +1,16 @@
 """The forms in which a graph job takes its edges, other than a path."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bsp._arrays import array_of, empty, is_frame, is_sparse
+from bsp._arrays import array_of, empty, is_sparse
 from bsp._errors import InputError
-from bsp._frames import values_of
+from bsp._tables import column_of, columns_by_role, named_columns
 
-_END_LABELS = [("source", "target"), ("src", "dst"), ("from", "to")]
+_MIXED_IDS = "the ids of the vertices must be all text or all numbers, and none may be missing"
 
 
 class Edges:
@@ -21,23 +22,27 @@ class Edges:
 
     def __init__(self, graph: Any, vertices: Any, needs_weights: bool) -> None:
         self.weights: NDArray[Any] | None = None
-        self.vertices = None if vertices is None else _column_of(vertices, "vertices")
+        self.vertices = None if vertices is None else column_of(vertices, "vertices")
         self.names: NDArray[Any] | None = None
         self.ends: NDArray[Any]
         if is_sparse(graph):
             sources, targets = self._take_sparse(graph)
-        elif is_frame(graph) and graph.ndim == 2:
-            sources, targets = self._take_frame(graph, needs_weights)
+        elif (columns := named_columns(graph)) is not None:
+            found = columns_by_role(columns, needs_weights)
+            sources, targets = found["source"](), found["target"]()
+            self._take_weights(found["weight"]() if "weight" in found else None, needs_weights)
         else:
             table = self._table_of(graph)
             if table.shape[1] not in (2, 3) or (_are_numbers(table) and _are_numbers(self.vertices)):
                 self.ends = table  # The job judges its shape.
                 return
             sources, targets = table[:, 0], table[:, 1]
-            self.weights = _weights_of(table[:, 2]) if table.shape[1] == 3 else None
+            self._take_weights(table[:, 2] if table.shape[1] == 3 else None, needs_weights)
         self._take_ends(sources, targets)
 
     def number_of(self, vertex: Any) -> Any:
+        if vertex is None or np.ndim(vertex) != 0:
+            raise InputError(f"the source must be one vertex, and not {vertex!r}")
         if self.names is None:
             return vertex
         if not (found := np.flatnonzero(self.names.astype(object) == vertex)).size:
@@ -48,6 +53,8 @@ class Edges:
     def _table_of(graph: Any) -> NDArray[Any]:
         if hasattr(graph, "edges") and hasattr(graph, "nodes"):
             raise TypeError("give the edges of this graph, as networkx.to_pandas_edgelist() makes them")
+        if isinstance(graph, Iterator | set | frozenset):
+            graph = [*graph]
         if isinstance(graph, list) and len(graph) == 3 and all(map(_may_be_row_of_adjacency_matrix, graph)):
             table = np.array(graph)  # The job tells the two apart, or says that it cannot.
         elif isinstance(graph, list | tuple):
@@ -55,6 +62,8 @@ class Edges:
             table = np.array(graph, dtype=object).reshape(len(graph), -1) if graph else np.empty((0, 2), np.int64)
         else:
             table = array_of(graph, "edges")
+        if table.dtype == np.bool_:
+            raise InputError("the edges are booleans; an adjacency matrix must be sparse")
         if table.ndim != 2 or (table.dtype.kind == "O" and table.shape[1] not in (2, 3)):
             raise InputError("edges need a source, a target and perhaps a weight in each row")
         return table
@@ -62,6 +71,9 @@ class Edges:
     def _take_sparse(self, graph: Any) -> tuple[NDArray[Any], NDArray[Any]]:
         if graph.ndim != 2 or graph.shape[0] != graph.shape[1] or self.vertices is not None:
             raise InputError(f"an adjacency matrix is square and has all vertices, but its shape is {graph.shape}")
+        if graph.format == "bsr":
+            graph = graph.tocsr()
+            graph.eliminate_zeros()  # They only fill up its blocks.
         entries = graph.tocoo(copy=False)
         if not getattr(graph, "has_canonical_format", True):
             entries = entries.tocsr().tocoo(copy=False)  # SciPy adds up the entries of one place.
@@ -69,22 +81,13 @@ class Edges:
         self.weights = None if np.all(entries.data == 1) else entries.data
         return entries.row, entries.col
 
-    def _take_frame(self, frame: Any, needs_weights: bool) -> tuple[NDArray[Any], NDArray[Any]]:
-        labels = [str(label).strip().lower() for label in frame.columns]
-        named = [[labels.index(end) for end in ends] for ends in _END_LABELS if set(ends) <= set(labels)]
-        weighted = [place for place, label in enumerate(labels) if label in ("weight", "weights")]
-        unnamed = [place for place in range(len(labels)) if place not in weighted]
-        ends = named[0] if named else unnamed[:2]
-        others = weighted or [place for place in unnamed if place not in ends]
-        if len(ends) < 2 or (not named and len(labels) > 3) or (needs_weights and len(others) > 1):
-            raise InputError(f"name the columns of the edges source, target and weight; they are {[*frame.columns]}")
-
-        def column(place: int) -> NDArray[Any]:
-            return values_of(frame.iloc[:, place], f"column {frame.columns[place]!r} of the edges")
-
-        if weighted or (others and needs_weights):
-            self.weights = _weights_of(column(others[0]))
-        return column(ends[0]), column(ends[1])
+    def _take_weights(self, column: NDArray[Any] | None, needs_weights: bool) -> None:
+        """A job that needs no weights is still given numbers, so that it can say that it ignores them."""
+        try:
+            self.weights = None if column is None else column if column.dtype.kind in "biuf" else _parsed(column)
+        except (TypeError, ValueError) as error:
+            if needs_weights:
+                raise InputError(f"the weights of the edges must be numbers: {error}") from None
 
     def _take_ends(self, sources: NDArray[Any], targets: NDArray[Any]) -> None:
         columns = [_narrowed(ids) for ids in (sources, targets, *([] if self.vertices is None else [self.vertices]))]
@@ -104,13 +107,6 @@ def _may_be_row_of_adjacency_matrix(row: object) -> bool:
     )
 
 
-def _column_of(ids: Any, name: str) -> NDArray[Any]:
-    column = values_of(ids, name) if is_frame(ids) and ids.ndim == 1 else array_of(ids, name)
-    if column.ndim != 1:
-        raise InputError(f"{name} must be a list or an array of one dimension")
-    return column
-
-
 def _are_numbers(ids: NDArray[Any] | None) -> bool:
     """Tells ids that a job can take as they are, or whose faults it will name."""
     if ids is None or ids.dtype.kind in "uf":
@@ -125,6 +121,10 @@ def _narrowed(ids: NDArray[Any]) -> NDArray[Any]:
     if ids.dtype.kind == "O" and all(isinstance(name, int | np.integer) for name in ids):
         exact = np.array(ids.tolist())
         return exact if exact.dtype.kind in "iu" else ids
+    if ids.dtype.kind == "O" and not all(isinstance(name, str | bytes) for name in ids):
+        if not all(isinstance(name, int | float | np.integer | np.floating) for name in ids):
+            raise InputError(_MIXED_IDS)
+        ids = ids.astype(np.float64)
     if ids.dtype.kind != "f":
         return ids
     if not np.all((ids == np.round(ids)) & (np.abs(ids) < 2.0 ** (np.finfo(ids.dtype).nmant + 1))):
@@ -138,15 +138,8 @@ def _numbered(columns: list[NDArray[Any]]) -> tuple[NDArray[Any], list[NDArray[A
     try:
         names, numbers = np.unique(np.concatenate(filled, dtype=None if is_one_kind else object), return_inverse=True)
     except TypeError:
-        raise InputError("the ids of the vertices must be all text or all numbers, and none may be missing") from None
+        raise InputError(_MIXED_IDS) from None
     return names, np.split(numbers, np.cumsum([len(ids) for ids in columns])[:-1])
-
-
-def _weights_of(column: NDArray[Any]) -> NDArray[Any]:
-    try:
-        return column if column.dtype.kind in "biuf" else _parsed(column)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"the weights of the edges must be numbers: {error}") from None
 
 
 def _parsed(column: NDArray[Any]) -> NDArray[np.float64]:

@@ -1,3 +1,7 @@
+import sys
+import warnings
+
+
 class InputError(ValueError):
     """A file, an array or a keyword cannot be used. The text names it and gives the cause."""
 
@@ -30,3 +34,11 @@ class JobWarning(UserWarning):
     """A job has a result, but there is something that you should know about it."""
 
     __module__ = "bsp"
+
+
+def warn(text: str) -> None:
+    """Gives a JobWarning, and blames the line that called into this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_globals.get("__package__") == "bsp":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(text, JobWarning, stacklevel=level)

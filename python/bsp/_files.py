@@ -32,8 +32,9 @@ def read(
     verify: bool = True,
     quiet: bool = False,
 ) -> NDArray[Any]:
-    """Returns the matrix in a file of any format, or in a directory of parts, as a read-only array of its own dtype.
+    """Returns the matrix in a file of any format, or in a directory of parts, as a read-only array.
 
+    It has the file's dtype, except that booleans come as uint8.
     `.npy` and `.rows` files are mapped, and others are decoded. A job reads the array where it lies in both cases.
     `verify=False` spares the pass over a `.rows` file that checks it for damage.
 

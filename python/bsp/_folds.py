@@ -3,7 +3,7 @@
 import operator
 import sys
 from collections.abc import Callable
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 Function: TypeAlias = Callable[[Any, Any], Any]
 Fold: TypeAlias = Literal["sum", "min", "max"] | Callable[..., Any]
@@ -17,17 +17,32 @@ def _has_arrays(left: object, right: object) -> bool:
     shapes = [value.shape for value in (left, right) if isinstance(value, numpy.ndarray)]
     if len(shapes) == 2 and shapes[0] != shapes[1] and all(shapes):
         raise ValueError(f"cannot fold arrays of the shapes {shapes[0]} and {shapes[1]}")
-    return bool(shapes)
+    return any(getattr(value, "ndim", 0) for value in (left, right)) or bool(shapes)
 
 
-def counted(value: Any) -> Any:
-    """NumPy adds booleans with `or`, but their sum should count them."""
+def _counted(value: Any) -> Any:
+    """NumPy and pandas add booleans with `or`, but their sum should count them."""
+    if hasattr(value, "select_dtypes"):
+        return value.astype(dict.fromkeys(value.select_dtypes(bool).columns, "int64"))
     return value.astype("int64") if getattr(getattr(value, "dtype", None), "kind", "") == "b" else value
+
+
+def _unchanged(value: Any) -> Any:
+    return value
+
+
+def _for_numpy(value: Any) -> Any:
+    """NumPy's functions take a list for an array."""
+    return sys.modules["numpy"].asarray(value) if isinstance(value, list | tuple) else value
+
+
+def _counted_for_numpy(value: Any) -> Any:
+    return _counted(_for_numpy(value))
 
 
 def _add(left: Any, right: Any) -> Any:
     _has_arrays(left, right)
-    return counted(left) + counted(right)
+    return left + right
 
 
 def _least(left: Any, right: Any) -> Any:
@@ -51,19 +66,29 @@ _NUMPY_FOLDS = {
 }
 
 
-def resolved(fold: Fold) -> tuple[str, Function]:
-    """Returns the name by which the peers compare their folds, and the function of two values."""
-    if isinstance(fold, str):
-        if fold not in BUILT_IN:
-            raise ValueError(f'a fold is "sum", "min", "max" or a function of two values, and not {fold!r}')
-        return fold, BUILT_IN[fold]
+class Resolved(NamedTuple):
+    name: str
+    """The peers compare their folds by it."""
+    function: Function
+    prepare: Callable[[Any], Any]
+    """Each value passes through it before it is folded, even if it is the only one."""
+
+
+_BY_NAME = {name: Resolved(name, BUILT_IN[name], _counted if name == "sum" else _unchanged) for name in BUILT_IN}
+
+
+def resolved(fold: Fold) -> Resolved:
+    if isinstance(fold, str) and fold in _BY_NAME:
+        return _BY_NAME[fold]
     if not callable(fold):
-        raise TypeError(f'a fold is "sum", "min", "max" or a function of two values, and not {fold!r}')
+        kind = ValueError if isinstance(fold, str) else TypeError
+        raise kind(f'a fold is "sum", "min", "max" or a function of two values, and not {fold!r}')
     # Some of these would take their second argument for a start or an axis.
     name = getattr(fold, "__name__", type(fold).__name__)
     if name in _NUMPY_FOLDS and getattr(sys.modules.get("numpy"), name, None) is fold:
-        return _NUMPY_FOLDS[name], BUILT_IN[_NUMPY_FOLDS[name]]
+        meaning = _NUMPY_FOLDS[name]
+        return _BY_NAME[meaning]._replace(prepare=_counted_for_numpy if meaning == "sum" else _for_numpy)
     for known, meaning in _PYTHON_FOLDS:
         if fold is known:
-            return meaning, BUILT_IN[meaning]
-    return f"{name}()", fold
+            return _BY_NAME[meaning]
+    return Resolved(f"{name}()", fold, _unchanged)

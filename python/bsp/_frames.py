@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bsp._arrays import empty, matrix_of
-from bsp._errors import InputError
+from bsp._errors import InputError, warn
 
 _BLOCK_BYTES = 2 << 20
 
@@ -45,6 +45,10 @@ def matrix_of_frame(frame: Any, name: str) -> NDArray[Any]:
         return matrix_of(_stacked(values_of(frame, name), name) if holds_vectors else _numbers_of(frame, name), name)
     columns = [_numbers_of(column, f"column {label!r} of {name}") for label, column in frame.items()]
     matrix = empty(frame.shape, np.result_type(*{column.dtype for column in columns} or {np.dtype(float)}))
+    for label, column in zip(frame.columns, columns, strict=True):
+        is_rounded = column.dtype.kind in "iu" and matrix.dtype.kind == "f" and column.size
+        if is_rounded and max(int(column.max()), -int(column.min())) > 2**53:
+            warn(f"column {label!r} of {name} holds integers past 2**53, which are rounded to join the other columns")
     # Each column is spread over a block of rows that stays in the cache.
     height = max(1024, _BLOCK_BYTES // max(1, matrix[:1].nbytes))
     for top in range(0, len(matrix), height):

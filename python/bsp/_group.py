@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import functools
+import operator
 import sys
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
+from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex, TypeVar, overload
 
 from bsp import _folds
 from bsp._folds import Fold
@@ -44,6 +45,14 @@ def _fold_or_compare(function: _folds.Function, left: object, right: object) -> 
 _WITH_OUTLINES = {name: functools.partial(_fold_or_compare, function) for name, function in _folds.BUILT_IN.items()}
 
 
+def _items_of(values: Iterable[T]) -> list[T]:
+    if isinstance(values, Mapping | Set) or hasattr(values, "columns"):
+        raise TypeError(
+            f"the values must be a sequence, with an item for each place, and not a {type(values).__name__}"
+        )
+    return [*values]
+
+
 def _owned(total: Any) -> Any:
     """The result of a fold belongs to its member, so an array is made writable."""
     return total.copy() if is_array(total) else total
@@ -53,7 +62,7 @@ class Collectives:
     """The collectives of a Group. A Peer has them too, for the group of all peers.
 
     Every member must make the same call, with the same `root` and `fold`, and each call blocks until all have made it.
-    A value is an array or any object that can be pickled. Arrays that come from a member are read-only, and the result
+    A value is an array or any object that can be pickled. Arrays from a member arrive as messages do, and the result
     of a fold is a new array.
 
     A fold is "sum", "min", "max" or a function of two values, which must be associative. The first three work on arrays
@@ -93,11 +102,13 @@ class Collectives:
 
     def scatter(self, values: Iterable[Any] | None = None, root: int = 0) -> Any:
         """Returns `values[index]` of member `root`, which must give one value for each member."""
-        return self._session.scatter(self._number, [] if values is None or self.index != root else [*values], root)
+        return self._session.scatter(
+            self._number, [] if values is None or self.index != root else _items_of(values), root
+        )
 
     def all_to_all(self, values: Iterable[T]) -> list[T]:
         """Sends `values[m]` to member m, and returns what each member sent to this one, in order."""
-        return self._session.all_to_all(self._number, [*values], 0)
+        return self._session.all_to_all(self._number, _items_of(values), 0)
 
     def reduce(self, value: Any, fold: Fold = "sum", root: int = 0) -> Any:
         """Returns the fold of every member's `value` at `root`, and None at the others."""
@@ -124,10 +135,11 @@ class Collectives:
 
     def reduce_scatter(self, values: Any, fold: Fold = "sum") -> Any:
         """Folds each item of a list, or each row of an array, over all members, and returns this member's part."""
-        name, function = _folds.resolved(fold)
+        name, function, prepare = _folds.resolved(fold)
         if not is_array(values):
-            return [*map(_owned, self._session.reduce_scatter(self._number, [*values], name, function))]
-        rows = self._term(values, fold)[0]
+            terms = [*map(prepare, _items_of(values))]
+            return [*map(_owned, self._session.reduce_scatter(self._number, terms, name, function))]
+        rows = prepare(values)
         parts = [self._part(rows, member) for member in range(self.count)]
         return _owned(self._session.reduce_scatter(self._number, parts, name, function)[0])
 
@@ -141,8 +153,8 @@ class Collectives:
 
     @staticmethod
     def _term(value: object, fold: Fold) -> tuple[Any, str, _folds.Function]:
-        name, function = _folds.resolved(fold)
-        return _folds.counted(value) if name == "sum" else value, name, function
+        name, function, prepare = _folds.resolved(fold)
+        return prepare(value), name, function
 
     def _all_reduce_entries(self, value: NDArray[Any], fold: str, out: NDArray[Any] | None) -> NDArray[Any]:
         numpy = sys.modules["numpy"]
@@ -155,7 +167,7 @@ class Collectives:
 
     def _part(self, whole: Any, member: int) -> Any:
         items = range(whole) if hasattr(whole, "__index__") and not getattr(whole, "ndim", 0) else whole
-        least, longer = divmod(len(items), self.count)
+        least, longer = divmod(items.shape[0] if hasattr(items, "shape") else len(items), self.count)
         start = member * least + min(member, longer)
         return items[start : start + least + (member < longer)]
 
@@ -189,12 +201,13 @@ class Group(Collectives):
 
     def split(self, colour: int, key: int = 0, label: str = "") -> Group:
         """A collective that returns the group of the members that gave the same `colour`, numbered by `key`."""
-        return Group(self._session, self._session.split(self._number, colour, key, label))
+        number = self._session.split(self._number, operator.index(colour), operator.index(key), label)
+        return Group(self._session, number)
 
     @overload
-    def part(self, whole: int) -> range: ...
+    def part(self, whole: Sliceable) -> Sliceable: ...  # type: ignore[overload-overlap]
     @overload
-    def part(self, whole: Sliceable) -> Sliceable: ...
+    def part(self, whole: SupportsIndex) -> range: ...
     def part(self, whole: Any) -> Any:
         """Returns this member's slice of a sequence or an array, or of `range(whole)` for a number."""
         return self._part(whole, self.index)

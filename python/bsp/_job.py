@@ -2,14 +2,13 @@
 
 import re
 import sys
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from bsp import _display, _native
-from bsp._errors import InputError, JobError, JobWarning
+from bsp._errors import InputError, JobError, warn
 from bsp._loans import Loans
 from bsp._options import flags_for
 
@@ -24,15 +23,27 @@ _WARNING_OF_PEER = re.compile(r"\[peer \d+\] (.*?: |)warning: (.*)\n")
 
 submitted_flags: list[str] = []
 """What `bsp-submit SCRIPT` adds to every job of the script, where it overrules the keywords."""
+submitted_keywords: dict[str, str] = {}
+"""Those of its flags that cannot go to every job as they are."""
 jobs_started = 0
 
+_USES_DEVICE = re.compile("matmul|knn|kmeans|gram|pca|cg|python")
 
-def warn(text: str) -> None:
-    """Blames the line that called into this package."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back is not None and Path(frame.f_code.co_filename).parent == PACKAGE:
-        frame, level = frame.f_back, level + 1
-    warnings.warn(text, JobWarning, stacklevel=level)
+
+def keeps_work(keywords: Mapping[str, Any]) -> bool:
+    return bool(keywords.get("checkpoint_dir") or submitted_keywords.get("checkpoint_dir"))
+
+
+def _submitted_for(app: str) -> dict[str, str]:
+    """Each job after the first has a folder of its own, so that a rerun of the script finds the work of each."""
+    keywords = dict(submitted_keywords)
+    if "checkpoint_dir" in keywords and jobs_started > 0:
+        keywords["checkpoint_dir"] += f"/job-{jobs_started + 1}"
+    return (
+        keywords
+        if _USES_DEVICE.search(app)
+        else {name: keywords[name] for name in keywords.keys() - {"backend", "device"}}
+    )
 
 
 class _Lines:
@@ -96,7 +107,7 @@ def run_job(
 ) -> _native.JobResult:
     """Runs a shipped app, or with a `plan` the master of a Python app. Whatever interrupts it also ends the job."""
     global jobs_started
-    options = dict(keywords)
+    options = {**keywords, **_submitted_for(app)}
     quiet = options.get("quiet")
     if not plan and quiet is None:
         options["quiet"] = True
@@ -121,4 +132,6 @@ def run_job(
     message, peer, superstep, traceback = result.failure
     if result.status == _BAD_INPUT:
         raise InputError(re.sub(r"^--(neighbours|clusters|count):", "k:", message))
+    if plan and "SIGSEGV" in message:
+        message += "; if a library writes to an array that is read-only, give it a copy"
     raise JobError(message, peer, superstep, traceback or None)

@@ -1,7 +1,8 @@
 """The shipped jobs on the rows of a matrix. docs/linalg.md has their methods, their checks and their limits."""
 
+import operator
 from pathlib import Path
-from typing import Any, Literal, Unpack, overload
+from typing import Any, Literal, SupportsIndex, Unpack, overload
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -35,7 +36,7 @@ def result_type(dtype: DTypeLike | None) -> str:
 
 def knn(
     x: object,
-    k: int,
+    k: SupportsIndex,
     queries: object = None,
     *,
     metric: Literal["l2", "cosine", "dot"] = "l2",
@@ -61,13 +62,17 @@ def knn(
             "input": loans.matrix(base, "x"),
             "queries": None if asked is None else loans.matrix(asked[None] if is_one_query else asked, "queries"),  # type: ignore[index]
         }
-        run_job("bsp/knn", own | {"neighbours": k, "metric": metric, "dtype": result_type(dtype)} | options, loans)
+        run_job(
+            "bsp/knn",
+            own | {"neighbours": operator.index(k), "metric": metric, "dtype": result_type(dtype)} | options,
+            loans,
+        )
         return Neighbours(loans.array(str(own["output"])), loans.array(str(own["distances"])))
 
 
 def kmeans(
     x: object,
-    k: int | None = None,
+    k: SupportsIndex | None = None,
     *,
     start: object = None,
     init: Literal["spaced", "kmeans++"] | None = None,
@@ -142,7 +147,7 @@ def gram(
 
 def pca(
     x: object,
-    k: int,
+    k: SupportsIndex,
     *,
     method: Literal["auto", "covariance", "randomised"] = "auto",
     tolerance: float | None = None,
@@ -164,7 +169,7 @@ def pca(
     with Loans() as loans:
         paths = {"output": out, "components": components, "variances": variances, "mean": mean}
         results = {name: loans.output(path, name) for name, path in paths.items()}
-        own = {"input": loans.matrix(x, "x"), "count": k, "dtype": result_type(dtype)}
+        own = {"input": loans.matrix(x, "x"), "count": operator.index(k), "dtype": result_type(dtype)}
         steps = {"method": method, "tolerance": tolerance, "iterations": iterations, "seed": seed}
         figures = run_job("bsp/pca", own | steps | results | options, loans).figures
         scores, axes, spreads, means = map(loans.array, results.values())

@@ -35,16 +35,17 @@ def _signed_beside(value: Any, other: object) -> Any:
     return value.view(np.int8) if is_boolean and getattr(other, "dtype", None) == np.int8 else value
 
 
+def _dtype_of(value: Any) -> np.dtype[Any] | None:
+    dtypes = [*value.dtypes] if is_frame(value) and value.ndim == 2 else [getattr(value, "dtype", None)]
+    are_numbers = dtypes and all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
+    return np.result_type(*set(dtypes)) if are_numbers else None
+
+
 def _narrow_type(a: object, b: object) -> np.dtype[Any] | None:
-    """Returns NumPy's type for the product of two arrays if it is one in which the job does not compute."""
-    if (
-        not isinstance(a, np.ndarray)
-        or not isinstance(b, np.ndarray)
-        or not {a.dtype.kind, b.dtype.kind} <= set("biuf")
-    ):
-        return None
-    promoted = np.result_type(a, b)
-    return promoted if promoted in (np.bool_, np.float16) else None
+    """Returns NumPy's type for the product if it is one in which the job does not compute."""
+    left, right = _dtype_of(a), _dtype_of(b)
+    promoted = None if left is None or right is None else np.result_type(left, right)
+    return promoted if promoted is not None and promoted.name in ("bool", "float16") else None
 
 
 @overload
@@ -73,7 +74,7 @@ def matmul(
     """
     require_known(options, MatmulOptions, "matmul")
     a, b = _operand(a, "a"), _operand(b, "b")
-    narrow = _narrow_type(a, b) if dtype is None and out is None else None
+    narrow = _narrow_type(a, b) if dtype is None else None
     a, b = _signed_beside(a, b), _signed_beside(b, a)
     with Loans() as loans:
         product = loans.output(out, "product")
@@ -81,7 +82,7 @@ def matmul(
             "matrix_a": loans.matrix(a, "a"),
             "matrix_b": loans.matrix(b, "b"),
             "output": product,
-            "dtype": "f32" if narrow == np.bool_ else result_type(dtype),
+            "dtype": "f64" if narrow == np.bool_ else result_type(dtype),
             "like_numpy": True,
         }
         figures = run_job("bsp/matmul", own | options, loans).figures

@@ -49,7 +49,7 @@ class JobOptions(TypedDict, total=False):
     header_row: ForEachFile[bool] | None
     label_column: ForEachFile[bool] | None
     columns: ForEachFile[str | Sequence[str | int]] | None
-    """A list of names or of positions from 0, or else the flag's own text, which counts from 1."""
+    """A list of names or of positions in the file from 0, or else the flag's own text, which counts from 1."""
     empty_cells: ForEachFile[Literal["nan", "skip"]] | None
     skip_lines: ForEachFile[int] | None
     seq_class: Literal["hama", "mahout"] | None
@@ -84,7 +84,7 @@ def columns_text(columns: Any) -> str:
     chosen = [*columns]
     if not chosen or any(not isinstance(column, str) and operator.index(column) < 0 for column in chosen):
         raise ValueError("`columns` needs some names, or positions from 0")
-    return ",".join(column if isinstance(column, str) else str(operator.index(column) + 1) for column in chosen)
+    return ",".join(column if isinstance(column, str) else f"@{operator.index(column) + 1}" for column in chosen)
 
 
 def _text_of(keyword: str, value: Any) -> str:

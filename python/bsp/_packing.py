@@ -7,14 +7,31 @@ from collections.abc import Sequence
 from typing import Any
 
 PROTOCOL = 5
-# No pickle starts with this byte.
+# No pickle starts with these bytes.
 _ARRAY_MARK = b"A"
+_COPY_MARK = b"C"
 
 
 def is_array(value: object) -> bool:
     """Tells a NumPy array of numbers or of other plain values, without importing NumPy."""
     numpy = sys.modules.get("numpy")
     return numpy is not None and type(value) in (numpy.ndarray, numpy.memmap) and not value.dtype.hasobject  # type: ignore[attr-defined]
+
+
+def _count_arrays(value: Any, seen: set[int]) -> int:
+    """Counts the buffers of the arrays that lie directly in tuples, lists and dicts.
+
+    Only those arrive as views. An array inside a model or a frame is copied, because the library that owns it may write
+    to it without asking whether it is read-only.
+    """
+    if type(value) in (int, float, str) or id(value) in seen:
+        return 0
+    seen.add(id(value))
+    if is_array(value):
+        return int(value.flags.forc and value.dtype.kind not in "mM" and type(value).__name__ == "ndarray")
+    if isinstance(value, tuple | list | dict):
+        return sum(_count_arrays(item, seen) for item in (value.values() if isinstance(value, dict) else value))
+    return 0
 
 
 def pack(value: Any) -> tuple[bytes, Sequence[object]]:
@@ -32,11 +49,15 @@ def pack(value: Any) -> tuple[bytes, Sequence[object]]:
         buffers.clear()
         PeerPickler(stream := io.BytesIO(), PROTOCOL, buffers.append).dump(value)
         head = stream.getvalue()
+    if buffers and _count_arrays(value, set()) < len(buffers):
+        head = _COPY_MARK + head
     return head, [buffer.raw() for buffer in buffers]
 
 
 def unpack(head: bytes, buffers: Sequence[Any]) -> object:
     """Undoes pack()."""
+    if head.startswith(_COPY_MARK):
+        return pickle.loads(head[1:], buffers=map(bytearray, buffers))
     if not head.startswith(_ARRAY_MARK):
         return pickle.loads(head, buffers=buffers)
     import numpy as np

@@ -6,7 +6,7 @@ import functools
 import operator
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 from bsp import _keys
 from bsp._channels import Channel, CombinedChannel, KeyedChannel, SortedChannel
@@ -16,14 +16,31 @@ from bsp._native import Session
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-    from bsp._state import Bindings
+    from bsp._bindings import Bindings
+    from bsp._state import LoopState
 
 # A loop that assigns to its state nearly always does so in its first rounds. Later, only checkpoints look.
 _WATCHED_ROUNDS = 3
 
 
+def _index_of_peer(to: Any) -> int:
+    try:
+        return operator.index(to)
+    except TypeError:
+        raise TypeError(
+            f"send() takes the index of a peer first and the value second, but got {type(to).__name__} first"
+        ) from None
+
+
+def _require_folding(channel: object) -> None:
+    if not isinstance(channel, KeyedChannel | CombinedChannel):
+        raise TypeError(f"a channel is a str or one of bsp's channels, and not {type(channel).__name__}")
+
+
 class Counters:
     """A peer's counters, which start at 0. The caller gets their sums over all peers."""
+
+    __iter__ = None  # They cannot be listed.
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -91,9 +108,9 @@ class Peer(Collectives):
         return self._session.setting(key) or default
 
     @overload
-    def split(self, whole: int) -> range: ...
+    def split(self, whole: Sliceable) -> Sliceable: ...  # type: ignore[overload-overlap]
     @overload
-    def split(self, whole: Sliceable) -> Sliceable: ...
+    def split(self, whole: SupportsIndex) -> range: ...
     def split(self, whole: Any) -> Any:
         """Returns this peer's slice of a sequence or an array, or of `range(whole)` for a number.
 
@@ -112,13 +129,17 @@ class Peer(Collectives):
 
         `channel` is a name, or a SortedChannel, a KeyedChannel or a CombinedChannel.
         """
+        if type(to) is not int:
+            to = _index_of_peer(to)
         if isinstance(channel, str):
             self._session.send(to, value, channel)
         elif isinstance(channel, SortedChannel):
             order = _keys.encoded(value if channel.key is None else channel.key(value))
             self._session.send_sorted(to, value, channel.name, order)
         else:
+            _require_folding(channel)
             key, term = value if isinstance(channel, KeyedChannel) else (None, value)
+            term = channel.prepare(term)
             self._session.send_keyed(to, key, term, channel.name, _keys.encoded(key), channel.fold)
 
     def sync(self) -> None:
@@ -141,6 +162,7 @@ class Peer(Collectives):
             return self._session.messages(channel)
         if isinstance(channel, SortedChannel):
             return self._session.sorted_messages(channel.name, False)
+        _require_folding(channel)
         folds = self._session.keyed_messages(channel.name, channel.fold, False)
         return folds if isinstance(channel, KeyedChannel) else folds[0][1] if folds else None
 
@@ -169,16 +191,15 @@ class Peer(Collectives):
 
         Every peer must run the same rounds, and must call sync() after its last send() of a round.
         """
-        from bsp._state import Bindings
-
-        named = {f"its argument {place + 2}": value for place, value in enumerate(state)} | named_state
-        return self._loop(operator.index(limit), named, Bindings(sys._getframe(1), named.values()))
-
-    def _loop(self, limit: int, state: dict[str, object], bindings: Bindings) -> Iterator[int]:
+        from bsp._bindings import Bindings
         from bsp._state import LoopState
 
-        kept = LoopState(state)
+        named = {f"its argument {place + 2}": value for place, value in enumerate(state)} | named_state
+        kept, bindings = LoopState(named), Bindings(sys._getframe(1), named)
+        bindings.require_no_alias(kept.replaced)
+        return self._loop(operator.index(limit), kept, bindings)
 
+    def _loop(self, limit: int, kept: LoopState, bindings: Bindings) -> Iterator[int]:
         def save() -> bytes:
             bindings.require_unchanged()
             return kept.save()

@@ -17,7 +17,7 @@ PACKAGE = os.path.dirname(__file__)  # noqa: PTH120 - importing pathlib would de
 
 def large_buffers(session: "Session", count: int) -> Iterator[Any]:
     for number in range(count):
-        yield session.matrix(f"<argument {number}>", False)[0]
+        yield session.matrix(f"<<argument {number}>>", False)[0]
 
 
 def call(session: "Session", pickled: bytes) -> None:
@@ -47,13 +47,18 @@ def call(session: "Session", pickled: bytes) -> None:
 
 
 def describe(error: BaseException) -> tuple[str, str, str]:
-    """Returns one line about the error, its own text, and its traceback without the frames of bsp."""
+    """Returns one line about the error, the texts of its causes and its own, and its traceback without bsp's frames."""
     import traceback
 
     found = traceback.TracebackException.from_exception(error)
     found.stack[:] = [frame for frame in found.stack if not frame.filename.startswith(PACKAGE + os.sep)]
     summary = f"{type(error).__name__}: {found}".removesuffix(": ").splitlines()[0]
-    return summary, str(found), "".join(found.format())
+    texts: list[str] = []
+    cause = found
+    while cause and len(texts) < 32:
+        texts.append(str(cause))
+        cause = cause.__cause__ or cause.__context__  # type: ignore[assignment]
+    return summary, "\n".join(reversed(texts)), "".join(found.format())
 
 
 def run(session: "Session", pickled: bytes) -> tuple[str, str, str] | None:

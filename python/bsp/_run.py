@@ -8,7 +8,7 @@ import sys
 import types
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple, Unpack
 
 from bsp import _call, _job, _native
 from bsp._declarations import Lines, Matrix, Records, stored_names
@@ -16,7 +16,11 @@ from bsp._errors import InputError
 from bsp._loans import Loans, existing, is_path
 from bsp._options import DeviceOptions, require_known
 
+if TYPE_CHECKING:
+    from bsp._peer import Peer
+
 T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 MASTER = "bsp-python-master"
 
@@ -103,9 +107,10 @@ def _contents_of(output: Matrix | Lines | Records, word: str, loans: Loans) -> o
     return values if isinstance(output, Lines) else [*zip(keys, values, strict=True)]
 
 
-def _plan(
-    function: Any, arguments: tuple[object, ...], inputs: _Declared, outputs: _Declared, loans: Loans, checksum: str
-) -> bytes:
+def _planner(
+    function: Any, arguments: tuple[object, ...], inputs: _Declared, outputs: _Declared, loans: Loans
+) -> Callable[[str], bytes]:
+    """Returns a function that makes the plan for the master, given the checksum of the code."""
     code, shared = _call.pickled(function, arguments, loans)
     arrays = [_native.Declaration(word, _native.Kind.matrix, [word]) for word in shared]
     search_path = [str(Path(folder).absolute()) for folder in sys.path]
@@ -115,13 +120,14 @@ def _plan(
     # With a seed of its own, each peer would find another hash() for a str, and another order in a set.
     seed = os.environ.get("PYTHONHASHSEED", "")
     environment = {"PYTHONHASHSEED": seed if seed.isdigit() else "0", "PYTHONIOENCODING": "utf-8:backslashreplace"}
-    return _native.encode_plan(command, environment, checksum, inputs.for_master + arrays, outputs.for_master, call)
+    read, written = inputs.for_master + arrays, outputs.for_master
+    return lambda checksum: _native.encode_plan(command, environment, checksum, read, written, call)
 
 
 def run(
-    function: Callable[..., T],
+    function: Callable[[Peer, *Arguments], T],
     /,
-    *arguments: object,
+    *arguments: *Arguments,
     inputs: Mapping[str, object] | None = None,
     outputs: Mapping[str, Matrix | Lines | Records] | None = None,
     **options: Unpack[DeviceOptions],
@@ -129,8 +135,8 @@ def run(
     """Calls `function(peer, *arguments)` in each of the job's processes, and returns what they return, in order.
 
     There is a peer for each core unless `peers` is given. The function may be any that cloudpickle can carry. Each peer
-    gets a copy of the arguments and of the variables that it uses, except that an array of 1 MiB or more is shared by
-    all and is read-only.
+    gets a copy of the arguments and of the variables that it uses, except that arrays of numbers from 1 MiB up are
+    shared by all and are read-only.
 
     `inputs` maps names to matrices, which are arrays or paths, or to bsp.Lines or bsp.Records. `outputs` maps names to
     bsp.Matrix, bsp.Lines or bsp.Records. The other keywords are those of bsp.JobOptions, and `backend` and `device`.
@@ -146,8 +152,14 @@ def run(
     with Loans() as loans:
         written = _declare_outputs(outputs or {}, loans)
         read = _declare_inputs(inputs or {}, loans)
-        plan = _plan(function, arguments, read, written, loans, _checksum_if_needed((function, arguments), keywords))
-        job = _job.run_job(MASTER, keywords, loans, plan=plan)
+        call = (function, arguments)
+        plan_with = _planner(function, arguments, read, written, loans)
+        # The checksum takes a pass over all arguments, so it is left out unless the job keeps its work in a folder.
+        job = _job.run_job(
+            MASTER, keywords, loans, plan=plan_with(_checksum_of(call) if _job.keeps_work(keywords) else "")
+        )
+        if "needs a checksum" in job.figures:
+            job = _job.run_job(MASTER, keywords, loans, plan=plan_with(_checksum_of(call)))
         results: Results[T] = Results()
         results.counters, results.reports = job.counters, {}
         for _peer, label, value in job.reports():
@@ -158,12 +170,7 @@ def run(
         return results
 
 
-def _checksum_if_needed(call: object, keywords: Mapping[str, Any]) -> str:
-    """It takes a pass over all arguments, so it is left out unless the job may keep its work in a folder."""
-    words = [*keywords["config"], *_job.submitted_flags]
-    is_named = keywords.get("checkpoint_dir") or keywords.get("conf")
-    if not is_named and not any("checkpoint" in word or "--conf" in word for word in words):
-        return ""
+def _checksum_of(call: object) -> str:
     from bsp._checksum import checksum
 
     return checksum(call)

@@ -23,11 +23,13 @@ class Master final : public bsp::App {
   void prepare(bsp::Job& job) override {
     const std::string text = (std::ostringstream() << std::cin.rdbuf()).str();
     bsp::Reader(std::as_bytes(std::span(text))).read(plan_);
-    // The caller leaves the checksum out unless it knows of checkpoints. Equal pickles are equal code in any case.
-    if (plan_.program.checksum.empty())
-      plan_.program.checksum = fmt::format("{:x}", std::hash<std::string>{}(plan_.call));
+    // A checksum takes time, so the caller leaves it out unless it knows that the work is kept. It is told here.
+    if (plan_.program.checksum.empty() && job.config().find("bsp.checkpoint.dir")) {
+      job.add_figure("needs a checksum", 1);
+      return job.end_early();
+    }
     job.set_peer_program(plan_.program);
-    job.share(pickled_call, plan_.call);
+    job.share_afresh(pickled_call, plan_.call);
     // Most apps use no device, and should not get one peer for each GPU unless the user has named some.
     if (job.config().get("bsp.backend") != "auto" || job.config().find("bsp.devices")) devices_.select(job);
     for (const Declaration& input : plan_.inputs) add_input(job, input);

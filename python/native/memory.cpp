@@ -21,7 +21,7 @@ int fill_buffer(PyObject* self, Py_buffer* view, int flags) {
 }
 
 std::pair<Memory, int> with_descriptor(const MemoryFile& file) {
-  return {{std::make_shared<MemoryFile>(file), file.bytes(), true}, file.descriptor()};
+  return {{std::make_shared<MemoryFile>(file), file.bytes(), true, true}, file.descriptor()};
 }
 
 /// Writing to the mapping changes neither the file nor what a forked process sees, as with any other array. Python's
@@ -83,6 +83,7 @@ void bind_memory(nb::module_& module) {
   module.def(
       "copy_to_memory_file",
       [](const Window& array, int threads) { return with_descriptor(MemoryFile(entries_at(array), threads)); }, waits);
+  module.def("is_memory_file", [](const Memory& bytes) { return bytes.is_file; });
   module.def("map_privately", map_privately);
 }
 

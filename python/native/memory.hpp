@@ -16,6 +16,8 @@ struct Memory {
   std::shared_ptr<const void> owner;
   std::span<const std::byte> bytes;
   bool is_writable = false;
+  /// It is all of an io::MemoryFile.
+  bool is_file = false;
 };
 
 /// The bytes of a Python object that lie in one run. It must be made and destroyed under the GIL.

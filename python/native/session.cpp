@@ -12,7 +12,7 @@ using Parts = Session::Parts;
 
 Session* current_session = nullptr;
 
-/// Calls `run(session, pickled call)`. That returns None, or the summary, the text and the traceback of an exception.
+/// Calls `run(session, pickled call)`. That returns None, or the summary, the texts and the traceback of an exception.
 class PythonApp final : public bsp::App {
  public:
   explicit PythonApp(nb::handle run) : run_(run) {}
@@ -24,6 +24,8 @@ class PythonApp final : public bsp::App {
     const nb::object session = nb::cast(Session(peer, devices_));
     current_session = nb::inst_ptr<Session>(session);
     const nb::object failure = run_(session, to_bytes(peer.shared(pickled_call)));
+    // The job may fail in another way while this peer waits for its thread.
+    if (!failure.is_none() && current_session->is_busy()) fmt::print(stderr, "{}", from_str(failure[2]));
     current_session->end();
     if (failure.is_none()) return;
     peer.explain_failure(from_str(failure[2]));
@@ -88,7 +90,10 @@ void Session::pass_on_error() {
     throw;
   } catch (const nb::builtin_exception&) {
     throw;
-  } catch (const std::logic_error&) {
+  } catch (const std::logic_error& error) {
+    if (const std::string_view text = error.what();
+        text.starts_with("channel \"") && text.find("python::") != text.npos)
+      throw bsp::MisuseError(fmt::format("{} is used as two kinds of channel", text.substr(0, text.rfind('"') + 1)));
     throw;  // It is the app's mistake, and the summary of the Python exception says more.
   } catch (...) {
     last_error_ = std::current_exception();
@@ -96,11 +101,13 @@ void Session::pass_on_error() {
   }
 }
 
-void Session::rethrow_if_ours(const std::string& text) const {
+void Session::rethrow_if_ours(const std::string& texts) const {
   try {
     if (last_error_) std::rethrow_exception(last_error_);
+  } catch (const bsp::InputError& error) {
+    if (texts.ends_with(error.what())) throw;
   } catch (const std::exception& error) {
-    if (text.ends_with(error.what())) throw;
+    if (texts.find(error.what()) != std::string::npos) throw;
   }
 }
 

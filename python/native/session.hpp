@@ -70,8 +70,11 @@ class Session {
     }
   }
 
-  /// Throws the last error of the runtime if its text is `text`. The master must see its type to decide on a restart.
-  void rethrow_if_ours(const std::string& text) const;
+  /// Throws the last error of the runtime if it has led to the Python exception whose chain has these `texts`. The
+  /// master must see its type to decide on a restart.
+  void rethrow_if_ours(const std::string& texts) const;
+
+  [[nodiscard]] bool is_busy() const { return is_busy_; }
 
   /// Waits for a call that another thread is making, and refuses all later ones.
   void end();

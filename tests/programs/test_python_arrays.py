@@ -114,11 +114,11 @@ def test_a_memmap_gives_what_it_holds_whatever_has_become_of_its_file():
 def test_a_result_is_an_ordinary_array_and_nothing_else_stays():
     through_a_job(WHOLE)
     gc.collect()
-    descriptors = len(os.listdir("/proc/self/fd"))
+    descriptors = len([*Path("/proc/self/fd").iterdir()])
     c = through_a_job(WHOLE)
     with pytest.raises(ValueError, match="do not match"):
         bsp.matmul(WHOLE, WHOLE)
-    assert len(os.listdir("/proc/self/fd")) == descriptors
+    assert len([*Path("/proc/self/fd").iterdir()]) == descriptors
     assert [*Path().iterdir()] == []
     assert type(c) is np.ndarray
     c += 1
@@ -131,8 +131,10 @@ def test_a_result_is_an_ordinary_array_and_nothing_else_stays():
 
 class OnlyDlpack:
     def __init__(self, array, device=(1, 0)):
-        self.__dlpack__ = array.__dlpack__
-        self.device = device
+        self.array, self.device = array, device
+
+    def __dlpack__(self, **keywords):
+        return self.array.__dlpack__(**keywords)
 
     def __dlpack_device__(self):
         return self.device
@@ -206,6 +208,20 @@ def test_the_dtype_follows_numpy(left):
     for right in ["bool", "uint8", "int16", "uint32", "int64", "float16", "float32"]:
         expected = a.astype(left) @ b.astype(right)
         np.testing.assert_array_equal(bsp.matmul(a.astype(left), b.astype(right)), expected, strict=True)
+
+
+def test_frames_of_booleans_and_of_long_integers():
+    dummies = pd.get_dummies(pd.Series(["a"] * 300 + ["b"]))
+    np.testing.assert_array_equal(bsp.matmul(dummies.T, dummies), np.eye(2, dtype=bool), strict=True)
+    assert np.load(bsp.matmul(dummies.T, dummies, out="counts.npy")).tolist() == [[300, 0], [0, 1]]
+    with pytest.warns(bsp.JobWarning, match="column 'a' of x holds integers past"):
+        bsp.write("x.csv", pd.DataFrame({"a": [2**60 + 1], "b": [0.5]}))
+
+
+def test_a_position_is_never_taken_for_the_name_of_a_column():
+    pd.DataFrame([[10, 11, 12.5]]).to_csv("x.csv", index=False)
+    assert bsp.read("x.csv", header_row=True, columns=[0, 1]).tolist() == [[10, 11]]
+    assert bsp.gram("x.csv", header_row=True, columns=[0]).tolist() == [[100]]
 
 
 def test_integers_are_exact_or_refused():

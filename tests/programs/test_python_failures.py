@@ -1,10 +1,12 @@
 """How a Python app fails, and how it recovers."""
 
+import array
 import collections
 import dataclasses
 import os
 import pickle
 import random
+import shutil
 import signal
 import sys
 import threading
@@ -12,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import package, run
+from support import package, run, write_conf
 
 bsp = package()
 run_app, Kill = bsp.testing.run, bsp.testing.Kill
@@ -63,6 +65,10 @@ def swallow(call):
         (lambda peer: peer.all_reduce(1, lambda left, right: {}["key"]), "KeyError"),
         (lambda peer: peer.all_reduce(1, lambda left, right: peer.sync()), "from a fold"),
         (lambda peer: peer.all_to_all([1]), "a value for each"),
+        (lambda peer: peer.scatter({"a": 1, "b": 2}), "must be a sequence"),
+        (lambda peer: peer.send([1.5], 0), "the index of a peer first"),
+        (lambda peer: peer.send(0, 1, 7), "a channel is a str"),
+        (lambda peer: [peer.send(0, 1, "c"), peer.send(0, 1, bsp.SortedChannel("c"))], '"c" is used as two kinds'),
         (lambda peer: peer.owner([1]), "a key is None"),
         (lambda peer: peer.matrix("x"), "no input 'x'"),
         (lambda peer: [*peer.rounds(3, total=0)], "cannot restore total"),
@@ -142,7 +148,8 @@ def test_every_kind_of_state_survives_a_killed_peer(kill):
         generators = np.random.default_rng(peer.index), random.Random(1), np.random.RandomState(2)
         lines = peer.lines("text")
         for number in peer.rounds(8, state, grid=grid, model=model, seen=seen, recent=recent, more=[generators]):
-            Path(f"rounds-{peer.index}").open("a").write(f"{number} ")
+            with Path(f"rounds-{peer.index}").open("a") as visited:
+                print(number, file=visited)
             inner += sum(generator.random() for generator in generators)
             state.x = state.x + start
             state.front, state.back = state.back, state.front
@@ -157,13 +164,103 @@ def test_every_kind_of_state_survives_a_killed_peer(kill):
             peer.send(1 - peer.index, np.full(2000, state.scale(number)))
             peer.sync()
         arrays = [grid, start, state.x, state.front, state.back, model.weights]
-        return [array.tolist() for array in arrays], state.total, model.steps, seen, [*recent]
+        return [values.tolist() for values in arrays], state.total, model.steps, seen, [*recent]
 
     keywords = {"inputs": {"text": bsp.Lines("text")}, "outputs": {"log": bsp.Lines()}}
     recovered = run_app(app, kill=kill, **keywords)
     assert Path("rounds-0").read_text().split().count("0") == 1
     whole = run_app(app, **keywords)
     assert (recovered, recovered.outputs, recovered.counters["rounds"]) == (whole, whole.outputs, 16)
+
+
+def test_models_frames_views_and_iterators_survive_a_killed_peer():
+    def app(peer):
+        import abc
+
+        import pandas as pd
+
+        @dataclasses.dataclass(slots=True)
+        class Slotted:
+            count: int = 0
+
+        class Guarded(abc.ABC):  # noqa: B024
+            def __getstate__(self):
+                return {"count": self.count}
+
+        frame, slotted, guarded = pd.DataFrame({"x": [0.0]}), Slotted(), Guarded()
+        guarded.count, guarded.lock = 0, threading.Lock()
+        objects, buffers, queue, rng = np.array([0], object), np.zeros((2, 3)), [0], np.random.default_rng(0)
+        visits = {guarded: 0}
+        state = bsp.State(frame=frame, rest=[slotted, objects, visits], buffers=buffers, place=iter(queue), seen=[])
+        for number in peer.rounds(8, state, queue=queue, rng=rng):
+            if number == 0:
+                state.own = np.zeros(4)
+                state.views = buffers[1, ::-2], state.own[1:]
+            for view in state.views:
+                view += 1
+            frame.loc[0, "x"] += 1
+            with guarded.lock:
+                slotted.count, guarded.count = slotted.count + 1, guarded.count + 1
+            objects += 1
+            visits[guarded] += 1
+            queue.append(number + 1)
+            state.seen += [next(state.place), rng.spawn(1)[0].integers(1000)]
+        counts = [frame.x[0], slotted.count, guarded.count, objects[0], *visits.values(), buffers[1, 0], state.own[1]]
+        return counts, state.seen
+
+    recovered = run_app(app, peers=1, kill=Kill(0, round=4))
+    assert recovered[0][0] == [8] * 7
+    assert recovered == run_app(app, peers=1)
+
+
+def test_variables_that_a_restart_would_leave_behind_are_refused():
+    def aliases(peer):
+        numbers = array.array("i", [0])
+        for _ in peer.rounds(3, bsp.State(numbers=numbers)):
+            numbers[0] += 1
+
+    def shadows(peer):
+        total = 0
+        for _ in peer.rounds(3, bsp.State(total=total)):
+            total += 2
+
+    def assigns_to_an_attribute(peer):
+        model = bsp.State(weights=np.zeros(2))
+        for _ in peer.rounds(3, model.weights):
+            model.weights = model.weights + 1
+
+    def swaps(peer):
+        front, back = np.zeros(2), np.ones(2)
+        for _ in peer.rounds(4, front, back):
+            front, back = back, front
+
+    def is_right(peer):
+        numbers, x, y = array.array("i", [0]), np.zeros(1), np.zeros(1)
+        for scratch in (x, y):
+            scratch += 1
+        state = bsp.State(numbers=numbers, x=x)
+        for _ in peer.rounds(3, state, y):
+            scratch = x = state.x + 1
+            state.x = x
+            state.numbers[0] += 1
+        return state.x[0], state.numbers[0]
+
+    for app, name in [(aliases, "numbers"), (shadows, "total"), (assigns_to_an_attribute, "weights"), (swaps, "front")]:
+        with pytest.raises(bsp.JobError, match=f"{name}, (of type array|so a checkpoint would miss)"):
+            run_app(app, peers=1)
+    assert run_app(is_right, peers=1, kill=Kill(0, round=2)) == [(4, 3)]
+
+
+def test_a_lost_link_restarts_the_job_even_if_the_app_wraps_its_error():
+    def app(peer):
+        try:
+            return [peer.sync() for _ in range(3)]
+        except RuntimeError as error:
+            raise KeyError("the step has failed") from error
+
+    # The master then hears from the survivor before it sees the death, as it may on a cluster.
+    Path("late").write_text('"$@"; status=$?; [ $status = 0 ] || sleep 0.5; exit $status')
+    assert run_app(app, kill=Kill(1, superstep=1), wrap="sh late") == [[None] * 3] * 2
 
 
 def test_state_that_a_checkpoint_would_miss_is_noticed():
@@ -225,3 +322,49 @@ def test_a_script_resumes_its_work_unless_its_code_or_its_data_has_changed(monke
     printed = run("python moved.py").stdout
     assert "round 5" in printed
     assert "round 1" not in printed
+
+
+RESUMING = """
+import functools, sys, typing, bsp
+{imports}
+
+class Box(typing.Generic[typing.TypeVar("T")]):
+    pass
+
+def app(peer):
+    {inside}
+    state = bsp.State(total=0, box=Box())
+    for _ in peer.rounds(4, state):
+        state.total += {call}
+    return state.total
+
+dying = {{"bsp.test.kill.peer": 0, "bsp.test.kill.round": 2, "bsp.tasks.max.attempts": 1}}
+print(bsp.run(app, peers=1, checkpoint_interval=1, resume=True, config=dying if "die" in sys.argv else None))
+"""
+
+
+@pytest.mark.parametrize(
+    ("imports", "inside", "call"),
+    [
+        ("import outer", "", "outer.step()"),
+        ("import package.inner", "", "package.inner.step()"),
+        ("", "import outer", "outer.step()"),
+        ("from package.inner import step", "", "step()"),
+        ("import outer\n@functools.cache\ndef step(n=1): return step(0) if n else outer.step()", "", "step()"),
+    ],
+)
+def test_resume_sees_the_users_modules_however_they_are_reached(imports, inside, call, monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    write_conf(Path(os.environ["BSP_CONF_DIR"]) / "bsp-site.xml", {"bsp.checkpoint.dir": Path("work").resolve()})
+    inner = "import functools\n@functools.cache\ndef step(): return 1"
+    Path("first/package").mkdir(parents=True)
+    Path("first/package/inner.py").write_text(inner)
+    Path("first/outer.py").write_text("from package.inner import step")
+    Path("first/app.py").write_text(RESUMING.format(imports=imports, inside=inside, call=call))
+    assert "SIGKILL" in run("python first/app.py die", status=1).stderr
+    shutil.copytree("first", "second")
+    Path("first/package/inner.py").write_text(inner.replace("return 1", "return 100"))
+    assert "belongs to another job" in run("python first/app.py", status=1).stderr
+    resumed = run("python second/app.py")
+    assert resumed.stdout == "[4]\n"
+    assert "resuming from the checkpoint of round 2" in resumed.stderr

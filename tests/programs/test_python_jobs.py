@@ -162,6 +162,22 @@ def test_pagerank():
     np.testing.assert_allclose(np.loadtxt("ranks.txt")[:, 1], ranks)
 
 
+@pytest.mark.parametrize("labels", [["Target", "src", "w"], ["dest", "u", "cost"], ["to", "from", "length"]])
+def test_columns_are_found_by_their_names_in_any_table(labels):
+    columns = dict(zip(labels, [[1, 2], [0, 1], [5, 7]], strict=True))
+    frame = pd.DataFrame(columns)
+    if labels[1] == "u":
+        frame = frame[labels[::-1]]
+    for table in [frame, frame.to_records(index=False), frame.set_index(labels[0])]:
+        assert bsp.sssp(table, 0).values.tolist() == [0, 5, 12]
+
+
+def test_what_only_fills_up_a_table_is_no_part_of_the_graph():
+    blocks = scipy.sparse.bsr_array(np.array([[0, 1], [1, 1.0]]), blocksize=(2, 2))
+    np.testing.assert_allclose(bsp.pagerank(blocks).values, bsp.pagerank([(0, 1), (1, 0), (1, 1)]).values)
+    assert bsp.wcc(zip("ab", "bc", ["knows", "likes"], strict=True)).values.tolist() == ["a"] * 3
+
+
 def test_entries_of_one_place_add_up_as_in_scipy():
     graph = scipy.sparse.coo_array(([1.0, 2.0], ([0, 0], [1, 1])), shape=(2, 2))
     assert bsp.sssp(graph, 0).values.tolist() == [0, 3]
@@ -184,6 +200,13 @@ def test_entries_of_one_place_add_up_as_in_scipy():
         ([("a", "b")], "the source 0 is not a vertex"),
         (pd.DataFrame({"a": [0, 1], "b": [1, None]}), "missing"),
         (pd.DataFrame({"a": [0], "b": [1], "c": [2], "d": [3]}), "name the columns"),
+        ([(3, 0), (np.nan, 2), (0, 2)], "missing"),
+        ([(0, 2.0**60)], "lost digits"),
+        ([(frozenset("a"), frozenset("b"))], "all text or all numbers"),
+        (np.eye(3, dtype=bool), "must be sparse"),
+        (pd.DataFrame(1 - np.eye(3)), "must be sparse"),
+        (pd.DataFrame({"id": [5], "source": [0], "other": [1]}), "name the columns"),
+        ({0: [1], 1: [0]}, "needs the columns source and target"),
         (scipy.sparse.eye(2, 3), "square"),
     ],
 )

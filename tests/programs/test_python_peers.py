@@ -74,6 +74,25 @@ def test_values_arrive_as_they_were_at_the_call(config):
         assert repr(kept) == repr(objects)
 
 
+def test_the_arrays_of_a_model_arrive_as_its_own():
+    def app(peer):
+        model, (plain,) = peer.broadcast(bsp.State(weights=np.zeros(200_000))), peer.broadcast([np.zeros(200_000)])
+        model.weights += 1 + peer.index
+        peer.barrier()
+        return model.weights[0], plain.flags.writeable
+
+    assert run_app(app) == [(1, False), (2, False)]
+
+
+def test_peers_draw_their_own_random_numbers_and_cannot_write_to_a_mapping_in_vain():
+    draw, draw_with_numpy = random.random, np.random.rand
+    mapped = [np.memmap("raw", mode="w+", shape=3)[1:], bsp.empty(3), bsp.matmul([[1.0]], [[1.0]])]
+    first, second = run_app(lambda peer: (draw(), draw_with_numpy(), [array.flags.writeable for array in mapped]))
+    assert first[0] != second[0]
+    assert first[1] != second[1]
+    assert first[2] == [False, False, True]
+
+
 def test_an_array_is_not_pickled_and_a_returned_one_is_writable():
     def app(peer):
         from bsp._packing import pack
@@ -159,10 +178,11 @@ def test_folds_of_objects_are_pythons():
             peer.all_reduce(np.True_),
             str(peer.all_reduce([1.0, float("nan"), 3.0][me], max)),
             set(peer.all_reduce([0, large, large.astype(float) / 4][me])),
+            [peer.all_reduce([me, 1 - me], fold).tolist() for fold in (np.add, np.maximum)],
             peer.reduce_scatter([[me], [-me], "x", 1]),
         )
 
-    common = (2**70 + 1, "012", {"a": 3, "b": 2}, (0, 0), 6, [3, 1], 3, "nan", {1.25})
+    common = (2**70 + 1, "012", {"a": 3, "b": 2}, (0, 0), 6, [3, 1], 3, "nan", {1.25}, [[3, 0], [2, 1]])
     parts = [[[0, 1, 2], [0, -1, -2]], ["xxx"], [3]]
     assert run_app(app, peers=3) == [(*common, part) for part in parts]
 

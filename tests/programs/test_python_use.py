@@ -82,12 +82,25 @@ def test_submit_runs_main_and_has_the_statuses_of_any_job():
     assert 'helper.py", line 1, in share' in failed
     assert failed.splitlines()[-1].startswith("bsp: error: peer 0 failed in superstep 0: ZeroDivisionError")
     assert "--checkpoint-dir" in run("bsp-submit code/app.py --help").stdout
-    Path("idle.py").write_text("def main(): pass")
+    Path("idle.py").write_text("def main(argv=None): pass")
     refused("bsp-submit code/app.py --size 3", saying="the script's own arguments go after --")
     refused("bsp-submit code/app.py --peers 0", saying="from 1 to")
     refused("bsp-submit idle.py", saying="has no function main(peer)")
     refused("bsp-submit absent.py", saying="no such script")
     refused("bsp-submit idle.py", saying="BSP_PYTHON", env={"BSP_PYTHON": "absent"})
+
+
+def test_each_job_of_a_submitted_script_gets_the_flags_that_suit_it():
+    Path("app.py").write_text(
+        "import bsp, os\nprint(bsp.wcc([(1, 2)]).values)\n"
+        "def app(peer):\n    for number in peer.rounds(4):\n        print(number, peer.device[0])\n"
+        "        if number == 2 and not os.path.exists('mended'): raise OSError\n"
+        "bsp.run(app)"
+    )
+    command = "bsp-submit app.py --peers 1 --backend cpu --checkpoint-dir work --resume -Dbsp.checkpoint.interval=1"
+    run(command, status=1)
+    Path("mended").touch()
+    assert run(command).stdout == "[1 1]\n[peer 0] 2 cpu\n[peer 0] 3 cpu\n"
 
 
 def test_a_script_runs_under_a_launcher_with_its_arrays():
@@ -172,7 +185,8 @@ def test_the_examples_of_the_manual(page):
 
 LAST_CELLS = [
     "import time\ndef slow(peer):\n    peer.progress(1, 2)\n    print('a line')\n    time.sleep(2)\nbsp.run(slow)",
-    "def wrong(peer):\n    return {}['absent']\ntry:\n    bsp.run(wrong)\nexcept bsp.JobError as error:\n    print(error)",
+    "def wrong(peer):\n    return {}['absent']",
+    "try:\n    bsp.run(wrong)\nexcept bsp.JobError as error:\n    print(error)",
 ]
 
 

@@ -51,7 +51,7 @@ def interpreter(version):
 
 
 def in_isolation(env, script):
-    """Runs a shell script in a mount namespace, where the checkout and the system's copies of our libraries are empty."""
+    """Runs a shell script in a mount namespace, where the checkout and the system's libraries are empty."""
     namespace = "unshare --mount" if os.geteuid() == 0 else "unshare --mount --map-root-user"
     if run(namespace, "true", status=None).returncode != 0:
         pytest.skip("hiding the system's libraries needs a mount namespace")
@@ -67,7 +67,7 @@ def in_isolation(env, script):
 @pytest.mark.parametrize("version", [CLAIMED[0], CLAIMED[-1]])
 def test_the_wheel_works_by_itself(wheel, version):
     oldest = [re.sub(r">=(.*)", r"==\1.*", need) for need in PROJECT["dependencies"]] if version == CLAIMED[0] else []
-    others = ["scipy", "pyarrow", "pyzmq", "pandas", "pytest", "threadpoolctl"]
+    others = ["scipy<1.19", "pyarrow==27.*", "pyzmq==27.*", "pandas==3.1.*", "pytest==9.*", "threadpoolctl==3.*"]
     env = environment(interpreter(version), "--only-binary=:all:", wheel, *oldest, *others)
     package = env / f"lib/python{version}/site-packages/bsp"
     assert (package / "py.typed").exists()
@@ -81,7 +81,7 @@ def test_the_wheel_works_by_itself(wheel, version):
     script = f"""
         python first.py
         bsp-submit last.py
-        bsp-submit matmul --size 64 --peers 2 -Dbsp.cpu.kernel=blas
+        bsp-submit matmul --size 64 --peers 2 -Dbsp.cpu.kernel=openblas
         bsp new app 2>&1 | grep 'no C++ headers'
         cd copy
         BSP_BUILD_DIR={package}/_tree pytest -q tests/programs/test_python_*.py -k 'not launcher'
@@ -104,7 +104,7 @@ def test_the_cuda_back_end_finds_cublas_in_nvidias_wheel(wheel):
 def test_a_build_from_git_names_all_that_is_missing():
     Path("none").mkdir()
     hidden = {"PKG_CONFIG_LIBDIR": "none", "CMAKE_ARGS": "-DCMAKE_DISABLE_FIND_PACKAGE_Boost=ON"}
-    words = "-m pip wheel --no-deps --no-build-isolation".split()
+    words = ["-m", "pip", "wheel", "--no-deps", "--no-build-isolation"]
     printed = run("", sys.executable, *words, f"git+file://{ROOT}", env=hidden, status=1).stderr
     assert {"libzmq3-dev", "libopenblas-dev", "libboost-program-options-dev"} <= set(printed.split())
     assert "libfmt-dev" not in printed

@@ -133,7 +133,12 @@ class Job {
   /// the value of its first run. Throws MisuseError if the name is shared twice.
   template <class T>
   void share(const Value<T>& name, const std::type_identity_t<T>& value) {
-    share_bytes(name.tag(), detail::flatten(value));
+    share_bytes(name.tag(), detail::flatten(value), true);
+  }
+  /// The same for a value that no checkpoint holds, so that a resumed job gets the one that it shares itself.
+  template <class T>
+  void share_afresh(const Value<T>& name, const std::type_identity_t<T>& value) {
+    share_bytes(name.tag(), detail::flatten(value), false);
   }
 
   /// Declares an input of records, which the peers split among themselves. Call it in App::prepare().
@@ -202,7 +207,7 @@ class Job {
  private:
   void log_line(std::string_view text) const;
   void warn_line(std::string_view text) const;
-  void share_bytes(const detail::Tag& tag, std::span<const std::byte> bytes);
+  void share_bytes(const detail::Tag& tag, std::span<const std::byte> bytes, bool is_kept);
   void add_record_input(const detail::Tag& tag, const detail::RecordType* type, const Paths& paths);
   std::filesystem::path add_sorted_output(const detail::Tag& tag, const detail::RecordType& type, detail::KeyLess less,
                                           detail::RecordFormatter format, const std::filesystem::path& path);

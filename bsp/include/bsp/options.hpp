@@ -92,6 +92,9 @@ class Options {
     return Option(spec);
   }
 
+  /// Returns true if the flag `--name` has been added. A library can then leave that name to the app.
+  [[nodiscard]] bool has(std::string_view name) const;
+
   /// Internal.
   [[nodiscard]] const std::string& summary() const { return summary_; }
   /// Internal.

@@ -50,6 +50,7 @@ class App : public bsp::App {
     options.add("output,o", output_, "for a line of each vertex and its value, in the order of the vertices");
     options.add("iterations", iterations_, "stop after this many supersteps beyond the first").at_least(0);
     if constexpr (requires { program_.options(options); }) program_.options(options);
+    input_.add_unless_taken(options);
   }
 
   void prepare(Job& job) override {

@@ -61,8 +61,9 @@ void read_vertices(Peer& peer, const LineInput& input, EdgeSink& sink);
 /// Gives an app the flags that name its graph.
 class GraphInput {
  public:
-  /// From `options`, from `prepare`, and from a peer.
   void add_to(Options& options);
+  /// Adds the flags that an app may have had for itself before they existed. It comes after those of the app.
+  void add_unless_taken(Options& options);
   void prepare(Job& job) const;
   void read(Peer& peer, EdgeRules rules, EdgeSink& sink) const;
 
