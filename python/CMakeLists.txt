@@ -30,7 +30,7 @@ bsp_place(bsp_python_master libexec)
 
 # With nanobind's core in a package of its own, one module serves every Python from 3.11 on.
 nanobind_add_module(bsp_python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN bsp
-  BACKEND_MODULE nanobind_backend STABLE_ABI_VERSION 3.11
+  BACKEND_MODULE nanobind_backend BACKEND_PYPI nanobind_backend STABLE_ABI_VERSION 3.11
   native/collectives.cpp native/files.cpp native/jobs.cpp native/memory.cpp native/messages.cpp native/module.cpp
   native/parcel.cpp native/peer_data.cpp native/session.cpp)
 target_link_libraries(bsp_python PRIVATE bsp::bsp bsp::kernels)

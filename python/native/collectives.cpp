@@ -74,7 +74,7 @@ void bind_deal(nb::class_<Session>& session, const char* name, auto call) {
   session.def(name, [call](Session& self, std::size_t group, const nb::list& values, int root) {
     return take_part(
         self, group, [&](bsp::Peer& peer) { return pack_each(peer, values); },
-        [&](bsp::Group& members, std::vector<Parcel> parcels) { return call(members, std::move(parcels), root); });
+        [&](bsp::Group& members, std::vector<Parcel>&& parcels) { return call(members, std::move(parcels), root); });
   });
 }
 

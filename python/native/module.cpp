@@ -23,6 +23,7 @@ nb::object stolen(PyObject* object) {
 }  // namespace
 
 nb::str to_str(std::string_view text) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size goes with it
   return nb::borrow<nb::str>(stolen(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape")));
 }
 
