@@ -153,8 +153,8 @@ void Matmul::bsp(bsp::Peer& peer) {
   try {
     report = product.multiply(c, [this](const auto& partial, const auto& sum) { add_partial(partial, sum); });
   } catch (const bsp::MisuseError& error) {
-    // The runtime blames the app for a value that its output cannot hold. Here the type was the user's choice.
-    if (!std::string_view(error.what()).ends_with("cannot hold")) throw;
+    // The runtime blames the app for a value that its output cannot hold. Here the type came from the user's inputs.
+    if (!inputs_.like_numpy || !std::string_view(error.what()).ends_with("cannot hold")) throw;
     throw bsp::InputError(fmt::format("{}; give --dtype f64", error.what()));
   }
   peer.counter("matmul.tiles") += static_cast<std::int64_t>(report.tiles);
