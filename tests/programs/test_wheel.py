@@ -101,11 +101,11 @@ def test_the_cuda_back_end_finds_cublas_in_nvidias_wheel(wheel):
     assert all(Path(path).resolve().is_relative_to(env) for path in found)
 
 
-def test_a_build_from_git_names_all_that_is_missing():
+def test_a_build_by_pip_names_all_that_is_missing():
     Path("none").mkdir()
     hidden = {"PKG_CONFIG_LIBDIR": "none", "CMAKE_ARGS": "-DCMAKE_DISABLE_FIND_PACKAGE_Boost=ON"}
     words = ["-m", "pip", "wheel", "--no-deps", "--no-build-isolation"]
-    printed = run("", sys.executable, *words, f"git+file://{ROOT}", env=hidden, status=1).stderr
+    printed = run("", sys.executable, *words, ROOT, env=hidden, status=1).stderr
     assert {"libzmq3-dev", "libopenblas-dev", "libboost-program-options-dev"} <= set(printed.split())
     assert "libfmt-dev" not in printed
 
