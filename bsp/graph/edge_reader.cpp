@@ -1,4 +1,5 @@
 #include "edge_parser.hpp"
+#include "edge_table.hpp"
 
 namespace bsp::graph {
 
@@ -69,7 +70,7 @@ void read_edges(Peer& peer, const LineInput& input, EdgeRules rules, EdgeSink& s
     const std::size_t found = parse(peer, split, parser, sink);
     if (rules.notes_unread_weights && parser.has_weights() && split.bytes.begin <= parser.layout().start &&
         parser.layout().start < split.bytes.end)
-      warn(split, "its weights are ignored, since this app counts every edge alike");
+      warn_of_unread_weights(split.name);
     const auto& market = parser.layout().market;
     if (!market) continue;
     if (!rules.edges_only) matrices.emplace_back(split, market->shape);

@@ -57,13 +57,15 @@ void require_edge_table(const io::Matrix& edges, const io::Matrix* weights) {
   }
 }
 
+void warn_of_unread_weights(std::string_view file) {
+  fmt::print(stderr, "{}: warning: its weights are ignored, since this app counts every edge alike\n", file);
+}
+
 void read_edge_table(const Peer& peer, const io::Matrix& edges, const io::Matrix* weights, const EdgeRules& rules,
                      EdgeSink& sink) {
   if (weights == nullptr && edges.shape().cols == 3) weights = &edges;
   if (weights != nullptr && !rules.weighted) {
-    if (rules.notes_unread_weights && peer.index() == 0)
-      fmt::print(stderr, "{}: warning: its weights are ignored, since this app counts every edge alike\n",
-                 edges.name().string());
+    if (rules.notes_unread_weights && peer.index() == 0) warn_of_unread_weights(edges.name().string());
     weights = nullptr;
   }
   for_each_run_of_rows(peer.split(edges.shape().rows), [&](Range rows) {

@@ -9,6 +9,9 @@ namespace bsp::graph {
 /// or has a weight for each edge.
 void require_edge_table(const io::Matrix& edges, const io::Matrix* weights);
 
+/// Tells the user that the weights in `file` go unread. Unlike Peer::log(), this also prints under --quiet.
+void warn_of_unread_weights(std::string_view file);
+
 /// Reads this peer's share of the rows into `sink`. Throws InputError, which names the row, if one breaks `rules`.
 void read_edge_table(const Peer& peer, const io::Matrix& edges, const io::Matrix* weights, const EdgeRules& rules,
                      EdgeSink& sink);

@@ -31,7 +31,7 @@ struct Invitation {
   /// What to bind: a port of the system's choice, or a socket called `name`.
   [[nodiscard]] std::string endpoint(const std::string& name) const;
 
-  /// What starts this peer: `words` under `wrapper`, with this invitation.
+  /// What starts this peer: `program` under `wrapper`, with this invitation.
   [[nodiscard]] os::Command command(const std::vector<std::string>& wrapper, const Program& program, int threads) const;
 
   /// This process's invitation, if it has one. It is used up, so that a job that the peer starts has its own master.

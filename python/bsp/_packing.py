@@ -12,10 +12,15 @@ _ARRAY_MARK = b"A"
 _COPY_MARK = b"C"
 
 
-def is_array(value: object) -> bool:
-    """Tells a NumPy array of numbers or of other plain values, without importing NumPy."""
+def is_ndarray(value: object) -> bool:
+    """Tells a NumPy array of any dtype, without importing NumPy."""
     numpy = sys.modules.get("numpy")
-    return numpy is not None and type(value) in (numpy.ndarray, numpy.memmap) and not value.dtype.hasobject  # type: ignore[attr-defined]
+    return numpy is not None and type(value) in (numpy.ndarray, numpy.memmap)
+
+
+def is_array(value: Any) -> bool:
+    """Tells a NumPy array of numbers or of other plain values."""
+    return is_ndarray(value) and not value.dtype.hasobject
 
 
 def _count_arrays(value: Any, seen: set[int]) -> int:

@@ -8,13 +8,10 @@ import types
 from collections.abc import Iterable
 from typing import Any
 
+from bsp._packing import is_ndarray
+
 _CONTAINERS = {list, dict, set, bytearray, collections.deque}
 _CONTAINERS |= {collections.Counter, collections.OrderedDict, collections.defaultdict}
-
-
-def is_ndarray(value: object) -> bool:
-    numpy = sys.modules.get("numpy")
-    return numpy is not None and type(value) in (numpy.ndarray, numpy.memmap)
 
 
 def _generator_in(value: Any) -> Any:

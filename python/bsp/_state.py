@@ -7,8 +7,8 @@ import sys
 import types
 from typing import Any
 
-from bsp._packing import PROTOCOL
-from bsp._refilling import can_refill, contents_of, is_ndarray, members_of, refill
+from bsp._packing import PROTOCOL, is_ndarray
+from bsp._refilling import can_refill, contents_of, members_of, refill
 
 
 class State(types.SimpleNamespace):

@@ -85,6 +85,7 @@ void bind_memory(nb::module_& module) {
       [](const Window& array, int threads) { return with_descriptor(MemoryFile(entries_at(array), threads)); }, waits);
   module.def("is_memory_file", [](const Memory& bytes) { return bytes.is_file; });
   module.def("map_privately", map_privately);
+  module.def("promoted", [](const Window& a, const Window& b) { return name_of(promoted(a.type, b.type)); });
 }
 
 }  // namespace python
