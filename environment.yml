@@ -23,6 +23,13 @@ dependencies:
   - lz4-c
   - snappy
   - openblas
+  - blosc
+  - libdeflate
+  - libzip
+  - hdf5
+  - libcurl
+  - aws-c-s3
+  - minio-server
   - gtest
   - gmock
   - python
@@ -39,8 +46,12 @@ dependencies:
   - ipykernel
   - nbclient
   - threadpoolctl
+  - boto3
+  - h5py
+  - safetensors
+  - zarr
   - pip
-  - pip: [nanobind>=3.1, nanobind-backend]
+  - pip: [nanobind>=3.1, nanobind-backend, pyarrow==27.*]
 variables:
   # Tells the scripts to install nothing.
   BSP_CONDA: "1"

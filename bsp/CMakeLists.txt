@@ -1,6 +1,6 @@
 bsp_add_library(bsp bsp
   console.cpp run.cpp
-  checkpoint/contents.cpp checkpoint/entry.cpp checkpoint/store.cpp
+  checkpoint/contents.cpp checkpoint/entry.cpp checkpoint/remote_copy.cpp checkpoint/store.cpp
   client/master_process.cpp client/start.cpp
   collective/chunked_fold.cpp collective/cost.cpp collective/entry_folds.cpp collective/layout.cpp
   collective/meeting.cpp collective/router.cpp collective/spread.cpp collective/team.cpp collective/value_folds.cpp
@@ -14,16 +14,20 @@ bsp_add_library(bsp bsp
   master/job_folder.cpp
   master/job_monitor.cpp master/job_plan.cpp master/job_results.cpp master/link_watch.cpp
   master/loans.cpp master/local_peers.cpp master/matrix_outputs.cpp
-  master/output_set.cpp master/placement.cpp master/recovery.cpp master/remote_peers.cpp master/report.cpp
+  master/output_set.cpp master/parts_output.cpp master/shared_file_output.cpp master/uploaded_output.cpp
+  master/placement.cpp master/recovery.cpp master/remote_peers.cpp master/report.cpp
   master/run_master.cpp master/signals.cpp master/sorted_output.cpp master/supervisor.cpp master/terminal.cpp
   master/time_analysis.cpp master/watchdog.cpp
   os/addresses.cpp os/captured_process.cpp os/process.cpp os/resources.cpp
+  output/part_writer.cpp output/shared_file.cpp
+  peer/checkpoint_parts.cpp peer/file_writer.cpp peer/uploader.cpp
   peer/calibration.cpp peer/call_recorder.cpp peer/checkpointer.cpp peer/collectives.cpp peer/communicator.cpp
   peer/debugging.cpp peer/failure.cpp
   peer/file_records.cpp peer/host_checks.cpp peer/input_split.cpp peer/master_link.cpp peer/metrics.cpp peer/outbox.cpp
   peer/peer.cpp peer/peer_inputs.cpp peer/peer_outputs.cpp peer/peer_state.cpp peer/recorder.cpp peer/run_peer.cpp
   peer/sorted_runs.cpp peer/workspace.cpp
   registry/job_record.cpp
+  shipping/app_server.cpp shipping/file_server.cpp shipping/master_files.cpp
   transport/control.cpp transport/inbox_memory.cpp transport/mesh.cpp transport/network.cpp
   transport/ring.cpp transport/ring_carrier.cpp transport/roster.cpp transport/seal.cpp
   transport/shared_memory.cpp transport/socket.cpp transport/socket_carrier.cpp

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include <bsp/error.hpp>
+#include <bsp/io/location.hpp>
 
 #include "io/file.hpp"
 
@@ -36,7 +37,7 @@ void err(std::string_view text) {
 void warn(std::string_view text) { err(fmt::format("bsp: warning: {}\n", text)); }
 
 int fail(const std::exception& error) {
-  err(fmt::format("bsp: error: {}\n", error.what()));
+  err(fmt::format("bsp: error: {}\n", io::without_secrets(error.what())));
   return dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 1;
 }
 

@@ -1,6 +1,6 @@
 # Data files, find_package(bsp), and CPack's packages. Both the build tree and an installed one serve find_package.
 
-foreach(data conf bsp/cli/templates bsp/master/pages)
+foreach(data conf bsp/cli/templates bsp/master/pages bsp/shipping/scripts)
   get_filename_component(name ${data} NAME)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/bsp)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${data} ${PROJECT_BINARY_DIR}/share/bsp/${name} SYMBOLIC)
@@ -37,10 +37,10 @@ if(PROJECT_IS_TOP_LEVEL)
   # CUDA's libraries are left out on purpose: its back end is loaded only on a machine that has a card.
   set(CPACK_DEBIAN_PACKAGE_DEPENDS
       "libstdc++6 (>= 12), libzmq5, libssl3, libxxhash0, libpugixml1v5, libopenblas0, libgomp1, libfmt-dev"
-      "zlib1g, libbz2-1.0, libzstd1, liblz4-1, libsnappy1v5"
+      "zlib1g, libbz2-1.0, libzstd1, liblz4-1, libsnappy1v5, libblosc1, libdeflate0, libzip4"
       "libboost-program-options${Boost_VERSION}")
   list(JOIN CPACK_DEBIAN_PACKAGE_DEPENDS ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, cmake, make, libgtest-dev")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, cmake, make, libgtest-dev, libhdf5-103-1, libcurl4")
   file(WRITE ${PROJECT_BINARY_DIR}/conffiles "/usr/share/bsp/conf/bsp-site.xml\n")
   set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/conffiles)
   include(CPack)

@@ -100,6 +100,18 @@
       through the page cache, where the next reader may still find them.</description>
   </property>
   <property>
+    <name>bsp.output.writer</name>
+    <value>auto</value>
+    <description>Who writes a matrix that goes to one file: master, or peers where its format and its store allow that.
+      With auto, the peers do on a cluster, from 16 MiB on.</description>
+  </property>
+  <property>
+    <name>bsp.output.commit.size</name>
+    <value>256M</value>
+    <description>A peer that writes a matrix itself puts it on disk after this much, or after a minute, and a restart
+      keeps what is on disk. In a directory of parts it then begins another part.</description>
+  </property>
+  <property>
     <name>bsp.output.threads</name>
     <value></value>
     <description>The master's threads for writing a matrix. Without it, half the usable cores, up to 8.</description>

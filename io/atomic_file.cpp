@@ -7,10 +7,13 @@
 #include <bsp/io/error.hpp>
 
 #include "io/reclaim.hpp"
+#include "io/store/file_upload.hpp"
+#include "io/store/location.hpp"
 
 namespace bsp::io {
 
 std::filesystem::path final_target(const std::filesystem::path& path) {
+  if (is_url(path)) return canonical_path(path);
   constexpr int most_links = 40;
   std::error_code error;
   std::filesystem::path target = std::filesystem::absolute(path, error);
@@ -21,12 +24,24 @@ std::filesystem::path final_target(const std::filesystem::path& path) {
   return error ? target : resolved;
 }
 
-AtomicFile::AtomicFile(const std::filesystem::path& path, std::optional<int> lent)
+AtomicFile::AtomicFile(const std::filesystem::path& path, std::optional<int> lent,
+                       const std::filesystem::path& scratch_dir)
     : target_(final_target(path)),
       hidden_(target_.parent_path() / reclaimable_name(partial_prefix)),
       is_lent_(lent.has_value()),
-      file_(lent ? Descriptor(::fcntl(*lent, F_DUPFD_CLOEXEC, 0)) : create(path), path) {
+      file_(lent || is_url(path)
+                ? Descriptor(::fcntl(lent ? *lent : File::scratch(scratch_dir).fd(), F_DUPFD_CLOEXEC, 0))
+                : create(path),
+            path) {
   if (file_.fd() < 0) throw_errno("cannot write " + path.string());
+  if (!lent && is_url(path)) upload_ = std::make_unique<FileUpload>(path, file_);
+}
+
+AtomicFile::~AtomicFile() = default;
+
+void AtomicFile::settled(std::uint64_t offset, std::uint64_t size) {
+  if (upload_) return upload_->settled(offset, size);
+  if (!is_lent_) flusher_.settled(offset, size);
 }
 
 Descriptor AtomicFile::create(const std::filesystem::path& shown) {
@@ -50,15 +65,22 @@ Descriptor AtomicFile::create(const std::filesystem::path& shown) {
   return descriptor;
 }
 
+const std::filesystem::path& AtomicFile::share() {
+  if (named_) return hidden_;
+  const auto unnamed = descriptor_path(::getpid(), file_.fd());
+  if (::linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, hidden_.c_str(), AT_SYMLINK_FOLLOW) != 0)
+    throw_errno("cannot write " + file_.name().string());
+  named_.emplace(hidden_);
+  return hidden_;
+}
+
 void AtomicFile::sync() {
   if (synced_ || is_lent_) return;
-  flusher_.finish();
-  if (!named_) {
-    // linkat cannot replace a file, so the hidden name exists for the instant before the rename.
-    const auto unnamed = descriptor_path(::getpid(), file_.fd());
-    if (::linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, hidden_.c_str(), AT_SYMLINK_FOLLOW) != 0)
-      throw_errno("cannot write " + file_.name().string());
-    named_.emplace(hidden_);
+  if (upload_) {
+    upload_->finish();
+  } else {
+    flusher_.finish();
+    share();  // linkat cannot replace a file, so the hidden name exists for the instant before the rename.
   }
   synced_ = true;
 }
@@ -67,6 +89,7 @@ void AtomicFile::publish() {
   if (is_lent_) return;
   const std::string action = "cannot write " + file_.name().string();
   sync();
+  if (upload_) return upload_->publish();
   ::unlink(crc_path(target_).c_str());  // Hadoop would hold the earlier file's checksums against this one.
   if (::rename(hidden_.c_str(), target_.c_str()) != 0) throw_errno(action);
   named_.reset();

@@ -66,6 +66,12 @@ File File::scratch(std::filesystem::path directory) {
   return {std::move(descriptor), "scratch file in " + directory.string()};
 }
 
+File File::duplicate() const {
+  Descriptor copy(::fcntl(fd(), F_DUPFD_CLOEXEC, 0));
+  if (!copy) throw_errno("cannot open " + name_.string());
+  return {std::move(copy), name_};
+}
+
 std::uint64_t File::size() const {
   struct stat status{};
   if (::fstat(fd(), &status) != 0) throw_errno("cannot read " + name_.string());

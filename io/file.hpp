@@ -65,6 +65,9 @@ class File {
   /// A nameless file of zeros in memory. Its pages are taken as they are touched.
   static File memory(std::uint64_t size);
 
+  /// Returns the same open file under another descriptor.
+  [[nodiscard]] File duplicate() const;
+
   [[nodiscard]] int fd() const { return descriptor_.get(); }
   [[nodiscard]] const std::filesystem::path& name() const { return name_; }
   [[nodiscard]] std::uint64_t size() const;

@@ -14,9 +14,13 @@
 #include <bsp/io/matrix.hpp>
 
 #include "io/appender.hpp"
+#include "io/file_set.hpp"
 #include "io/storage.hpp"
 
 namespace bsp::io {
+
+class ArrayFile;
+class AtomicFolder;
 
 /// A key and a value, encoded as docs/rows-format.md says.
 struct Record {
@@ -74,15 +78,33 @@ class DenseLayout {
   [[nodiscard]] virtual bool wants_pieces() const { return false; }
   /// Called for each piece when it is whole, in any order and from any thread.
   virtual void note_piece(std::size_t /*index*/, std::span<const std::byte> /*bytes*/) {}
+  /// The same for a piece of the full size whose checksum() another process has taken.
+  virtual void note_checksum(std::size_t /*index*/, std::uint64_t /*sum*/) {}
   [[nodiscard]] virtual std::vector<std::byte> footer() const { return {}; }
+};
+
+/// What an array is called if the path of its output names none.
+inline constexpr const char* usual_array_name = "data";
+
+/// The last file of a directory, which tells readers what the others hold.
+struct FolderMarker {
+  std::string name;
+  std::string text;
 };
 
 /// A null function is something that the format does not do. Each throws InputError for what it cannot take.
 struct Format {
   std::string_view extension;
-  /// Tells the format by the first bytes of a file. Null for plain text.
+  /// Tells the format by the first bytes of a file. It is null if only the extension tells.
   bool (*recognises)(std::string_view text) = nullptr;
+  /// Its files hold typed arrays under names, so their paths may end in `:NAME`.
+  bool names_arrays = false;
+  /// If it is set, the functions below are in that plugin. See with_its_plugin().
+  std::string_view plugin{};
 
+  /// A matrix is read through one of these three.
+  std::unique_ptr<ArrayFile> (*open_arrays)(SharedFile file) = nullptr;
+  std::unique_ptr<ArrayFile> (*open_folder)(SharedFileSet files) = nullptr;
   std::unique_ptr<MatrixSource> (*open_matrix)(SharedFile file, const ReadOptions& options) = nullptr;
   /// For parts that say where their values go. If it is missing or returns null, the parts' rows follow one another.
   std::unique_ptr<MatrixSource> (*open_parts)(const std::filesystem::path& name,
@@ -90,9 +112,14 @@ struct Format {
   /// Returns null if the file holds a matrix.
   std::unique_ptr<RecordFile> (*open_records)(SharedFile file) = nullptr;
 
-  /// A matrix is written through one of these two.
-  std::unique_ptr<DenseLayout> (*lay_out)(MatrixSpec spec) = nullptr;
+  /// A matrix is written through one of these four. `name` is that of its array, and may be empty.
+  std::unique_ptr<DenseLayout> (*lay_out)(MatrixSpec spec, const std::string& name) = nullptr;
   void (*encode)(const ConstMatrixRef& values, Appender& out, const WriteOptions& options) = nullptr;
+  void (*encode_named)(const ConstMatrixRef& values, MatrixSpec spec, const std::string& name, Appender& out) = nullptr;
+  FolderMarker (*write_folder)(const ConstMatrixRef& values, MatrixSpec spec, AtomicFolder& folder,
+                               const WriteOptions& options) = nullptr;
+  /// Returns true if `write_folder` may replace a directory that has a file of this name.
+  bool (*writes_file)(const std::string& name) = nullptr;
   /// `output` must be empty, and outlive the sink.
   std::unique_ptr<RecordSink> (*write_records)(AtomicFile& output, const RecordTypes& types,
                                                const WriteOptions& options) = nullptr;
@@ -105,14 +132,24 @@ const Format* recognise(const MappedFile& file);
 /// The format that the extension names, or null.
 const Format* format_by_extension(const std::filesystem::path& path);
 
-/// The format that an output's extension names, or throws InputError.
+/// Returns `format` with all its functions. Throws InputError, which names `file`, if they are in a missing plugin.
+const Format& with_its_plugin(const Format& format, const std::filesystem::path& file);
+
+/// The format that an output's extension names, with its plugin, or throws InputError.
 const Format& format_for(const std::filesystem::path& output);
 
-/// Opens one file as a matrix, or throws InputError.
-std::unique_ptr<MatrixSource> open_matrix(SharedFile file, const ReadOptions& options = {});
+/// Opens one file as a matrix, or throws InputError. `array` chooses among the arrays of a file that has several.
+std::unique_ptr<MatrixSource> open_matrix(SharedFile file, const ReadOptions& options = {},
+                                          const std::string& array = {});
 
-/// Returns true for a regular file that starts like a .npy file or like a .rows file of a matrix.
-bool is_binary_matrix(const std::filesystem::path& path);
+/// The same for a directory that is a Zarr array or group.
+std::unique_ptr<MatrixSource> open_zarr(const SharedFileSet& files, const ReadOptions& options);
+
+/// Returns null unless the file is a sparse matrix that is not text, as SciPy saves one. Throws InputError.
+std::unique_ptr<MatrixSource> open_binary_sparse(const SharedFile& file);
+
+/// Returns true if the file's format stores dense arrays of numbers with their type. Throws InputError.
+bool is_binary_matrix(const SharedFile& file);
 
 /// Null if the file is text or a matrix. Throws InputError.
 std::unique_ptr<RecordFile> open_records(SharedFile file);

@@ -5,8 +5,12 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
+#include <set>
 
 #include <bsp/io/error.hpp>
+#include <bsp/io/lines.hpp>
+
+#include "io/workers.hpp"
 
 namespace bsp::io {
 
@@ -38,7 +42,8 @@ std::string natural_key(const fs::path& file) {
   return key + '/' + name;
 }
 
-void keep_parts(const fs::path& directory, std::vector<fs::path>& files, const ReadOptions& options) {
+void keep_parts(const FileSet& input, std::vector<fs::path>& files, const ReadOptions& options) {
+  const fs::path& directory = input.name();
   const auto note = [&](const std::string& text) {
     if (options.note) options.note(directory.string() + text);
   };
@@ -48,7 +53,7 @@ void keep_parts(const fs::path& directory, std::vector<fs::path>& files, const R
   std::erase_if(files, is_other);
   std::ranges::stable_sort(files, {}, part_number);
   // Spark writes no file for an empty partition, so a job that has succeeded may leave gaps.
-  const bool has_succeeded = fs::exists(directory / "_SUCCESS");
+  const bool has_succeeded = input.holds(input.path() / "_SUCCESS");
   std::size_t next = 0;
   for (const fs::path& file : files) {
     if (*part_number(file) > next) {
@@ -61,29 +66,49 @@ void keep_parts(const fs::path& directory, std::vector<fs::path>& files, const R
   if (!has_succeeded) note(" has no _SUCCESS file, so the job that wrote it may not have finished");
 }
 
+/// Returns the parts that `_SUCCESS` names, or none if it is no such list.
+std::vector<fs::path> listed_parts(const FileSet& input) {
+  if (!input.holds(input.path() / "_SUCCESS")) return {};
+  const SharedFile marker = input.open(input.path() / "_SUCCESS");
+  if (!marker->start().starts_with(list_of_parts_heading)) return {};
+  std::vector<fs::path> files;
+  for (LineCursor lines(marker->text(), {list_of_parts_heading.size(), marker->size()});
+       const auto line = lines.next();)
+    files.push_back(input.path() / fs::path(*line).filename());
+  return files;
+}
+
 }  // namespace
 
-std::vector<fs::path> input_files(const fs::path& path, const ReadOptions& options) {
-  std::error_code error;
-  if (!fs::is_directory(path, error)) return {path};
+std::vector<fs::path> input_files(const FileSet& input, const ReadOptions& options) {
+  if (!input.listing().is_directory) return {input.path()};
+  if (std::vector<fs::path> listed = listed_parts(input); !listed.empty()) return listed;
   std::map<std::string, fs::path> in_order;
-  for (const auto& entry : fs::directory_iterator(path, error)) {
-    const std::string name = entry.path().filename();
-    if (!name.starts_with('_') && !name.starts_with('.')) in_order.emplace(natural_key(name), entry.path());
+  std::set<fs::path> directories;
+  for (const auto& [path, is_directory] : input.entries(input.path())) {
+    const std::string name = path.filename();
+    if (name == "_delta_log")
+      throw InputError(input.name(), "is a Delta table, whose files may hold deleted rows; export it as plain Parquet");
+    if (!name.starts_with('_') && !name.starts_with('.')) in_order.emplace(natural_key(name), path);
+    if (is_directory) directories.insert(path);
   }
-  if (error) throw InputError(path, "cannot read: " + error.message());
-  if (in_order.empty()) throw InputError(path, "holds no data files");
+  if (in_order.empty()) throw InputError(input.name(), "holds no data files");
   std::vector<fs::path> files;
   files.reserve(in_order.size());
   for (auto& [key, file] : in_order) files.push_back(std::move(file));
-  if (std::ranges::any_of(files, [](const fs::path& file) { return part_number(file).has_value(); })) {
-    keep_parts(path, files, options);
-  }
+  if (std::ranges::any_of(files, [](const fs::path& file) { return part_number(file).has_value(); }))
+    keep_parts(input, files, options);
   for (const fs::path& file : files) {
-    if (fs::is_directory(file, error))
-      throw InputError(file, "is a directory inside an input; name it as an input too");
+    if (directories.contains(file))
+      throw InputError(input.name_of(file), "is a directory inside an input; name it as an input too");
   }
   return files;
+}
+
+void fetch_starts(const FileSet& input, const std::vector<fs::path>& files) {
+  if (input.mirror() == nullptr) return;
+  run_tasks(requests_at_once, files.size(),
+            [&](std::size_t task) { static_cast<void>(input.open(files[task])->start()); });
 }
 
 }  // namespace bsp::io

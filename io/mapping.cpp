@@ -1,15 +1,9 @@
 #include "io/mapping.hpp"
 
-#include <fmt/format.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <atomic>
-
-#include <bsp/io/error.hpp>
 
 #include "io/copy_bytes.hpp"
 
@@ -36,9 +30,6 @@ void* reserve_aligned(std::size_t size) {
   if (lead != huge_page) ::munmap(aligned + (size + page - 1) / page * page, huge_page - lead);
   return aligned;
 }
-
-/// For a signal handler to search. Past this many, a file goes unnamed.
-std::array<std::atomic<const MappedFile*>, 1024> mapped_files;
 
 std::span<std::byte> whole_pages(std::span<std::byte> bytes) {
   const std::size_t lead = reinterpret_cast<std::uintptr_t>(bytes.data()) % static_cast<std::size_t>(::getpagesize());
@@ -126,45 +117,6 @@ void PageClaimer::claim(Range entries) {
   }
   if (claimed_.size() >= page_entries / 256)
     populate_in_huge_pages(std::as_writable_bytes(values_.subspan(claimed_.begin, claimed_.size())));
-}
-
-MappedFile::MappedFile(const File& file, std::filesystem::path name) : path(std::move(name)), mapping(file) {
-  for (auto& slot : mapped_files) {
-    if (const MappedFile* none = nullptr; slot.compare_exchange_strong(none, this)) break;
-  }
-}
-
-MappedFile::~MappedFile() {
-  for (auto& slot : mapped_files) {
-    if (slot == this) {
-      slot = nullptr;
-      break;
-    }
-  }
-}
-
-const char* MappedFile::name_at(const void* address) noexcept {
-  for (const MappedFile* file : mapped_files) {
-    if (file != nullptr && address >= file->bytes().data() && address < file->bytes().data() + file->bytes().size()) {
-      return file->path.c_str();
-    }
-  }
-  return nullptr;
-}
-
-void MappedFile::lock() const {
-  rlimit limit{};
-  ::getrlimit(RLIMIT_MEMLOCK, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  ::setrlimit(RLIMIT_MEMLOCK, &limit);
-  if (bytes().empty() || ::mlock(bytes().data(), bytes().size()) == 0) return;
-  const std::string cause = limit.rlim_max == RLIM_INFINITY
-                                ? "the host has too little free memory"
-                                : fmt::format(
-                                      "a process may lock {} in all; raise that with ulimit -l, or as memlock in "
-                                      "/etc/security/limits.conf",
-                                      limit.rlim_max);
-  throw InputError(path, fmt::format("--lock-memory cannot lock its {} bytes: {}", bytes().size(), cause));
 }
 
 }  // namespace bsp::io

@@ -67,28 +67,4 @@ class Mapping {
   std::span<std::byte> bytes_;
 };
 
-/// A user's file, mapped whole for reading.
-struct MappedFile {
-  MappedFile(const File& file, std::filesystem::path name);
-  explicit MappedFile(const File& file) : MappedFile(file, file.name()) {}
-  explicit MappedFile(const std::filesystem::path& location) : MappedFile(File::open(location)) {}
-  MappedFile(const MappedFile&) = delete;
-  MappedFile& operator=(const MappedFile&) = delete;
-  ~MappedFile();
-
-  /// The path of the file that is mapped there, or null. A handler of SIGBUS may call it.
-  static const char* name_at(const void* address) noexcept;
-
-  [[nodiscard]] std::span<const std::byte> bytes() const { return mapping.bytes(); }
-  [[nodiscard]] std::string_view text() const { return text_of(bytes()); }
-
-  /// Keeps it in memory, or throws InputError with the limit that prevents that.
-  void lock() const;
-
-  std::filesystem::path path;
-  Mapping mapping;
-  /// Set if the bytes are not those at `path`, but lie in this nameless file.
-  std::optional<File> copy;
-};
-
 }  // namespace bsp::io

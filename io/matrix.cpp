@@ -5,6 +5,8 @@
 
 #include "io/coverage.hpp"
 #include "io/loader.hpp"
+#include "io/matrix_target.hpp"
+#include "io/prefetcher.hpp"
 #include "io/widened.hpp"
 
 namespace bsp::io {
@@ -15,6 +17,18 @@ Matrix::Matrix(std::shared_ptr<const MatrixStorage> storage, std::shared_ptr<Wid
       entries_(storage_->entries()),
       one_dimensional_(one_dimensional) {
   if (!widened_) widened_ = std::make_shared<Widened>(storage_, ReadOptions{}, [] { return File::scratch({}); });
+  if (storage_->is_loaded_on_demand()) prefetcher_ = std::make_shared<Prefetcher>(storage_);
+}
+
+bool Matrix::is_loaded_on_demand() const { return prefetcher_ != nullptr; }
+
+void Matrix::prefetch(Block block) const {
+  if (prefetcher_) prefetcher_->add(intersection(block, {{0, entries_.rows}, {0, entries_.cols}}));
+}
+
+const ConstMatrixRef& Matrix::unchecked_entries() const {
+  if (prefetcher_) static_cast<void>(entries({{0, entries_.rows}, {0, entries_.cols}}));
+  return entries_;
 }
 
 std::filesystem::path Matrix::name() const { return storage_ ? storage_->name() : std::filesystem::path(); }
@@ -27,7 +41,10 @@ ConstMatrixRef Matrix::entries(Block block) const {
   };
   require_inside(block.rows, entries_.rows, "rows");
   require_inside(block.cols, entries_.cols, "columns");
-  if (block.size() != 0) storage_->check(block);
+  if (block.size() != 0) {
+    storage_->fetch(block);
+    storage_->check(block);
+  }
   return part_of(entries_, block);
 }
 
@@ -48,14 +65,14 @@ std::span<const double> Matrix::rows(Range range) const {
 
 std::span<const double> Matrix::doubles(Range range) const {
   if (range.empty()) return {};
-  const double* all =
-      entries_.has_rows_of(ElementType::f64) ? static_cast<const double*>(entries_.data) : widened_->doubles(range);
+  if (entries_.cols != 0) storage_->fetch({range, {0, entries_.cols}});
+  const double* all = needs_widening(entries_) ? widened_->doubles(range) : static_cast<const double*>(entries_.data);
   return {all + range.begin * entries_.cols, range.size() * entries_.cols};
 }
 
 Matrix read_matrix(const std::filesystem::path& path, const ReadOptions& options) {
   Loader loader(options);
-  return loader.matrix_of(loader.load_matrix(path));
+  return loader.matrix_of(loader.load_matrix(loader.find(path)));
 }
 
 void write_matrix(const std::filesystem::path& path, Shape shape, std::span<const double> values,
@@ -69,20 +86,23 @@ void write_matrix(const std::filesystem::path& path, Shape shape, std::span<cons
 
 void write_matrix(const std::filesystem::path& path, const ConstMatrixRef& values, ElementType type,
                   const WriteOptions& options) {
+  write_matrix(path, values, MatrixSpec({values.rows, values.cols}, type), options);
+}
+
+void write_matrix(const std::filesystem::path& path, const ConstMatrixRef& values, MatrixSpec spec,
+                  const WriteOptions& options) {
   const Format& format = format_for(path);
-  // The formats that are encoded write every fraction as a double.
-  const bool encodes_alike = type == values.type || (type == ElementType::f64 && !is_integer(values.type));
-  if (format.encode == nullptr || !encodes_alike) {
-    MatrixWriter writer(path, MatrixSpec({values.rows, values.cols}, type), options);
-    writer.write({{0, values.rows}, {0, values.cols}}, values);
-    writer.publish();
-    return;
+  // The formats without types write every fraction as a double.
+  const bool widens_anyway = !format.names_arrays && spec.type == ElementType::f64 && !is_integer(values.type);
+  const bool has_its_shape = spec.shape == Shape{values.rows, values.cols};
+  if (format.lay_out == nullptr && has_its_shape && (spec.type == values.type || widens_anyway)) {
+    MatrixTarget target(path, spec, options);
+    target.encode(values);
+    return target.publish();
   }
-  AtomicFile output(path, options.descriptor);
-  Appender out(output);
-  format.encode(values, out, options);
-  out.flush();
-  output.publish();
+  MatrixWriter writer(path, spec, options);
+  writer.write({{0, values.rows}, {0, values.cols}}, values);
+  writer.publish();
 }
 
 }  // namespace bsp::io

@@ -7,35 +7,33 @@
 #include <bsp/io/matrix_writer.hpp>
 #include <bsp/io/parallel.hpp>
 
-#include "io/atomic_file.hpp"
 #include "io/coverage.hpp"
 #include "io/dense_file.hpp"
-#include "io/format.hpp"
+#include "io/matrix_target.hpp"
 
 namespace bsp::io {
 
 class MatrixWriter::State {
  public:
   State(const std::filesystem::path& path, MatrixSpec spec, WriteOptions options)
-      : format_(&format_for(path)),
-        options_(std::move(options)),
+      : options_(std::move(options)),
         shape_(spec.shape),
         type_(spec.type),
         entry_bytes_(size_of(type_)),
         data_bytes_(dense_bytes(shape_, path, type_)),
-        output_(path, options_.descriptor),
+        target_(path, spec, options_),
         coverage_(shape_) {
-    if (format_->lay_out == nullptr) scratch_ = File::scratch(options_.scratch_dir);
+    if (format_for(path).lay_out == nullptr) scratch_ = File::scratch(options_.scratch_dir);
     file().require_room(data_bytes_);  // Before anything is sized by the shape.
     std::vector<std::byte> header;
     if (!scratch_) {
-      layout_ = format_->lay_out(spec);
+      layout_ = target_.lay_out();
       filled_.resize((data_bytes_ + piece_bytes - 1) / piece_bytes);
       header = layout_->header();
     }
     data_offset_ = header.size();
     file().write_at(0, header);
-    dense_.emplace(file(), data_offset_ + data_bytes_, options_.threads, options_.direct && !scratch_);
+    dense_.emplace(file(), data_offset_ + data_bytes_, options_.threads, options_.direct && !scratch_ && !is_url(path));
   }
 
   [[nodiscard]] std::uint64_t data_offset() const { return data_offset_; }
@@ -77,13 +75,11 @@ class MatrixWriter::State {
     if (std::exchange(finished_, true)) return;
     spoil_on_failure([&] {
       if (layout_) return file().write_at(data_offset_ + data_bytes_, layout_->footer());
-      Appender out(output_);
-      format_->encode(read().unchecked_entries(), out, options_);
-      out.flush();
+      target_.encode(read().unchecked_entries());
     });
   }
 
-  AtomicFile& output() { return output_; }
+  MatrixTarget& output() { return target_; }
 
  private:
   static constexpr std::size_t piece_bytes = DenseLayout::piece_bytes;
@@ -91,10 +87,10 @@ class MatrixWriter::State {
   static constexpr std::size_t least_direct_bytes = std::size_t{512} << 10;
 
   /// Where the entries go.
-  const File& file() const { return scratch_ ? *scratch_ : output_.file(); }
+  const File& file() const { return scratch_ ? *scratch_ : target_.file().file(); }
 
   [[noreturn]] void misuse(const std::string& cause) const {
-    throw std::logic_error(output_.file().name().string() + ": " + cause);
+    throw std::logic_error(target_.name().string() + ": " + cause);
   }
 
   /// A step that fails leaves bytes that count as written and are not, so the file must never be completed.
@@ -122,8 +118,7 @@ class MatrixWriter::State {
               values.part(row, col, std::min(part_rows, values.rows - row), std::min(most_entries, values.cols - col));
           const Block part{{block.rows.begin + row, block.rows.begin + row + from.rows},
                            {block.cols.begin + col, block.cols.begin + col + from.cols}};
-          if (const auto problem = find_misfit_value(part, from, type_))
-            throw InputError(output_.file().name(), *problem);
+          if (const auto problem = find_misfit_value(part, from, type_)) throw InputError(target_.name(), *problem);
           std::vector<std::byte>& bytes = buffers[thread];
           bytes.resize(part.size() * entry_bytes_);
           convert(from, {bytes.data(), type_, from.rows, from.cols});
@@ -210,17 +205,16 @@ class MatrixWriter::State {
       file().read_at(offset, gathered);
       layout_->note_piece(piece, gathered.empty() ? part : gathered);
     }
-    output_.settled(offset, size);
+    target_.file().settled(offset, size);
   }
 
-  const Format* format_;
   WriteOptions options_;
   Shape shape_;
   ElementType type_;
   std::size_t entry_bytes_;
   std::uint64_t data_bytes_;
   std::uint64_t data_offset_ = 0;
-  AtomicFile output_;
+  MatrixTarget target_;
   /// One of these two is set.
   std::unique_ptr<DenseLayout> layout_;
   std::optional<File> scratch_;

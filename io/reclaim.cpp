@@ -41,22 +41,23 @@ bool hold(int fd) {
   return ::fstat(fd, &status) == 0 && status.st_nlink != 0;
 }
 
-void reclaim(const std::filesystem::path& path) {
+void reclaim(const std::filesystem::path& path, const LastLook& last_look) {
   std::error_code ignored;
   // NFS grants the lock on a file only to a writer.
   const int access = std::filesystem::is_directory(path, ignored) ? O_RDONLY : O_RDWR;
   const Descriptor entry(::open(path.c_str(), access | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
   struct stat status{};
   if (!entry || ::fstat(entry.get(), &status) != 0 || status.st_uid != ::geteuid()) return;
-  if (::flock(entry.get(), LOCK_EX | LOCK_NB) == 0) std::filesystem::remove_all(path, ignored);
+  if (::flock(entry.get(), LOCK_EX | LOCK_NB) == 0 && (!last_look || last_look(path)))
+    std::filesystem::remove_all(path, ignored);
 }
 
-void reclaim_all(const std::filesystem::path& directory, std::string_view prefix) {
+void reclaim_all(const std::filesystem::path& directory, std::string_view prefix, const LastLook& last_look) {
   const std::string ours = host_prefix(prefix);
   std::error_code error;
   for (std::filesystem::directory_iterator entry(directory, error), end; !error && entry != end;
        entry.increment(error)) {
-    if (entry->path().filename().native().starts_with(ours)) reclaim(entry->path());
+    if (entry->path().filename().native().starts_with(ours)) reclaim(entry->path(), last_look);
   }
 }
 

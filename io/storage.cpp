@@ -5,20 +5,10 @@
 #include <bsp/core/convert.hpp>
 #include <bsp/io/parallel.hpp>
 
+#include "io/workers.hpp"
+
 namespace bsp::io {
 namespace {
-
-class PlainStorage final : public MatrixStorage {
- public:
-  PlainStorage(SharedFile file, const ConstMatrixRef& entries) : file_(std::move(file)), entries_(entries) {}
-
-  [[nodiscard]] ConstMatrixRef entries() const override { return entries_; }
-  [[nodiscard]] const std::filesystem::path& name() const override { return file_->path; }
-
- private:
-  SharedFile file_;
-  ConstMatrixRef entries_;
-};
 
 class TransposedStorage final : public MatrixStorage {
  public:
@@ -27,6 +17,8 @@ class TransposedStorage final : public MatrixStorage {
   [[nodiscard]] ConstMatrixRef entries() const override { return stored_->entries().transposed(); }
   [[nodiscard]] const std::filesystem::path& name() const override { return stored_->name(); }
   void check(Block block) const override { stored_->check({block.cols, block.rows}); }
+  [[nodiscard]] bool is_loaded_on_demand() const override { return stored_->is_loaded_on_demand(); }
+  void fetch(Block block) const override { stored_->fetch({block.cols, block.rows}); }
 
  private:
   std::shared_ptr<const MatrixStorage> stored_;
@@ -38,7 +30,8 @@ class SourceInPlace final : public TypedSource {
       : storage_(std::move(storage)),
         entries_(storage_->entries()),
         facts_(std::move(facts)),
-        is_one_dimensional_(is_one_dimensional) {}
+        is_one_dimensional_(is_one_dimensional),
+        grid_(grid_of_tiles(shape(), {1, entries_.cols}, entries_.type)) {}
 
   [[nodiscard]] Shape shape() const override { return {entries_.rows, entries_.cols}; }
   [[nodiscard]] ElementType element_type() const override { return entries_.type; }
@@ -47,7 +40,8 @@ class SourceInPlace final : public TypedSource {
   [[nodiscard]] std::shared_ptr<const MatrixStorage> in_place() const override { return storage_; }
 
   void decode_into(const MatrixRef& to, const ReadOptions& options) const override {
-    if (to.cols == 0) return;
+    if (to.cols == 0 || to.rows == 0) return;
+    storage_->fetch({{0, to.rows}, {0, to.cols}});
     parallel_for(options.threads, {0, to.rows}, [&](Range rows) {
       const Block block{rows, {0, to.cols}};
       storage_->check(block);
@@ -57,21 +51,85 @@ class SourceInPlace final : public TypedSource {
       report_rounded_integer(options, storage_->name(), loss->describe());
   }
 
+  [[nodiscard]] const ChunkGrid* chunks() const override { return &grid_; }
+  [[nodiscard]] bool is_remote() const override { return storage_->is_loaded_on_demand(); }
+
+  void decode_chunk(Block chunk, const MatrixRef& to, const ReadOptions& /*options*/) const override {
+    storage_->fetch(chunk);
+    storage_->check(chunk);
+    convert(part_of(entries_, chunk), to);
+  }
+
  private:
   std::shared_ptr<const MatrixStorage> storage_;
   ConstMatrixRef entries_;
   Facts facts_;
   bool is_one_dimensional_;
+  ChunkGrid grid_;
 };
+
+/// Cuts `size` at multiples of `tile`, into runs of `wanted` or a little less, but into no more than a million or so.
+std::vector<std::size_t> cuts_between_tiles(std::size_t size, std::size_t tile, std::size_t wanted) {
+  const std::size_t step = std::max({wanted / tile, (size >> 20) / tile, std::size_t{1}}) * tile;
+  std::vector<std::size_t> cuts{0};
+  while (cuts.back() < size) cuts.push_back(cuts.back() + std::min(step, size - cuts.back()));
+  return cuts;
+}
 
 }  // namespace
 
+void StorageInFile::fetch(Block block) const {
+  if (!file_->is_remote()) return;
+  const ConstMatrixRef part = part_of(entries_, block);
+  const auto [lines, length] = part.by_columns ? Shape{part.cols, part.rows} : Shape{part.rows, part.cols};
+  const auto first = static_cast<std::size_t>(static_cast<const std::byte*>(part.data) - file_->place().data());
+  const std::size_t stride = part.stride * size_of(part.type);
+  const std::size_t line_bytes = length * size_of(part.type);
+  // A request costs as much as this many bytes, so shorter gaps are fetched too.
+  constexpr std::size_t least_gap = std::size_t{128} << 10;
+  if (stride < line_bytes + least_gap) {
+    file_->bytes(first, (lines - 1) * stride + line_bytes);
+    return;
+  }
+  std::vector<Range> ranges(lines);
+  for (std::size_t line = 0; line < lines; ++line)
+    ranges[line] = {first + line * stride, first + line * stride + line_bytes};
+  file_->fetch(ranges);
+}
+
+ChunkGrid grid_of_tiles(Shape shape, Shape tile, ElementType type) {
+  if (shape.rows == 0 || shape.cols == 0) return {{0}, {0}};
+  const std::size_t least_entries = (std::size_t{4} << 20) / size_of(type);
+  const std::size_t most_entries = 8 * least_entries;
+  // Whole rows are best, since they lie together in memory and most readers want them.
+  std::vector<std::size_t> cols =
+      cuts_between_tiles(shape.cols, tile.cols, most_entries / std::min(tile.rows, shape.rows));
+  return {cuts_between_tiles(shape.rows, tile.rows, least_entries / cols[1]), std::move(cols)};
+}
+
+int threads_for(const MatrixSource& source, const ReadOptions& options) {
+  return source.is_remote() ? std::max(options.threads, requests_at_once) : options.threads;
+}
+
+void ChunkedSource::decode_into(const MatrixRef& to, const ReadOptions& options) const {
+  run_tasks(threads_for(*this, options), chunks()->count(), [&](std::size_t number) {
+    const Block chunk = chunks()->block(number);
+    if (to.type == element_type()) return decode_chunk(chunk, part_of(to, chunk), options);
+    std::vector<std::byte> bytes(chunk.size() * size_of(element_type()));
+    const MatrixRef stored(bytes.data(), element_type(), chunk.rows.size(), chunk.cols.size());
+    decode_chunk(chunk, stored, options);
+    if (const auto loss = find_loss(stored, to.type))
+      report_rounded_integer(options, "a part of an input", fmt::format("the integer {} is rounded", loss->value));
+    convert(stored, part_of(to, chunk));
+  });
+}
+
 std::shared_ptr<const MatrixStorage> plain_storage(SharedFile file, const ConstMatrixRef& entries) {
-  return std::make_shared<PlainStorage>(std::move(file), entries);
+  return std::make_shared<StorageInFile>(std::move(file), entries);
 }
 
 std::shared_ptr<const MatrixStorage> plain_storage(SharedFile file, std::size_t offset, MatrixSpec spec) {
-  const ConstMatrixRef entries(file->bytes().data() + offset, spec.type, spec.shape.rows, spec.shape.cols);
+  const ConstMatrixRef entries(file->place().data() + offset, spec.type, spec.shape.rows, spec.shape.cols);
   return plain_storage(std::move(file), entries);
 }
 
@@ -79,11 +137,11 @@ std::shared_ptr<const MatrixStorage> window_storage(SharedFile file, const Windo
   const auto [lines, length] = window.by_columns ? Shape{window.shape.cols, window.shape.rows} : window.shape;
   if (lines == 0 || length == 0) return plain_storage(std::move(file), 0, {window.shape, window.type});
   const std::size_t stride = window.stride == 0 ? length : window.stride;
-  const std::size_t size = file->bytes().size();
+  const std::size_t size = file->size();
   const std::size_t room = (size - std::min(size, window.offset)) / size_of(window.type);
   if (length > stride || length > room || lines - 1 > (room - length) / stride)
     throw InputError(file->path, "has rows that overlap, or that lie past the end of its file");
-  ConstMatrixRef entries(file->bytes().data() + window.offset, window.type, lines, length, stride);
+  ConstMatrixRef entries(file->place().data() + window.offset, window.type, lines, length, stride);
   entries.big_endian = window.big_endian;
   return plain_storage(std::move(file), window.by_columns ? entries.transposed() : entries);
 }

@@ -10,11 +10,9 @@
 #include <bsp/io/matrix.hpp>
 #include <bsp/io/window.hpp>
 
-#include "io/mapping.hpp"
+#include "io/mapped_file.hpp"
 
 namespace bsp::io {
-
-using SharedFile = std::shared_ptr<const MappedFile>;
 
 /// Labelled facts about a file, in the order to show them.
 using Facts = std::vector<std::pair<std::string, std::string>>;
@@ -28,7 +26,52 @@ class MatrixStorage {
   [[nodiscard]] virtual const std::filesystem::path& name() const = 0;
   /// Throws InputError if the format can tell that an entry of `block`, which is not empty, is damaged.
   virtual void check(Block /*block*/) const {}
+  /// If it is true, an entry may be checked or read only after fetch().
+  [[nodiscard]] virtual bool is_loaded_on_demand() const { return false; }
+  /// Returns once the entries of `block`, which is not empty, lie in their place. Throws InputError.
+  virtual void fetch(Block /*block*/) const {}
 };
+
+/// Entries that lie in `file` as they are. A format with checks of its own derives from it.
+class StorageInFile : public MatrixStorage {
+ public:
+  StorageInFile(SharedFile file, const ConstMatrixRef& entries) : file_(std::move(file)), entries_(entries) {}
+
+  [[nodiscard]] ConstMatrixRef entries() const final { return entries_; }
+  [[nodiscard]] const std::filesystem::path& name() const final { return file_->path; }
+  [[nodiscard]] bool is_loaded_on_demand() const final { return file_->is_remote(); }
+  void fetch(Block block) const override;
+
+ protected:
+  [[nodiscard]] const MappedFile& file() const { return *file_; }
+
+ private:
+  SharedFile file_;
+  ConstMatrixRef entries_;
+};
+
+/// Returns true unless the entries are doubles in row-major order with no gaps.
+inline bool needs_widening(const ConstMatrixRef& entries) {
+  return !entries.has_rows_of(ElementType::f64) || (entries.stride != entries.cols && entries.rows > 1);
+}
+
+/// Cuts a matrix into chunks that can be decoded apart from one another. Each list runs from 0 to the matrix's size.
+struct ChunkGrid {
+  std::vector<std::size_t> row_cuts;
+  std::vector<std::size_t> col_cuts;
+
+  [[nodiscard]] std::size_t across() const { return col_cuts.size() - 1; }
+  [[nodiscard]] std::size_t count() const { return (row_cuts.size() - 1) * across(); }
+  /// Chunks are numbered row by row.
+  [[nodiscard]] Block block(std::size_t chunk) const {
+    const std::size_t row = chunk / across();
+    const std::size_t col = chunk % across();
+    return {{row_cuts[row], row_cuts[row + 1]}, {col_cuts[col], col_cuts[col + 1]}};
+  }
+};
+
+/// Returns a grid for a matrix that is stored in tiles. Each chunk has enough whole tiles to be worth a task.
+ChunkGrid grid_of_tiles(Shape shape, Shape tile, ElementType type);
 
 /// Returns storage with no checksums. `entries` lie inside `file`.
 std::shared_ptr<const MatrixStorage> plain_storage(SharedFile file, const ConstMatrixRef& entries);
@@ -61,6 +104,19 @@ class MatrixSource {
   virtual void decode_into(const MatrixRef& to, const ReadOptions& options) const {
     decode({static_cast<double*>(to.data), to.rows * to.cols}, options);
   }
+  /// Returns its chunks, or null if it can be decoded only as a whole.
+  [[nodiscard]] virtual const ChunkGrid* chunks() const { return nullptr; }
+  /// Fills `to`, which has rows of element_type(), with one of those chunks. Threads may decode different chunks at
+  /// once. Throws InputError.
+  virtual void decode_chunk(Block /*chunk*/, const MatrixRef& /*to*/, const ReadOptions& /*options*/) const {}
+  /// Returns true if its bytes come over a network, so that it pays to decode more chunks at once than there are cores.
+  [[nodiscard]] virtual bool is_remote() const { return false; }
+  /// Returns true if the file has further columns that hold no numbers.
+  [[nodiscard]] virtual bool leaves_out_columns() const { return false; }
+  /// If the file lists only the entries that are not zero, returns about how many it stands for.
+  [[nodiscard]] virtual std::optional<std::uint64_t> sparse_entries() const { return std::nullopt; }
+  /// Writes such a matrix, if its own format is binary, to an empty file as Matrix Market coordinates.
+  virtual void write_as_market(const File& /*text*/) const {}
 };
 
 /// A source whose element type need not be f64. It has to implement only decode_into().
@@ -71,6 +127,15 @@ class TypedSource : public MatrixSource {
   }
   void decode_into(const MatrixRef& to, const ReadOptions& options) const override = 0;
 };
+
+/// A source that has to implement only chunks() and decode_chunk().
+class ChunkedSource : public TypedSource {
+ public:
+  void decode_into(const MatrixRef& to, const ReadOptions& options) const override;
+};
+
+/// Returns how many chunks of `source` should be decoded at once.
+int threads_for(const MatrixSource& source, const ReadOptions& options);
 
 /// Returns a source for a matrix that needs no decoding.
 std::unique_ptr<MatrixSource> source_in_place(std::shared_ptr<const MatrixStorage> storage, Facts facts = {},

@@ -6,7 +6,7 @@ namespace bsp::io {
 
 StoredRecords::StoredRecords(const std::filesystem::path& path) {
   const SharedFile mapped = Loader({}).open(path);
-  size_ = mapped->bytes().size();
+  size_ = mapped->size();
   file_ = open_records(mapped);
   if (!file_) throw InputError(path, "holds a matrix or text, and not records");
 }

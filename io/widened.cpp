@@ -1,35 +1,11 @@
 #include "io/widened.hpp"
 
-#include <fcntl.h>
-#include <fmt/format.h>
-
 #include <bsp/core/convert.hpp>
-#include <bsp/core/thread_pool.hpp>
 
 namespace bsp::io {
 namespace {
 
 constexpr std::size_t chunk_entries = std::size_t{1} << 19;
-
-/// Holds a lock on one byte of a file against other processes.
-class ByteLock {
- public:
-  ByteLock(const File& file, std::size_t offset) : file_(&file), offset_(offset) { set(F_WRLCK); }
-  ByteLock(const ByteLock&) = delete;
-  ByteLock& operator=(const ByteLock&) = delete;
-  ~ByteLock() { set(F_UNLCK); }
-
- private:
-  /// On a file system without locks, two processes may convert one chunk. Both then write the same bytes.
-  void set(short type) const {
-    struct flock range{.l_type = type, .l_whence = SEEK_SET, .l_start = static_cast<off_t>(offset_), .l_len = 1};
-    while (::fcntl(file_->fd(), F_OFD_SETLKW, &range) != 0 && errno == EINTR) {
-    }
-  }
-
-  const File* file_;
-  std::size_t offset_;
-};
 
 }  // namespace
 
@@ -43,16 +19,18 @@ Widened::Widened(std::shared_ptr<const MatrixStorage> storage, ReadOptions optio
 
 const double* Widened::doubles(Range rows) {
   if (value_bytes_ == 0) return nullptr;
-  if (!is_mapped_) map_file();
-  Range chunks{rows.begin / chunk_rows_, (rows.end + chunk_rows_ - 1) / chunk_rows_};
-  while (!chunks.empty() && mark(chunks.begin) != 0) ++chunks.begin;
-  if (!chunks.empty()) {
-    share_tasks(options_.threads, chunks.size(), [&](std::size_t task, int) { convert_chunk(chunks.begin + task); });
+  const SharedChunks& converted = chunks();
+  const Range wanted{rows.begin / chunk_rows_, (rows.end + chunk_rows_ - 1) / chunk_rows_};
+  if (!converted.has(wanted)) {
+    std::vector<Range> singly;
+    for (std::size_t chunk = wanted.begin; chunk < wanted.end; ++chunk) singly.push_back({chunk, chunk + 1});
+    converted.complete(singly, options_.threads, [&](Range chunk) { convert_chunk(chunk.begin); });
   }
-  return reinterpret_cast<const double*>(mapping_.bytes().data());
+  return reinterpret_cast<const double*>(converted.bytes().data());
 }
 
 void Widened::convert_block(Block block, const MatrixRef& to) {
+  storage_->fetch(block);
   const ConstMatrixRef from = part_of(entries_, block);
   if (auto loss = find_loss(from, to.type)) {
     loss->row += block.rows.begin;
@@ -63,35 +41,25 @@ void Widened::convert_block(Block block, const MatrixRef& to) {
   convert(from, to);
 }
 
-void Widened::map_file() {
+const SharedChunks& Widened::chunks() {
+  if (is_mapped_) return *chunks_;
   const std::lock_guard lock(mapping_mutex_);
-  if (is_mapped_) return;
-  file_ = open_file_();
-  const std::size_t chunks = (entries_.rows + chunk_rows_ - 1) / chunk_rows_;
-  file_->claim(value_bytes_, chunks);
-  mapping_ = Mapping(*file_, Mapping::Access::write);
+  const std::size_t count = (entries_.rows + chunk_rows_ - 1) / chunk_rows_;
+  if (!chunks_) chunks_ = std::make_unique<SharedChunks>(open_file_(), value_bytes_, count);
   is_mapped_ = true;
+  return *chunks_;
 }
 
 void Widened::convert_chunk(std::size_t chunk) {
-  const std::lock_guard thread_lock(chunk_mutexes_[chunk % chunk_mutexes_.size()]);
-  const ByteLock process_lock(*file_, value_bytes_ + chunk);
-  if (mark(chunk) != 0) return;
   const Range rows{chunk * chunk_rows_, std::min(entries_.rows, (chunk + 1) * chunk_rows_)};
   const std::size_t row_bytes = entries_.cols * sizeof(double);
-  const auto bytes = mapping_.writable().subspan(rows.begin * row_bytes, rows.size() * row_bytes);
-  if (file_->is_in_memory()) populate_in_huge_pages(bytes);
   try {
-    file_->claim(rows.begin * row_bytes, bytes.size());
+    chunks_->claim({rows.begin * row_bytes, rows.end * row_bytes});
   } catch (const InputError& error) {
     refuse_to_decode(storage_->name(), {entries_.rows, entries_.cols}, error);
   }
-  convert_block({rows, {0, entries_.cols}}, {bytes.data(), ElementType::f64, rows.size(), entries_.cols});
-  mark(chunk) = 1;
-}
-
-std::atomic_ref<std::uint8_t> Widened::mark(std::size_t chunk) const {
-  return std::atomic_ref(reinterpret_cast<std::uint8_t&>(mapping_.writable()[value_bytes_ + chunk]));
+  convert_block({rows, {0, entries_.cols}},
+                {&chunks_->bytes()[rows.begin * row_bytes], ElementType::f64, rows.size(), entries_.cols});
 }
 
 }  // namespace bsp::io

@@ -1,20 +1,18 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <functional>
 #include <mutex>
 #include <optional>
 
 #include "io/format.hpp"
+#include "io/shared_chunks.hpp"
 
 namespace bsp::io {
 
 /// Serves a matrix in types other than the one that its file stores. Threads may share it.
 ///
-/// Rows that are wanted as lasting doubles are converted, a chunk at a time, into a sparse file. Several processes may
-/// share that file: a mark behind the doubles says which chunks are done, and a lock on the mark lets one process
-/// convert each. The system releases the lock of a process that dies, and the next process converts the chunk again.
+/// Rows that are wanted as lasting doubles are converted, a chunk at a time, into a file that processes may share.
 class Widened {
  public:
   /// `open_file` is called when doubles are first needed. It returns a writable file that is empty, or that holds
@@ -29,9 +27,8 @@ class Widened {
   void convert_block(Block block, const MatrixRef& to);
 
  private:
-  void map_file();
+  const SharedChunks& chunks();
   void convert_chunk(std::size_t chunk);
-  [[nodiscard]] std::atomic_ref<std::uint8_t> mark(std::size_t chunk) const;
 
   std::shared_ptr<const MatrixStorage> storage_;
   ConstMatrixRef entries_;
@@ -43,10 +40,7 @@ class Widened {
 
   std::mutex mapping_mutex_;
   std::atomic<bool> is_mapped_ = false;
-  std::optional<File> file_;
-  Mapping mapping_;
-  /// A file lock does not keep the threads of one process apart. Each of these stands for every 64th chunk.
-  std::array<std::mutex, 64> chunk_mutexes_;
+  std::unique_ptr<SharedChunks> chunks_;
 };
 
 }  // namespace bsp::io

@@ -96,14 +96,30 @@ void load_shifted(const io::Matrix& matrix, Range rows, std::span<const double> 
   });
 }
 
-ColumnSample::ColumnSample(const io::Matrix& matrix) : middles(matrix.shape().cols), spreads(middles.size()) {
-  const auto [rows, cols] = matrix.shape();
+ColumnSample::ColumnSample(Context& context, const io::Matrix& matrix)
+    : middles(matrix.shape().cols), spreads(middles.size()) {
+  const std::size_t rows = matrix.shape().rows;
+  const std::size_t cols = matrix.shape().cols;
   const std::size_t count = std::min(rows, std::clamp<std::size_t>((std::size_t{1} << 18) / cols, 3, 127));
-  Dense columns(cols, count);
+  const bool is_shared_out = context.group.host_count() > 1;
+  const Range mine = is_shared_out ? context.group.part(rows) : Range{0, rows};
+  std::vector<std::size_t> chosen;
   for (std::size_t index = 0; index < count; ++index) {
     const std::size_t row = (2 * index + 1) * rows / (2 * count);
-    convert(copy_rows(matrix, {row, row + 1}).ref().transposed(), columns.ref().part(0, index, cols, 1));
+    if (row >= mine.begin && row < mine.end) chosen.push_back(row);
   }
+  std::vector<double> sample(chosen.size() * cols);
+  // From a store each row takes a request, so several are asked for at once.
+  io::parallel_for(matrix.is_loaded_on_demand() ? 8 : 1, {0, chosen.size()}, [&](Range some) {
+    for (std::size_t index = some.begin; index < some.end; ++index)
+      std::ranges::copy(copy_rows(matrix, {chosen[index], chosen[index] + 1}).values, &sample[index * cols]);
+  });
+  if (is_shared_out) {
+    for (const auto& theirs : context.group.all_gather(std::exchange(sample, {})))
+      sample.insert(sample.end(), theirs.begin(), theirs.end());
+  }
+  Dense columns(cols, count);
+  convert(ConstMatrixRef(sample.data(), count, cols).transposed(), columns.ref());
   for (std::size_t col = 0; col < cols; ++col) {
     const std::span column = columns.row(col);
     std::ranges::sort(column);

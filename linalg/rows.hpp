@@ -27,6 +27,9 @@ inline kernels::NumberedRows rows_of(const io::Matrix& matrix, Range rows) {
   return {matrix.entries({rows, {0, matrix.shape().cols}}), rows.begin};
 }
 
+/// Has `rows` fetched or decoded in the background, if the matrix needs that.
+inline void prefetch_rows(const io::Matrix& matrix, Range rows) { matrix.prefetch({rows, {0, matrix.shape().cols}}); }
+
 /// Throws InputError if one of `rows` holds NaN, infinity or a value whose square could overflow, or has no direction
 /// under the cosine.
 void require_usable(const io::Matrix& matrix, Range rows, Metric metric = Metric::l2);
@@ -56,7 +59,8 @@ void load_shifted(const io::Matrix& matrix, Range rows, std::span<const double> 
 /// Subtracting the middle keeps the digits of data that lies far from zero. It is one of the column's own values, so a
 /// constant column becomes exactly zero.
 struct ColumnSample {
-  explicit ColumnSample(const io::Matrix& matrix);
+  /// It is a collective. On several hosts each member reads only those rows of the sample that lie in its own part.
+  ColumnSample(Context& context, const io::Matrix& matrix);
 
   std::vector<double> middles;
   /// The largest distance from the middle in the sample.
@@ -73,6 +77,8 @@ class PassSteps {
   PassSteps(const Context& context, Shape shape, std::size_t unit = 1);
 
   [[nodiscard]] std::size_t count() const { return count_; }
+  /// Returns the rows of all steps.
+  [[nodiscard]] Range all_rows() const { return {rows(0).begin, rows(count_ - 1).end}; }
   /// Returns the rows of a step, or one of several `parts` of them.
   [[nodiscard]] Range rows(std::size_t step, std::size_t parts = 1, std::size_t part = 0) const;
 

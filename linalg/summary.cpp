@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <bsp/io/location.hpp>
 #include <bsp/linalg/summary.hpp>
 
 #include "linalg/rates.hpp"
@@ -14,7 +15,7 @@ std::string describe_matrix(std::string_view label, io::MatrixSpec matrix, const
   const std::string type = matrix.type == ElementType::f64 ? "" : fmt::format("  ({})", name_of(matrix.type));
   const std::string shape = matrix.one_dimensional ? fmt::format("{} values", matrix.shape.rows)
                                                    : fmt::format("{} x {}", matrix.shape.rows, matrix.shape.cols);
-  return labelled(label, fmt::format("{}  {}{}", shape, path, type));
+  return labelled(label, fmt::format("{}  {}{}", shape, io::without_secrets(path), type));
 }
 
 std::string describe_estimate(const Estimate& estimate, std::uint64_t input_bytes, const Resources& resources,

@@ -6,7 +6,10 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(g++ ccache cmake ninja-build pkg-config libzmq3-dev cppzmq-dev libboost-program-options-dev libfmt-dev
   libpugixml-dev nlohmann-json3-dev libxxhash-dev libopenblas-dev libboost-context-dev libgtest-dev libgmock-dev
-  zlib1g-dev libbz2-dev libzstd-dev liblz4-dev libsnappy-dev libssl-dev)
+  zlib1g-dev libbz2-dev libzstd-dev liblz4-dev libsnappy-dev libssl-dev libblosc-dev libdeflate-dev libzip-dev)
+# The plugins for HDF5 and for https:// need these. The quickstart does without them.
+plugin_packages=(libhdf5-dev libcurl4-openssl-dev make)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/bsp
 # What tests/cluster/hosts runs.
 # shellcheck disable=SC2034
 cluster_packages=(iproute2 nftables munge slurmctld slurmd slurm-client openssh-server openssh-client openmpi-bin)
@@ -47,7 +50,7 @@ use_python() {
   [[ -z ${BSP_CONDA:-} ]] || return 0
   install_packages python3-venv
   local environment requirements=${1:-tests/requirements.txt}
-  environment=${XDG_CACHE_HOME:-$HOME/.cache}/bsp/python-$(cat tests/requirements.txt "$requirements" | sha256sum | cut -c1-12)
+  environment=$cache/python-$(cat tests/requirements.txt "$requirements" | sha256sum | cut -c1-12)
   if [[ ! -e $environment/complete ]]; then
     python3 -m venv --clear "$environment"
     "$environment/bin/pip" install --quiet --disable-pip-version-check -r "$requirements"
@@ -58,10 +61,49 @@ use_python() {
 
 # Puts pythonVERSION at the end of PATH. If this machine has none, it comes from conda-forge, given micromamba.
 find_python() {
-  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/bsp/interpreter-$1
+  local prefix=$cache/interpreter-$1
   if "python$1" -c "" 2>/dev/null; then return 0; fi
   if [[ ! -x $prefix/bin/python$1 ]] && command -v micromamba >/dev/null; then
     micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "python=$1" pip
+  fi
+  PATH=$PATH:$prefix/bin
+}
+
+# Installs what the plugins need, and lets CMake find it. Call use_python first, since Apache Arrow comes with pyarrow.
+#
+# Debian has no client for S3. Amazon's is built from the sources in its awscrt package, as static libraries.
+use_plugin_libraries() {
+  [[ -z ${BSP_CONDA:-} ]] || return 0
+  install_packages "${build_packages[@]}" "${plugin_packages[@]}"
+  local version=0.38.3
+  local prefix=$cache/aws-crt-$version
+  local work=$prefix/work
+  if [[ ! -e $prefix/complete ]]; then
+    echo "Building the client library for S3" >&2
+    rm -rf "$prefix"
+    mkdir -p "$work"
+    pip download --quiet --disable-pip-version-check --no-deps --no-binary awscrt --dest "$work" "awscrt==$version"
+    tar -xf "$work/awscrt-$version.tar.gz" -C "$work" --strip-components=1
+    {
+      CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) cmake -S "$work/crt" -B "$work/build" -G Ninja -DCMAKE_BUILD_TYPE=Release \
+        -DUSE_OPENSSL=ON -DCMAKE_INSTALL_PREFIX="$prefix" -DCMAKE_INSTALL_LIBDIR=lib &&
+        cmake --build "$work/build" --target install
+    } >"$prefix/build.log" 2>&1 || {
+      cat "$prefix/build.log" >&2
+      exit 1
+    }
+    rm -rf "$work"
+    touch "$prefix/complete"
+  fi
+  export CMAKE_PREFIX_PATH=$prefix${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
+}
+
+# Puts the MinIO server at the end of PATH. If this machine has none, it comes from conda-forge, given micromamba.
+find_minio() {
+  local prefix=$cache/minio
+  if command -v minio >/dev/null; then return 0; fi
+  if [[ ! -x $prefix/bin/minio ]] && command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge minio-server
   fi
   PATH=$PATH:$prefix/bin
 }

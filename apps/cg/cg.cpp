@@ -108,23 +108,23 @@ class ConjugateGradients : public apps::LinalgApp {
 
   void prepare_system(bsp::Job& job) {
     use_no_device();
-    const auto [stored, needs_decoding, format] = job.outline(a_);
+    const bsp::Shape stored = job.outline(a_).shape;
     if (has_triples_ && stored.cols != 3)
       throw bsp::InputError(a_, fmt::format("has {} columns, and not the 3 of --triples", stored.cols));
     const bsp::Shape shape = has_triples_ ? square_for(job.outline(b_).shape) : stored;
     if (shape.rows != shape.cols)
       throw bsp::InputError(a_, fmt::format("is {} x {}, and not square", shape.rows, shape.cols));
-    const bool is_sparse = !has_triples_ && format == "Matrix Market, coordinate" && !std::filesystem::is_directory(a_);
+    const std::optional<std::uint64_t> listed = has_triples_ ? std::nullopt : job.details(a_).sparse_entries;
+    const bool is_sparse = listed.has_value();
     const bsp::ElementType a_type = is_sparse ? bsp::ElementType::f64 : add_input(job, dense_a, a_).type;
     if (is_sparse) list_file("A", {shape, a_type}, a_);
     const bsp::MatrixSpec b = add_input(job, input_b, b_);
     if (std::min(b.shape.rows, b.shape.cols) != 1 || b.shape.rows * b.shape.cols != shape.rows)
       throw bsp::InputError(
           b_, fmt::format("is {} x {}, and A needs a vector of {}", b.shape.rows, b.shape.cols, shape.rows));
-    // A line of the file has about this many bytes, and may stand for two entries.
-    constexpr std::size_t bytes_for_an_entry = 12;
-    const std::uint64_t bytes = is_sparse ? std::filesystem::file_size(a_) : bytes_of({stored, a_type});
-    const std::size_t entries = is_sparse ? bytes / bytes_for_an_entry : stored.rows * (has_triples_ ? 1 : stored.cols);
+    const std::size_t entries = listed.value_or(stored.rows * (has_triples_ ? 1 : stored.cols));
+    constexpr std::size_t bytes_of_a_line = 12;
+    const std::uint64_t bytes = is_sparse ? entries * bytes_of_a_line : bytes_of({stored, a_type});
     const auto estimate = [&](const linalg::Resources& resources) {
       return estimate_cg(b.shape.rows * b.shape.cols, entries, resources);
     };

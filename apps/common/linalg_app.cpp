@@ -1,5 +1,6 @@
 #include "linalg_app.hpp"
 
+#include <bsp/io/location.hpp>
 #include <bsp/linalg/summary.hpp>
 
 namespace apps {
@@ -83,9 +84,8 @@ bsp::ElementType LinalgApp::result_type(bsp::ElementType first, bsp::ElementType
 
 std::filesystem::path LinalgApp::add_output(bsp::Job& job, const bsp::MatrixOutput& output, bsp::MatrixSpec spec,
                                             const std::filesystem::path& path) {
-  std::error_code is_new;
   if (!may_replace_inputs() &&
-      std::ranges::any_of(paths_, [&](const auto& input) { return std::filesystem::equivalent(input, path, is_new); }))
+      std::ranges::any_of(paths_, [&](const auto& input) { return bsp::io::is_same_file(input, path); }))
     throw bsp::InputError(path, "is an input, which the result would replace");
   std::filesystem::path place = job.add_output(output, spec, path);
   files_ += bsp::linalg::describe_matrix(capitalised(output.name()), spec, place);

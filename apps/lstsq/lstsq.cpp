@@ -32,7 +32,7 @@ class LeastSquares : public apps::LinalgApp {
   }
 
   void prepare(bsp::Job& job) override {
-    if (std::error_code is_missing; std::filesystem::equivalent(a_, b_, is_missing))
+    if (std::error_code is_missing; a_ == b_ || std::filesystem::equivalent(a_, b_, is_missing))
       throw bsp::InputError(b_,
                             "is both A and B; save B's columns with `bsp convert --columns`, and give --columns for A");
     const bsp::MatrixSpec a = add_input(job, input_a, a_);

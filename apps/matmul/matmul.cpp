@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <random>
+#include <thread>
 
 #include <bsp/linalg/summary.hpp>
 
@@ -126,12 +127,20 @@ void Matmul::check_backend(bsp::Job& job, const Method& method, const bsp::kerne
 void Matmul::print_plan(bsp::Job& job) {
   const Outline inputs = inputs_.outline(job);
   devices_.select(job);
-  const bsp::linalg::ProductOutline outline{{inputs.a_shape, inputs.a_type},
-                                            {inputs.b_shape, inputs.b_type},
-                                            method(promoted(inputs.a_type, inputs.b_type)),
-                                            verify_mode(),
-                                            inputs.decoded_bytes,
-                                            output_parts_};
+  bsp::linalg::ProductOutline outline{{inputs.a_shape, inputs.a_type},
+                                      {inputs.b_shape, inputs.b_type},
+                                      method(promoted(inputs.a_type, inputs.b_type)),
+                                      verify_mode(),
+                                      inputs.decoded_bytes,
+                                      output_parts_};
+  // The hosts are not known before a job starts. Peers that cannot be meant for this one are given a host each.
+  const bool is_cluster = job.config().get("bsp.launcher") != "local" ||
+                          std::cmp_greater(job.peer_count(), std::thread::hardware_concurrency());
+  outline.hosts = job.config().get<int>("bsp.test.hosts", is_cluster ? job.peer_count() : 1);
+  const bsp::MatrixSpec c({inputs.a_shape.rows, inputs.b_shape.cols}, outline.method.output_type);
+  outline.members_write = !output_parts_ && (is_cluster || job.config().get("bsp.output.writer") == "peers") &&
+                          job.would_peers_write(output_, c);
+  outline.output_has_checksums = output_.empty() || output_.extension() == ".rows";
   fmt::print("{}", forecast(outline, {job.peer_count(), job.threads(), job.memory()}, job.config()));
   job.end_early();
 }

@@ -35,15 +35,16 @@ class SparseProduct : public bsp::App {
  public:
   void options(bsp::Options& options) override {
     options.describe("Multiplies a sparse matrix by a vector, y = A x.");
-    options.add("matrix-a,a", matrix_, "A, as a Matrix Market coordinate file").required();
+    options.add("matrix-a,a", matrix_, "A, as a Matrix Market coordinate file or SciPy's .npz").required();
     options.add("vector,x", vector_, "x, as one column or one row in any matrix format").required();
     options.add("output,o", output_, "for y, as one column");
   }
 
   void prepare(bsp::Job& job) override {
     const bsp::MatrixOutline a = job.outline(matrix_);
-    if (a.format != "Matrix Market, coordinate" || std::filesystem::is_directory(matrix_)) {
-      throw bsp::InputError(matrix_, "is not a Matrix Market coordinate file; matmul multiplies dense matrices");
+    if (!job.details(matrix_).sparse_entries) {
+      throw bsp::InputError(
+          matrix_, "is not a Matrix Market coordinate file or a sparse .npz file; matmul multiplies dense matrices");
     }
     const bsp::Shape x = job.add_input(vector, vector_).shape();
     if (std::min(x.rows, x.cols) != 1 || x.rows * x.cols != a.shape.cols) {

@@ -10,7 +10,7 @@
 #include <bsp/error.hpp>
 
 #include "io/checksum.hpp"
-#include "io/mapping.hpp"
+#include "io/mapped_file.hpp"
 
 namespace bsp::checkpoint {
 

@@ -31,6 +31,8 @@ class EntryWriter {
   void append(std::span<const std::byte> bytes);
   /// Waits until all is on disk.
   Seal sync();
+  /// Of the entries so far, which may not be on disk yet.
+  [[nodiscard]] Seal seal() const { return seal_; }
 
  private:
   io::File file_;

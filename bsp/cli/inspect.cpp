@@ -2,6 +2,8 @@
 #include "bsp/cli/command.hpp"
 #include "bsp/cli/stored_text.hpp"
 #include "bsp/console.hpp"
+#include "io/arrays/array_file.hpp"
+#include "io/compression/gunzip.hpp"
 #include "io/input_files.hpp"
 #include "io/loader.hpp"
 #include "io/text/number.hpp"
@@ -10,7 +12,8 @@ namespace bsp::cli {
 
 namespace {
 
-constexpr const char* input_help = "a matrix, a file of records, or a directory of parts";
+constexpr const char* input_help =
+    "a matrix, a file of records, or a directory of parts; FILE:NAME picks one of several arrays";
 
 struct Part {
   io::SharedFile file;
@@ -20,17 +23,18 @@ struct Part {
 };
 
 /// The files of an input of records, or none if it is a matrix.
-std::vector<Part> open_records(const std::filesystem::path& path, const io::ReadOptions& options) {
+std::vector<Part> open_records(io::Loader& loader, const io::FileSet& input) {
   std::vector<Part> parts;
-  for (const auto& name : io::input_files(path)) {
+  if (input.is_zarr() || !input.listing().array.empty()) return parts;
+  for (const auto& path : io::input_files(input)) {
     // Only a look at its start: text may need unpacking, and a matrix is loaded later.
-    const auto start = std::make_shared<io::MappedFile>(name);
-    if (parts.empty() && (start->text().starts_with("\x1f\x8b") || !io::open_records(start))) return {};
-    Part& part = parts.emplace_back(Part{io::Loader(options).open(name)});
+    const io::SharedFile start = input.open(path);
+    if (parts.empty() && (io::is_gzip(start->start()) || !io::open_records(start))) return {};
+    Part& part = parts.emplace_back(Part{io::Loader(loader.options()).open(input, path)});
     part.records = io::open_records(part.file);
-    if (!part.records) throw InputError(name, "holds no records, unlike the files before it");
+    if (!part.records) throw InputError(part.file->path, "holds no records, unlike the files before it");
   }
-  io::input_files(path, options);  // For its notes.
+  io::input_files(input, loader.options());  // For its notes.
   return parts;
 }
 
@@ -42,11 +46,19 @@ class Info final : public Command {
   }
 
   void run(const Config& config) override {
-    const io::ReadOptions options = reading(config);
-    const std::vector<Part> parts = open_records(path_, options);
-    io::Facts facts = parts.empty() ? matrix_facts(options) : record_facts(parts);
+    io::Loader loader(reading(config));
+    const io::SharedFileSet input = loader.find(path_);
+    const std::vector<Part> parts = open_records(loader, *input);
+    io::Facts facts;
+    try {
+      facts = parts.empty() ? matrix_facts(loader, input) : record_facts(parts);
+    } catch (const io::NameNeeded& several) {
+      if (several.arrays().empty()) throw;
+      for (const io::ArrayInfo& array : several.arrays())
+        facts.emplace_back("array", fmt::format("{}: {}", array.name, array.describe()));
+    }
     std::uintmax_t bytes = 0;
-    for (const auto& file : io::input_files(path_)) bytes += std::filesystem::file_size(file);
+    for (const io::Object& file : input->all_files()) bytes += file.size;
     facts.emplace_back("bytes", fmt::to_string(bytes));
     if (facts.front().second.starts_with(".rows")) facts.emplace_back("checksums", quick_ ? "not read" : "all match");
     for (const auto& [label, value] : facts)
@@ -54,21 +66,22 @@ class Info final : public Command {
   }
 
  private:
-  [[nodiscard]] io::Facts matrix_facts(const io::ReadOptions& options) const {
-    io::Loader loader(options);
-    const auto source = loader.open_matrix(path_);
+  [[nodiscard]] io::Facts matrix_facts(io::Loader& loader, const io::SharedFileSet& input) const {
+    const auto source = loader.open_matrix(input);
     const auto storage = source->in_place();
     if (!quick_ && storage)
       static_cast<void>(io::Matrix(storage).entries({{0, source->shape().rows}, {0, source->shape().cols}}));
     io::Facts facts = source->facts();
-    const bool is_too_sparse = facts.front().second == "Matrix Market, coordinate" &&
-                               source->shape().rows * source->shape().cols > options.memory / sizeof(double);
+    const bool is_too_sparse = source->sparse_entries() && source->shape().cols != 0 &&
+                               source->shape().rows > loader.options().memory / sizeof(double) / source->shape().cols;
     if (!quick_ && is_too_sparse)
       console::warn("the entries were not read, since the matrix would not fit in memory if it were dense");
-    if (!quick_ && !storage && !is_too_sparse) loader.decode(*source, path_);
+    if (!quick_ && !storage && !is_too_sparse) loader.decode(*source, input->name());
     facts.emplace_back("shape", fmt::format("{} x {}", source->shape().rows, source->shape().cols));
     facts.emplace_back("type", name_of(source->element_type()));
-    facts.emplace_back("read", storage ? "mapped in place" : "decoded first");
+    facts.emplace_back("read", storage                       ? "mapped in place"
+                               : source->chunks() != nullptr ? "decoded as needed"
+                                                             : "decoded first");
     return facts;
   }
 
@@ -97,15 +110,17 @@ class Cat final : public Command {
   }
 
   void run(const Config& config) override {
-    const io::ReadOptions options = reading(config);
-    const std::vector<Part> parts = open_records(path_, options);
+    io::Loader loader(reading(config));
+    const io::SharedFileSet input = loader.find(path_);
+    const std::vector<Part> parts = open_records(loader, *input);
     for (const Part& part : parts) print(part);
-    if (parts.empty()) print(io::read_matrix(path_, options));
+    if (parts.empty()) print(loader.matrix_of(loader.load_matrix(input)));
     console::out(text_);
   }
 
  private:
   void print(const io::Matrix& matrix) {
+    matrix.prefetch({{0, limit_.value_or(matrix.shape().rows)}, {0, matrix.shape().cols}});
     if (matrix.element_type() == ElementType::u64) return print_as<std::uint64_t>(matrix);
     is_integer(matrix.element_type()) ? print_as<std::int64_t>(matrix) : print_as<double>(matrix);
   }

@@ -7,7 +7,7 @@
 #include "bsp/console.hpp"
 #include "bsp/os/process.hpp"
 #include "io/atomic_file.hpp"
-#include "io/mapping.hpp"
+#include "io/mapped_file.hpp"
 
 namespace bsp::cli {
 namespace {

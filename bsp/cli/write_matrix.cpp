@@ -36,7 +36,7 @@ class Convert final : public Command {
     const std::optional<ElementType> wanted = element_type_named(dtype_);
     options.refuse_rounded_integers = wanted && is_integer(*wanted);
     io::Loader loader(options);
-    const io::Matrix matrix = loader.matrix_of(loader.load_matrix(input_, transpose_));
+    const io::Matrix matrix = loader.matrix_of(loader.load_matrix(loader.find(input_), transpose_));
     const ConstMatrixRef entries = matrix.entries({{0, matrix.shape().rows}, {0, matrix.shape().cols}});
     const ElementType type = wanted.value_or(entries.type);
     // Other losses are the writer's to find, block by block. Only integers need this pass of their own.

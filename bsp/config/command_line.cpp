@@ -15,6 +15,7 @@
 #include "bsp/config/layers.hpp"
 #include "bsp/config/spelling.hpp"
 #include "bsp/console.hpp"
+#include "io/store/location.hpp"
 
 namespace bsp::config {
 namespace {
@@ -68,8 +69,9 @@ void take_values_for_one_input(const OptionSpec& spec, OptionValues& values, Con
     const std::size_t equals = text.rfind('=', text.size() - 2);
     if (equals == std::string::npos) return false;
     std::error_code error;
-    const std::filesystem::path file = std::filesystem::canonical(text.substr(0, equals), error);
-    if (error) return false;
+    const std::string named = text.substr(0, equals);
+    if (!io::is_url(named) && !std::filesystem::exists(named, error)) return false;
+    const std::filesystem::path file = io::canonical_path(io::without_secrets(named));
     if (given.try_emplace(file, text.substr(equals)).first->second != text.substr(equals)) {
       throw InputError(
           fmt::format("--{} has two values for {}, but a job reads a file in one way; `bsp convert` can save the other",

@@ -9,7 +9,7 @@
 #include "bsp/config/spelling.hpp"
 #include "bsp/console.hpp"
 #include "bsp/os/process.hpp"
-#include "io/mapping.hpp"
+#include "io/mapped_file.hpp"
 
 namespace bsp::config {
 namespace {

@@ -76,6 +76,8 @@ Settings::Settings(const Config& config)
       threads(count(config, "bsp.peer.threads", 1, 4096)),
       memory(size(config, "bsp.peer.memory", {least_memory})),
       output_threads(count(config, "bsp.output.threads", 1, 256)),
+      output_writer(static_cast<OutputWriter>(choice(config, "bsp.output.writer", {"auto", "master", "peers"}))),
+      output_commit_bytes(size(config, "bsp.output.commit.size", {1}).value_or(0)),
       reading(read_options(config)),
       writing(write_options(config)),
       scratch_dir(reading.scratch_dir),
@@ -103,6 +105,9 @@ Settings::Settings(const Config& config)
       debug_peer(count(config, "bsp.debug.peer", 0, most_peers - 1)),
       wrap(words(config, "bsp.peer.wrap")) {
   if (window_bytes == 0) config.reject("bsp.transport.window", "it needs a value");
+  // A part goes to a store in one request, which may carry 5 GiB, and one row may come on top of this size.
+  if (output_commit_bytes == 0 || output_commit_bytes > std::uint64_t{2} << 30)
+    config.reject("bsp.output.commit.size", "it must be from 1 to 2G");
   if (pretended_hosts && choice(config, "bsp.launcher", launchers) != 0)
     config.reject("bsp.test.hosts", "it is for the local launcher");
   if (resume && checkpoint_dir.empty()) config.reject("bsp.checkpoint.resume", "it needs --checkpoint-dir");

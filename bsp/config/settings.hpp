@@ -34,6 +34,9 @@ struct Interval {
 /// The position of the key's value among `choices`, in any letter case. Throws InputError.
 std::size_t choice(const Config& config, std::string_view key, const std::vector<std::string>& choices);
 
+/// Who writes a matrix that goes to one file.
+enum class OutputWriter : std::uint8_t { automatic, master, peers };
+
 /// The checked values of the framework's keys.
 struct Settings {
   /// Throws InputError.
@@ -43,6 +46,8 @@ struct Settings {
   std::optional<int> threads;
   std::optional<std::uint64_t> memory;
   std::optional<int> output_threads;
+  OutputWriter output_writer;
+  std::uint64_t output_commit_bytes;
   io::ReadOptions reading;
   io::WriteOptions writing;
   std::filesystem::path scratch_dir;

@@ -1,6 +1,10 @@
 #include "edge_table.hpp"
 
+#include <fmt/ranges.h>
+
 #include <cmath>
+
+#include "column_roles.hpp"
 
 namespace bsp::graph {
 namespace {
@@ -38,9 +42,27 @@ void for_each_run_of_rows(Range rows, Visit visit) {
     visit(Range{first, std::min(rows.end, first + rows_at_a_time)});
 }
 
-}  // namespace
+/// Returns nothing if the names say nothing, so that the order of the columns must.
+std::optional<EdgeColumns> columns_by_name(const io::Matrix& edges, const MatrixDetails& details) {
+  if (details.has_chosen_columns || details.column_names.empty()) return std::nullopt;
+  std::map<Role, std::vector<std::size_t>> named;
+  for (std::size_t column = 0; column < details.column_names.size(); ++column)
+    named[role_named(details.column_names[column])].push_back(column);
+  const std::size_t ends = named[Role::source].size() + named[Role::target].size();
+  const std::vector<std::size_t>& weights = named[named[Role::weight].empty() ? Role::unknown : Role::weight];
+  if (ends == 2 && named[Role::source].size() == 1 && weights.size() <= 1)
+    return EdgeColumns{named[Role::source][0], named[Role::target][0], weights.empty() ? SIZE_MAX : weights[0]};
+  const bool is_in_order =
+      ends == 0 && std::ranges::all_of(named[Role::weight], [](std::size_t column) { return column == 2; });
+  // The ends may be among the columns of text, and then any numbers would pass for them.
+  if (is_in_order && !details.leaves_out_columns && details.column_names.size() <= 3) return std::nullopt;
+  throw InputError(
+      edges.name(),
+      fmt::format("its columns of numbers are {}; name the source, the target and any weight with --columns",
+                  fmt::join(details.column_names, ", ")));
+}
 
-void require_edge_table(const io::Matrix& edges, const io::Matrix* weights) {
+EdgeColumns columns_by_order(const io::Matrix& edges, const MatrixDetails& details, const io::Matrix* weights) {
   const auto [rows, cols] = edges.shape();
   if (cols != 2 && (cols != 3 || weights != nullptr)) {
     const char* advice = rows == cols ? "; an adjacency matrix must be sparse" : rows == 2 ? "; transpose it" : "";
@@ -48,37 +70,55 @@ void require_edge_table(const io::Matrix& edges, const io::Matrix* weights) {
                      fmt::format("is {} x {}, but edges have a source, a target and perhaps a weight in each row{}",
                                  rows, cols, advice));
   }
-  if (may_be_adjacency_matrix(edges))
+  if (details.column_names.empty() && may_be_adjacency_matrix(edges))
     throw InputError(edges.name(),
                      "looks like an adjacency matrix, which must be sparse; edges like these need their weights apart");
+  return {0, 1, cols == 3 ? 2 : SIZE_MAX};
+}
+
+}  // namespace
+
+EdgeColumns find_edge_columns(const io::Matrix& edges, const MatrixDetails& details, const io::Matrix* weights) {
+  const std::optional<EdgeColumns> named = columns_by_name(edges, details);
+  const EdgeColumns columns = named ? *named : columns_by_order(edges, details, weights);
+  const std::size_t rows = edges.shape().rows;
   if (weights != nullptr && weights->shape() != Shape{rows, 1}) {
     throw InputError(weights->name(), fmt::format("is {} x {}, and the edges need a column of {} weights",
                                                   weights->shape().rows, weights->shape().cols, rows));
   }
+  return columns;
 }
 
 void warn_of_unread_weights(std::string_view file) {
   fmt::print(stderr, "{}: warning: its weights are ignored, since this app counts every edge alike\n", file);
 }
 
-void read_edge_table(const Peer& peer, const io::Matrix& edges, const io::Matrix* weights, const EdgeRules& rules,
-                     EdgeSink& sink) {
-  if (weights == nullptr && edges.shape().cols == 3) weights = &edges;
+void read_edge_table(const Peer& peer, const io::Matrix& edges, EdgeColumns columns, const io::Matrix* weights,
+                     const EdgeRules& rules, EdgeSink& sink) {
+  const std::size_t weight_column = weights == nullptr ? columns.weight : 0;
+  if (weights == nullptr && columns.weight != SIZE_MAX) weights = &edges;
   if (weights != nullptr && !rules.weighted) {
     if (rules.notes_unread_weights && peer.index() == 0) warn_of_unread_weights(edges.name().string());
     weights = nullptr;
   }
-  for_each_run_of_rows(peer.split(edges.shape().rows), [&](Range rows) {
-    const io::BlockView<VertexId> ends = ids_in(edges, {rows, {0, 2}});
+  const Range mine = peer.split(edges.shape().rows);
+  edges.prefetch({mine, {0, edges.shape().cols}});
+  // Two columns side by side are read as one block, which for a table of ids alone needs no copy.
+  const bool are_neighbours = columns.target == columns.source + 1;
+  for_each_run_of_rows(mine, [&](Range rows) {
+    const io::BlockView<VertexId> sources =
+        ids_in(edges, {rows, {columns.source, columns.source + (are_neighbours ? 2 : 1)}});
+    const io::BlockView<VertexId> targets =
+        are_neighbours ? sources : ids_in(edges, {rows, {columns.target, columns.target + 1}});
     io::BlockView<double> given;
-    if (weights != nullptr) given = weights->read<double>({rows, {weights->shape().cols - 1, weights->shape().cols}});
+    if (weights != nullptr) given = weights->read<double>({rows, {weight_column, weight_column + 1}});
     for (std::size_t row = 0; row < rows.size(); ++row) {
       const double weight = weights == nullptr ? 1 : given.row(row)[0];
       if (weights != nullptr && !rules.allows(weight)) {
         throw InputError(weights->name(), fmt::format("row {} holds {}, which is not {}", rows.begin + row, weight,
                                                       rules.expected_of(weight)));
       }
-      sink.edge(ends.row(row)[0], ends.row(row)[1], weight);
+      sink.edge(sources.row(row).front(), targets.row(row).back(), weight);
     }
   });
 }

@@ -1,6 +1,9 @@
+#include <strings.h>
+
 #include <cmath>
 
 #include <bsp/graph/input.hpp>
+#include <bsp/io/location.hpp>
 
 #include "edge_table.hpp"
 
@@ -18,15 +21,39 @@ constexpr MatrixInput weight_table{"weights"};
 struct Tables {
   bool edges = false;
   bool vertices = false;
+  /// The edges are a sparse matrix of SciPy's, whose rows count from 0, while those of its text count from 1.
+  bool counts_from_zero = false;
+  EdgeColumns columns{};
 };
 
 constexpr Value<Tables> tables{"bsp.graph.tables"};
 
 bool is_whole_weight(double weight) { return weight == std::trunc(weight) && std::abs(weight) <= 0x1p53; }
 
-bool is_one_table(const Job& job, const Paths& paths) {
-  return paths.size() == 1 && job.is_binary_matrix(paths.front());
+bool is_npz(const std::filesystem::path& path) {
+  return ::strcasecmp(std::filesystem::path(io::without_secrets(path.native())).extension().c_str(), ".npz") == 0;
 }
+
+bool is_one_table(const Job& job, const Paths& paths) {
+  if (paths.size() == 1) return job.is_binary_matrix(paths.front());
+  for (const auto& path : paths) {
+    if (is_npz(path) || job.is_binary_matrix(path))
+      throw InputError(path, "is not text, so it must be the only file; give a directory for several parts");
+  }
+  return false;
+}
+
+/// Passes everything on with ids that are one lower.
+class Renumbering final : public EdgeSink {
+ public:
+  explicit Renumbering(EdgeSink& sink) : sink_(&sink) {}
+
+  void vertex(VertexId id) override { sink_->vertex(id - 1); }
+  void edge(VertexId source, VertexId target, double weight) override { sink_->edge(source - 1, target - 1, weight); }
+
+ private:
+  EdgeSink* sink_;
+};
 
 }  // namespace
 
@@ -45,7 +72,7 @@ namespace detail {
 void GraphInput::add_to(Options& options) {
   options
       .add("edges", edges_,
-           "an edge list as text or .npy, adjacency lists or a Matrix Market file; text may be repeated")
+           "an edge list as text, Parquet or an array, adjacency lists, or a sparse matrix; text may be repeated")
       .key("bsp.input.dir")
       .required();
   options.add("vertices", vertices_, "a vertex on each line, for those that have no edge");
@@ -55,21 +82,22 @@ void GraphInput::add_to(Options& options) {
 
 void GraphInput::add_unless_taken(Options& options) {
   if (!options.has("edge-weights"))
-    options.add("edge-weights", weights_, "a column with the weight of each edge of a .npy file");
+    options.add("edge-weights", weights_, "a column with the weight of each edge of an array");
 }
 
 void GraphInput::prepare(Job& job) const {
-  const Tables are{is_one_table(job, edges_), is_one_table(job, vertices_)};
-  job.share_afresh(tables, are);
+  Tables are{is_one_table(job, edges_), is_one_table(job, vertices_)};
   if (are.edges) {
     if (adjacency_) throw InputError(edges_.front(), "is not text, so it cannot hold adjacency lists");
     const io::Matrix edges = job.add_input(edge_table, edges_.front());
     const io::Matrix weights = weights_.empty() ? io::Matrix() : job.add_input(weight_table, weights_);
-    require_edge_table(edges, weights_.empty() ? nullptr : &weights);
+    are.columns = find_edge_columns(edges, job.details(edges_.front()), weights_.empty() ? nullptr : &weights);
   } else {
     if (!weights_.empty()) throw InputError("--edge-weights goes with edges in an array; text has them in its lines");
     job.add_input(edge_lines, edges_);
+    are.counts_from_zero = edges_.size() == 1 && is_npz(edges_.front());
   }
+  job.share_afresh(tables, are);
   if (!are.vertices) {
     if (!vertices_.empty()) job.add_input(vertex_lines, vertices_);
   } else if (const Shape shape = job.add_input(vertex_table, vertices_.front()).shape(); shape.cols != 1) {
@@ -83,9 +111,10 @@ void GraphInput::read(Peer& peer, EdgeRules rules, EdgeSink& sink) const {
   rules.adjacency = adjacency_;
   if (are.edges) {
     const io::Matrix weights = weights_.empty() ? io::Matrix() : peer.matrix(weight_table);
-    read_edge_table(peer, peer.matrix(edge_table), weights_.empty() ? nullptr : &weights, rules, sink);
+    read_edge_table(peer, peer.matrix(edge_table), are.columns, weights_.empty() ? nullptr : &weights, rules, sink);
   } else {
-    read_edges(peer, edge_lines, rules, sink);
+    Renumbering from_zero(sink);
+    read_edges(peer, edge_lines, rules, are.counts_from_zero ? from_zero : sink);
   }
   if (are.vertices) return read_vertex_table(peer, peer.matrix(vertex_table), sink);
   if (!vertices_.empty()) read_vertices(peer, vertex_lines, sink);

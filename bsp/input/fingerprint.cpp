@@ -5,6 +5,7 @@
 #include <bsp/core/convert.hpp>
 #include <bsp/io/parallel.hpp>
 
+#include "bsp/input/pins.hpp"
 #include "io/checksum.hpp"
 #include "io/input_files.hpp"
 #include "io/storage.hpp"
@@ -45,16 +46,45 @@ std::uint64_t fingerprint_file(const io::File& file, bool made_anew, int threads
 
 }  // namespace
 
-std::uint64_t stamp(const std::filesystem::path& path) {
-  std::vector<std::uint64_t> sums;
-  for (const auto& file : io::input_files(path)) sums.push_back(stamp_file(io::File::open(file)));
-  return combined(sums);
+wire::Stamp stamp(const std::filesystem::path& path) {
+  const io::FileSet input(io::look_up(path));
+  const bool has_many_files = input.is_zarr();
+  std::vector<std::uint64_t> contents;
+  std::vector<std::uint64_t> identity;
+  for (const io::Object& object : input.all_files()) {
+    const io::File file = io::File::open(object.path);
+    const FileIdentity found = identify(file);
+    contents.insert(contents.end(), {io::checksum(io::bytes_of(object.path)), found.size, found.modified,
+                                     has_many_files ? 0 : stamp_file(file)});
+    identity.insert(identity.end(), {found.inode, found.changed});
+  }
+  return {combined(contents), combined(identity)};
 }
 
 std::uint64_t fingerprint(const std::filesystem::path& path, bool made_anew, int threads) {
+  const io::FileSet input(io::look_up(path));
   std::vector<std::uint64_t> sums;
-  for (const auto& file : io::input_files(path))
+  const auto add = [&](const std::filesystem::path& file) {
     sums.push_back(fingerprint_file(io::File::open(file), made_anew, threads));
+  };
+  if (!input.is_zarr()) {
+    std::ranges::for_each(io::input_files(input), add);
+    return combined(sums);
+  }
+  // The name of a chunk says where its values go.
+  for (const io::Object& file : input.all_files()) {
+    sums.push_back(io::checksum(io::bytes_of(file.path.substr(path.native().size()))));
+    add(file.path);
+  }
+  return combined(sums);
+}
+
+std::uint64_t fingerprint(const std::filesystem::path& path, const std::vector<io::Object>& objects) {
+  std::vector<std::uint64_t> sums;
+  for (auto object = std::ranges::lower_bound(objects, path.native(), {}, &io::Object::path);
+       object != objects.end() && object->path.starts_with(path.native()); ++object)
+    sums.insert(sums.end(), {object->size,
+                             io::checksum(io::bytes_of(object->path.substr(path.native().size()) + object->version))});
   return combined(sums);
 }
 

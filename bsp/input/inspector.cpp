@@ -4,6 +4,8 @@
 
 #include "bsp/input/fingerprint.hpp"
 #include "io/input_files.hpp"
+#include "io/store/location.hpp"
+#include "io/store/mirror.hpp"
 
 namespace bsp::input {
 
@@ -19,82 +21,121 @@ const io::RecordTypes matrix_rows{"i64", "vector<f64>"};
                                      wanted == nullptr ? "lines of text" : wanted->key + " and " + wanted->value));
 }
 
+wire::HostFile offered(const io::File& file) {
+  return {io::descriptor_path(::getpid(), file.fd()), file.is_in_memory()};
+}
+
 }  // namespace
 
-wire::InputFile Inspector::describe(const std::filesystem::path& path, const io::Loaded& loaded, Format format) {
-  // A path such as /dev/stdin means another file in another process. That of a lent matrix has been made for the peers.
-  wire::InputFile file{.name = loaded.window ? loaded.file->path : path,
-                       .path = loaded.window ? path : std::filesystem::canonical(path),
-                       .stamp = stamp(path),
-                       .format = format,
-                       .size = loaded.file->bytes().size(),
-                       .mapped_size = loaded.file->bytes().size(),
-                       .memory_for_copy = free_before_load_,
-                       .transposed = loaded.transposed,
-                       .window = loaded.window,
-                       .one_dimensional = loaded.one_dimensional};
-  if (loaded.decoded) std::tie(file.decoded, file.decoded_type) = std::tie(loaded.decoded->shape, loaded.decoded->type);
-  if (loaded.file->copy) file.copy = io::descriptor_path(::getpid(), loaded.file->copy->fd());
-  if (loaded.file->copy || loader_.options().lock_memory) kept_.push_back(loaded.file);
-  return file;
+void Inspector::add_source(const io::FileSet& input, bool is_lent) {
+  wire::InputSource source{input.name(), input.listing()};
+  if (input.mirror() != nullptr) {
+    source.mirror = offered(input.mirror()->file());
+  } else {
+    if (!is_lent) pins_.add(input.path());
+    // A path such as /dev/stdin means another file in another process. That of a lent matrix has been made for the
+    // peers.
+    if (!is_lent) source.listing.path = std::filesystem::canonical(input.path());
+    if (for_other_hosts_) source.listing.objects = io::FileSet(source.listing).all_files();
+  }
+  sources_.push_back(std::move(source));
+}
+
+wire::InputFile Inspector::describe(const io::FileSet& input, const std::filesystem::path& file,
+                                    const io::Loaded& loaded, Format format) {
+  const std::uint64_t size = loaded.file ? loaded.file->size() : 0;
+  wire::InputFile described{.name = input.name_of(file),
+                            .source = sources_.size() - 1,
+                            .path = sources_.back().listing.path + file.native().substr(input.path().native().size()),
+                            .format = format,
+                            .size = size,
+                            .mapped_size = size,
+                            .memory_for_copy = free_before_load_,
+                            .transposed = loaded.transposed,
+                            .window = loaded.window,
+                            .one_dimensional = loaded.one_dimensional};
+  const bool only_this_host_has_it = input.path().native().starts_with("/proc/");
+  if (for_other_hosts_ && input.mirror() == nullptr && !only_this_host_has_it) described.stamp = stamp(described.path);
+  if (loaded.decoded)
+    std::tie(described.decoded, described.decoded_type) = std::tie(loaded.decoded->shape, loaded.decoded->type);
+  if (loaded.file && loaded.file->copy) described.copy = offered(*loaded.file->copy).masters;
+  if (!described.copy.empty() || loader_.options().lock_memory) kept_.push_back(loaded.file);
+  if (loaded.chunks) {
+    const ConstMatrixRef entries = loaded.stored->entries();
+    described.decoded = {entries.rows, entries.cols};
+    described.decoded_type = entries.type;
+    described.chunks = offered(*loaded.chunks);
+    described.size = entries.rows * entries.cols * size_of(entries.type);
+    kept_.push_back(loaded.chunks);
+  }
+  return described;
 }
 
 std::pair<wire::InputFile, io::Matrix> Inspector::matrix(const std::filesystem::path& path, bool transposed) {
-  pins_.add(path);
-  shared_flags_.add(path, loader_.options());
+  const io::SharedFileSet input = find(path);
+  add_source(*input);
+  shared_flags_.add(input, loader_.options());
   free_before_load_ = loader_.bytes_free();
-  return describe_matrix(path, loader_.load_matrix(path, transposed));
+  return describe_matrix(*input, loader_.load_matrix(input, transposed));
 }
 
 std::pair<wire::InputFile, io::Matrix> Inspector::lent_matrix(const std::filesystem::path& name,
                                                               const std::filesystem::path& place,
                                                               const io::Window& window, bool transposed) {
   if (!loader_.options().text.columns.empty())
-    throw InputError(name, "is an array, and --columns applies to delimited text");
-  const auto file = std::make_shared<io::MappedFile>(io::File::open(place), name);
+    throw InputError(name, "is an array, and --columns applies to delimited text and Parquet");
+  const io::FileSet input({place}, nullptr, name);
+  add_source(input, true);
+  const io::SharedFile file = input.open(place);
   if (loader_.options().lock_memory) file->lock();
-  return describe_matrix(place, {file, std::nullopt, transposed, window, window.one_dimensional});
+  return describe_matrix(input, {file, std::nullopt, transposed, window, window.one_dimensional});
 }
 
-std::pair<wire::InputFile, io::Matrix> Inspector::describe_matrix(const std::filesystem::path& path,
-                                                                  const io::Loaded& loaded) {
-  wire::InputFile file = describe(path, loaded, Format::matrix);
+std::pair<wire::InputFile, io::Matrix> Inspector::describe_matrix(const io::FileSet& input, const io::Loaded& loaded) {
+  wire::InputFile file = describe(input, input.path(), loaded, Format::matrix);
   const ConstMatrixRef entries = loaded.storage()->entries();
-  if (!entries.has_rows_of(ElementType::f64)) {
-    const io::File& widened = widened_.emplace_back(loader_.file_for_widening({entries.rows, entries.cols}));
-    file.widened = io::descriptor_path(::getpid(), widened.fd());
-    file.is_widened_in_memory = widened.is_in_memory();
+  if (io::needs_widening(entries)) {
+    file.widened = offered(widened_.emplace_back(loader_.file_for_widening({entries.rows, entries.cols})));
     file.size = entries.rows * entries.cols * sizeof(double);
   }
-  return {file, loaded.matrix(loader_.options(), [place = file.widened] { return io::File::open_to_update(place); })};
+  return {file,
+          loaded.matrix(loader_.options(), [place = file.widened.masters] { return io::File::open_to_update(place); })};
 }
 
 std::vector<wire::InputFile> Inspector::records(const std::filesystem::path& path, const detail::RecordType* type) {
   const bool wants_rows = type != nullptr && io::RecordTypes{type->key, type->value} == matrix_rows;
-  pins_.add(path);
+  const io::SharedFileSet input = find(path);
+  if (input->is_zarr() || !input->listing().array.empty()) {
+    if (!wants_rows) refuse_types(input->name(), matrix_rows, type);
+    return {matrix(path, false).first};
+  }
+  add_source(*input);
+  const std::vector<std::filesystem::path> parts = io::input_files(*input, loader_.options());
+  io::fetch_starts(*input, parts);
   std::vector<wire::InputFile> files;
-  for (const auto& part : io::input_files(path, loader_.options())) {
+  for (const auto& part : parts) {
+    const std::filesystem::path name = input->name_of(part);
     free_before_load_ = loader_.bytes_free();
-    io::SharedFile file = loader_.open(part);
+    io::SharedFile file = wants_rows ? loader_.open(*input, part) : loader_.open_for_records(*input, part);
     if (const auto records = io::open_records(file)) {
       const io::RecordTypes wanted =
           type == nullptr ? io::RecordTypes{records->types().key, "string"} : io::RecordTypes{type->key, type->value};
-      if (!records->reads_as(wanted)) refuse_types(part, records->types(), type);
-      files.push_back(describe(part, {file}, Format::records));
+      if (!records->reads_as(wanted)) refuse_types(name, records->types(), type);
+      files.push_back(describe(*input, part, {file}, Format::records));
       std::tie(files.back().key_type, files.back().value_type) = std::tie(wanted.key, wanted.value);
       continue;
     }
     const io::Format* format = io::recognise(*file);
-    if (wants_rows && (format != nullptr || io::extension_of(part) == ".csv")) {
+    if (wants_rows && (format != nullptr || io::extension_of(name) == ".csv")) {
       file.reset();
       return {matrix(path, false).first};
     }
-    if (format != nullptr && (type != nullptr || format->extension != ".mtx")) refuse_types(part, matrix_rows, type);
+    if (format != nullptr && (type != nullptr || format->extension != ".mtx")) refuse_types(name, matrix_rows, type);
     if (type != nullptr && !type->textual) {
-      throw InputError(part,
+      throw InputError(name,
                        fmt::format("is text, but records of {} and {} have no text form", type->key, type->value));
     }
-    files.push_back(describe(part, {file}, Format::text));
+    files.push_back(describe(*input, part, {file}, Format::text));
   }
   return files;
 }

@@ -1,12 +1,27 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <map>
 #include <vector>
 
+#include "io/file.hpp"
+
 namespace bsp::input {
+
+/// What changes when a file is written to or replaced. The times are in nanoseconds.
+struct FileIdentity {
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+  std::uint64_t size = 0;
+  std::uint64_t modified = 0;
+  std::uint64_t changed = 0;
+
+  friend bool operator==(const FileIdentity&, const FileIdentity&) = default;
+};
+
+/// It takes an open file, since opening makes NFS fetch the attributes anew, which a plain stat() does not.
+FileIdentity identify(const io::File& file);
 
 /// Remembers which files a job's inputs were when it started, so that no result mixes old and new contents.
 class Pins {
@@ -18,8 +33,7 @@ class Pins {
   void require_unchanged() const;
 
  private:
-  /// For each file: its device, inode and size, and the times of its last modification and change in nanoseconds.
-  using Identities = std::map<std::filesystem::path, std::array<std::uint64_t, 5>>;
+  using Identities = std::map<std::filesystem::path, FileIdentity>;
 
   struct Input {
     std::filesystem::path name;
@@ -28,7 +42,7 @@ class Pins {
     Identities files;
   };
 
-  static Identities identify(const std::filesystem::path& path);
+  static Identities identify_all(const std::filesystem::path& path);
 
   std::vector<Input> inputs_;
 };

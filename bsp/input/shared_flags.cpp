@@ -3,16 +3,18 @@
 #include <fmt/format.h>
 
 #include <bsp/error.hpp>
+#include <bsp/io/location.hpp>
 
 namespace bsp::input {
 
-void SharedFlags::add(const std::filesystem::path& path, const io::ReadOptions& options) {
+void SharedFlags::add(const io::SharedFileSet& input, const io::ReadOptions& options) {
+  const std::filesystem::path& path = input->name();
   const io::TextLayout& shared = options.text;
   if (shared == io::TextLayout{} || options.layout_of(path) != shared) return;
   const auto shape_with = [&](const io::TextLayout& layout) -> std::optional<io::Shape> {
     try {
       return io::Loader({.threads = options.threads, .scratch_dir = options.scratch_dir, .text = layout})
-          .open_matrix(path)
+          .open_matrix(input)
           ->shape();
     } catch (const InputError&) {
       return std::nullopt;
@@ -25,7 +27,7 @@ void SharedFlags::add(const std::filesystem::path& path, const io::ReadOptions& 
     first_reads_without_ = without.has_value();
     return;
   }
-  if ((!without && !first_reads_without_) || std::filesystem::equivalent(path, *first_affected_)) return;
+  if ((!without && !first_reads_without_) || io::is_same_file(path, *first_affected_)) return;
   const char* flag = "separator";
   for (const auto& [name, is_given] : {std::pair{"decimal", shared.decimal.has_value()},
                                        {"empty-cells", shared.empty_cells_are_nan.has_value()},

@@ -11,7 +11,7 @@ class SharedFlags {
  public:
   /// Takes each matrix input of a job. Throws InputError once the flags that are given for all inputs matter to two
   /// of them, and one of those two can also be read without them.
-  void add(const std::filesystem::path& path, const io::ReadOptions& options);
+  void add(const io::SharedFileSet& input, const io::ReadOptions& options);
 
  private:
   std::optional<std::filesystem::path> first_affected_;

@@ -149,6 +149,10 @@ class Keeper {
       Program program = order.program;
       if (order.is_own_executable) program.command.front() = os::own_executable();
       os::Command command = invitation.command(settings.wrap, program, order.threads);
+      for (const auto& [name, value] : order.store_environment) {
+        if (value.empty()) command.unset.push_back(name);
+        if (!value.empty()) command.environment[name] = value;
+      }
       if (std::error_code error; std::filesystem::is_directory(order.directory, error))
         command.directory = order.directory;
       peer_.emplace(command, [this](bool to_stdout, std::string_view lines) { print(to_stdout, lines); });

@@ -53,6 +53,7 @@ std::optional<TicketSource> TicketSource::take_from_environment() {
   }
   ::unsetenv(wire::ticket_variable);
   ::unsetenv(wire::ticket_file_variable);
+  ::unsetenv(wire::fetch_variable);
   return source;
 }
 

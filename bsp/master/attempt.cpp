@@ -68,6 +68,7 @@ void Attempt::run(std::function<void()> on_delivery) {
   } catch (...) {
     processes_->end();
     show_status(true);
+    tell_what_was_shipped();
     if (collector_) collector_->stop();
     throw;
   }
@@ -140,6 +141,8 @@ void Attempt::hand_out_job() {
   job.checkpoints = recovery_.checkpoints();
   job.addresses = addresses_;
   if (network_.has_key()) job.link_secret = transport::new_link_secret();
+  if (job_.plan().spans_hosts())
+    job.file_port = files_.emplace(network_, invitation_.membership, job, endpoint("files")).port();
   mesh_.join(addresses_, transport::limits_for(settings_, job.memory, count_), job.link_secret);
   const detail::Bytes spec = detail::flatten(job);
   for (const std::string& route : routes_) control_.send_bytes(route, wire::Kind::start, spec);
@@ -197,6 +200,7 @@ void Attempt::watch_collector() {
     return note_lost_link(error.what(), std::nullopt);
   }
   dismissed_ = true;
+  tell_what_was_shipped();
   lost_link_.reset();
   for (int peer = 0; peer < count_; ++peer) {
     control_.send(routes_[peer], wire::Kind::leave, Nothing{});
@@ -209,6 +213,11 @@ void Attempt::watch_time(config::Seconds elapsed) {
   if (const auto notice = watchdog_.advance(elapsed)) terminal_.print(false, fmt::format("bsp: {}\n", *notice));
   if (const auto fraction = watchdog_.progress()) terminal_.show_progress(*fraction);
   if (job_.monitor().is_due()) show_status(false);
+}
+
+void Attempt::tell_what_was_shipped() {
+  if (!files_) return;
+  for (const auto& [name, shipment] : files_->stop()) terminal_.show_shipment(name, shipment.hosts, shipment.bytes);
 }
 
 void Attempt::show_status(bool is_final) const {

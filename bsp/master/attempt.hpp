@@ -7,6 +7,7 @@
 #include "bsp/master/failure.hpp"
 #include "bsp/master/peer_processes.hpp"
 #include "bsp/master/watchdog.hpp"
+#include "bsp/shipping/file_server.hpp"
 
 namespace bsp::master {
 
@@ -39,6 +40,7 @@ class Attempt {
   bool reap();
   [[nodiscard]] std::string moment(int peer, os::Exit exit) const;
   void watch_collector();
+  void tell_what_was_shipped();
   void show_status(bool is_final) const;
   void watch_time(config::Seconds elapsed);
 
@@ -61,6 +63,7 @@ class Attempt {
   bool dismissed_ = false;
   std::optional<std::pair<JobError, Clock::time_point>> lost_link_;
   Clock::time_point last_step_ = Clock::now();
+  std::optional<shipping::FileServer> files_;
   std::optional<Collector> collector_;
 };
 

@@ -6,6 +6,7 @@
 #include "bsp/console.hpp"
 #include "bsp/master/job_state.hpp"
 #include "bsp/memory_plan.hpp"
+#include "io/input_files.hpp"
 
 namespace bsp {
 namespace {
@@ -24,7 +25,7 @@ JobState& in_finish(JobState& state, std::string_view call) {
   return state;
 }
 
-std::unique_ptr<io::MatrixSource> look_at(const JobPlan& plan, const std::filesystem::path& path) {
+std::unique_ptr<io::MatrixSource> look_at(JobPlan& plan, const std::filesystem::path& path) {
   if (const auto lent = plan.loans().matrix(path)) {
     const auto file = std::make_shared<io::MappedFile>(io::File::open(lent->path), path);
     return io::source_in_place(io::window_storage(file, lent->window), {{"format", "array"}},
@@ -33,7 +34,7 @@ std::unique_ptr<io::MatrixSource> look_at(const JobPlan& plan, const std::filesy
   io::ReadOptions options = plan.settings().reading;
   options.mode = io::ReadMode::mmap;
   options.note = nullptr;  // The notes come when the matrix is read.
-  return io::Loader(options).open_matrix(path);
+  return io::Loader(options).open_matrix(plan.find(path));
 }
 
 io::WriteOptions writing(const JobPlan& plan, const std::filesystem::path& path) {
@@ -85,7 +86,38 @@ bool Job::is_one_dimensional(const std::filesystem::path& path) const {
 }
 
 bool Job::is_binary_matrix(const std::filesystem::path& path) const {
-  return state_->plan().loans().matrix(path) || io::is_binary_matrix(path);
+  if (state_->plan().loans().matrix(path)) return true;
+  try {
+    const io::SharedFileSet input = state_->plan().find(path);
+    return input->is_zarr() || !input->listing().array.empty() ||
+           io::is_binary_matrix(input->open(io::input_files(*input).front()));
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+MatrixDetails Job::details(const std::filesystem::path& path) const {
+  JobPlan& plan = state_->plan();
+  const auto source = look_at(plan, path);
+  const std::vector<std::string_view> names = source->column_names();
+  return {{names.begin(), names.end()},
+          !plan.settings().reading.layout_of(path).columns.empty(),
+          source->leaves_out_columns(),
+          source->sparse_entries()};
+}
+
+bool Job::would_peers_write(const std::filesystem::path& path, MatrixSpec spec) const {
+  // Below this size the master's share of the time is small, and it spares each peer a sync of the file.
+  constexpr std::uint64_t least_bytes = std::uint64_t{16} << 20;
+  const config::Settings settings = state_->plan().settings();
+  // A checkpoint covers the blocks that were written before it, so with checkpoints they must all reach the master.
+  const bool has_checkpoints = !settings.checkpoint_dir.empty() || settings.checkpoint_interval;
+  if (has_checkpoints || settings.output_writer == config::OutputWriter::master || state_->plan().loans().output(path))
+    return false;
+  if (settings.output_writer == config::OutputWriter::automatic &&
+      io::dense_bytes(spec.shape, path, spec.type) < least_bytes)
+    return false;
+  return master::can_be_written_by_peers(path.empty() ? "matrix.rows" : path, spec);
 }
 
 void Job::add_figure(const std::string& name, std::vector<double> values) {
@@ -147,7 +179,12 @@ std::filesystem::path Job::add_output(const MatrixOutput& output, Shape shape, c
 std::filesystem::path Job::add_output(const MatrixOutput& output, MatrixSpec spec, const std::filesystem::path& path,
                                       Written written) {
   auto place = output_path(*state_, output.tag(), path, written == Written::whole ? ".rows" : "");
-  state_->outputs().add_matrix(output.tag(), place, spec, written, writing(state_->plan(), place));
+  JobPlan& plan = state_->plan();
+  const bool prefers_peers = plan.launcher() != nullptr || plan.settings().output_writer == config::OutputWriter::peers;
+  master::Writers writers = master::Writers::peers_in_parts;
+  if (written == Written::whole)
+    writers = prefers_peers && would_peers_write(place, spec) ? master::Writers::peers : master::Writers::master;
+  state_->outputs().add_matrix(output.tag(), place, spec, writers, writing(plan, place));
   return place;
 }
 

@@ -4,6 +4,8 @@
 #include <array>
 #include <ctime>
 
+#include <bsp/io/location.hpp>
+
 #include "io/atomic_file.hpp"
 
 namespace bsp::master {
@@ -36,9 +38,14 @@ bool JobFolder::make(const std::filesystem::path& path) {
   return true;
 }
 
-const std::filesystem::path& JobFolder::get(const Config& config, const std::string& job_name) {
+std::filesystem::path JobFolder::get(const Config& config, const std::string& job_name) {
+  const auto chosen = config.find<std::filesystem::path>("bsp.output.dir");
+  return chosen && io::is_url(*chosen) ? *chosen : get_local(config, job_name);
+}
+
+const std::filesystem::path& JobFolder::get_local(const Config& config, const std::string& job_name) {
   if (!path_.empty()) return path_;
-  if (const auto chosen = config.find<std::filesystem::path>("bsp.output.dir")) {
+  if (const auto chosen = config.find<std::filesystem::path>("bsp.output.dir"); chosen && !io::is_url(*chosen)) {
     make(*chosen);
     return path_ = *chosen;
   }

@@ -14,7 +14,9 @@ namespace bsp::master {
 class JobFolder {
  public:
   /// `bsp.output.dir`, or a folder under output/ that no other job has. Throws InputError.
-  const std::filesystem::path& get(const Config& config, const std::string& job_name);
+  std::filesystem::path get(const Config& config, const std::string& job_name);
+  /// The same, but if that folder is in a store, it returns a new one under output/.
+  const std::filesystem::path& get_local(const Config& config, const std::string& job_name);
 
   /// Whether `file` lies directly in it.
   [[nodiscard]] bool holds(const std::filesystem::path& file) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bsp/console.hpp"
+#include "io/store/location.hpp"
 
 namespace bsp::master {
 
@@ -52,7 +53,7 @@ void JobMonitor::show_finishing() {
 void JobMonitor::show_published(const std::map<std::string, std::filesystem::path>& outputs) {
   if (caller_ == nullptr) return;
   wire::Outcome outcome{.is_final = false};
-  for (const auto& [name, path] : outputs) outcome.outputs[name] = std::filesystem::absolute(path);
+  for (const auto& [name, path] : outputs) outcome.outputs[name] = io::absolute_path(path);
   caller_->hand_over(outcome);
 }
 

@@ -9,8 +9,9 @@
 #include "bsp/launch/peer_log.hpp"
 #include "bsp/master/placement.hpp"
 #include "bsp/memory_plan.hpp"
+#include "bsp/shipping/master_files.hpp"
 #include "bsp/wire/declared.hpp"
-#include "io/reclaim.hpp"
+#include "io/store/location.hpp"
 
 namespace bsp::master {
 
@@ -44,7 +45,12 @@ input::Inspector& JobPlan::inspector() {
   io::ReadOptions options = settings().reading;
   options.threads = cores();
   options.memory = MemoryPlan(memory()).decoded_inputs;
-  return inspector_.emplace(std::move(options));
+  return inspector_.emplace(std::move(options), spans_hosts());
+}
+
+io::SharedFileSet JobPlan::find(const std::filesystem::path& path) {
+  // Making the inspector fixes the settings for reading, which prepare() may still change after a look at a local file.
+  return io::is_url(path) ? inspector().find(path) : std::make_shared<io::FileSet>(io::look_up(path));
 }
 
 Paths JobPlan::given_or_configured(const detail::Tag& tag, const Paths& paths) const {
@@ -68,9 +74,7 @@ io::Matrix JobPlan::add_matrix_input(const detail::Tag& tag, const std::filesyst
   if (paths.size() != 1) config_.reject("bsp.input.dir", "a matrix is one path, not a list");
   const bool transposed = stored == Stored::transposed;
   std::optional<Loans::Place> lent = loans_.matrix(paths.front());
-  if (lent && launcher_)
-    lent =
-        loans_.for_other_hosts(*lent, [&] { return this->path(fmt::format("array-{:x}.npy", io::random_number())); });
+  if (lent && launcher_) lent = Loans::for_other_hosts(*lent);
   auto [file, matrix] = lent ? inspector().lent_matrix(paths.front(), lent->path, lent->window, transposed)
                              : inspector().matrix(paths.front(), transposed);
   wire::declare(spec_.inputs, tag, "input").files = {std::move(file)};
@@ -87,12 +91,13 @@ void JobPlan::complete() {
   require_descriptors();
   spec_.peers = peers;
   spec_.input_memory = inspector_ ? inspector_->bytes_held() : 0;
+  if (inspector_) spec_.sources = inspector_->sources();
   spec_.config = config_.entries();
   if (!settings().debug) return;
-  spec_.log_dir = std::filesystem::absolute(path("logs"));
+  spec_.log_dir = std::filesystem::absolute(local_path("logs"));
   std::filesystem::create_directories(spec_.log_dir);
   for (int peer = 0; peer < peers; ++peer) launch::open_peer_log(spec_.log_dir, peer, O_TRUNC);
-  if (!settings().quiet) console::err(fmt::format("Peer logs are in {}\n", path("logs").string()));
+  if (!settings().quiet) console::err(fmt::format("Peer logs are in {}\n", local_path("logs").string()));
 }
 
 /// ZeroMQ aborts the process when it runs out of descriptors, so the need is worked out before any peer starts.
@@ -105,7 +110,8 @@ void JobPlan::require_descriptors() const {
   constexpr std::uint64_t for_sockets = 16;
   constexpr std::uint64_t for_files = 32;
   const std::uint64_t least = open_now + for_sockets + peers * ((launcher_ ? 2 : 3) + data_links);
-  const std::uint64_t most = least + for_files + peers * (data_links + (launcher_ ? 2 : 0));
+  const std::uint64_t most =
+      least + for_files + peers * (data_links + (launcher_ ? 2 + shipping::MasterFiles::connections : 0));
   const std::uint64_t limit = os::descriptor_limit();
   if (limit >= most) return;
   const std::string need = fmt::format(
@@ -128,20 +134,26 @@ std::map<std::string, std::string> JobPlan::facts() const {
   if (peer_program_) facts["the checksum of the code"] = peer_program_->checksum;
   for (const std::string& option : app_options_) {
     if (const auto given = spec_.option_values.find(option); given != spec_.option_values.end())
-      facts["--" + option] = fmt::to_string(fmt::join(given->second, " "));
+      facts["--" + option] = io::without_secrets(fmt::to_string(fmt::join(given->second, " ")));
   }
   for (const auto& [key, entry] : config_.entries()) {
     const bool shapes_input =
         key.starts_with("bsp.input.") && key != "bsp.input.read.mode" && key != "bsp.input.lock.memory";
     const bool shapes_result = !key.starts_with("bsp.") || key == "bsp.backend.chosen" ||
                                (shapes_input && !entry.origin.ends_with("bsp-default.xml"));
-    if (shapes_result && !entry.value.empty()) facts[key] = entry.value;
+    if (shapes_result && !entry.value.empty()) facts[io::without_secrets(key)] = io::without_secrets(entry.value);
   }
   for (const wire::InputSpec& input : spec_.inputs) {
     std::uint64_t sum = 0;
     for (const wire::InputFile& file : input.files) {
-      sum = 31 * sum + (file.window ? input::fingerprint(file.path, *file.window, cores())
-                                    : input::fingerprint(file.path, folder_.holds(file.path), cores()));
+      sum *= 31;
+      if (file.window) {
+        sum += input::fingerprint(file.path, *file.window, cores());
+      } else if (io::is_url(file.path)) {
+        sum += input::fingerprint(file.path, spec_.sources[file.source].listing.objects);
+      } else {
+        sum += input::fingerprint(file.path, folder_.holds(file.path), cores());
+      }
     }
     facts[fmt::format("the checksum of input \"{}\"", input.declared.name)] = fmt::format("{:016x}", sum);
   }

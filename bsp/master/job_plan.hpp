@@ -32,6 +32,10 @@ class JobPlan {
   [[nodiscard]] config::Settings settings() const { return config::Settings(config_); }
   /// Returns a path in the job's folder, and makes the folder at the first call.
   std::filesystem::path path(const std::filesystem::path& file) { return folder_.get(config_, name()) / file; }
+  /// The same for a file that must lie on this host, even if the job's folder is in a store.
+  std::filesystem::path local_path(const std::filesystem::path& file) {
+    return folder_.get_local(config_, name()) / file;
+  }
 
   /// Records the values of all flags. `of_app` tells which flags are the app's own.
   void set_options(const Options& of_app, OptionValues values);
@@ -58,6 +62,10 @@ class JobPlan {
   // Inputs and shared values. The calls that add an input throw InputError.
 
   [[nodiscard]] const Loans& loans() const { return loans_; }
+  /// Finds the files that the path of an input stands for. A URL gives the same versions at every call.
+  io::SharedFileSet find(const std::filesystem::path& path);
+  /// Returns true if some peers may have another host than the master's.
+  [[nodiscard]] bool spans_hosts() const { return launcher_ || settings().pretended_hosts; }
   void share(const detail::Tag& tag, std::span<const std::byte> bytes, bool is_kept);
   void add_record_input(const detail::Tag& tag, const detail::RecordType* type, const Paths& paths);
   io::Matrix add_matrix_input(const detail::Tag& tag, const std::filesystem::path& path, Stored stored);
@@ -96,8 +104,8 @@ class JobPlan {
   bool finishes_while_peers_exit_ = false;
   wire::JobSpec spec_;
   JobFolder folder_;
-  /// These two may keep files in the folder, so they are destroyed first.
   Loans loans_;
+  /// It may keep files in the folder, so it is destroyed first.
   std::unique_ptr<launch::Launcher> launcher_;
   /// It is made for the first input, so that prepare() can change the settings before that.
   std::optional<input::Inspector> inspector_;

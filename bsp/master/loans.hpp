@@ -1,12 +1,9 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
-#include <list>
 #include <optional>
 
 #include "bsp/wire/caller_protocol.hpp"
-#include "io/leftover.hpp"
 
 namespace bsp::master {
 
@@ -24,16 +21,15 @@ class Loans {
   /// Returns the place of the matrix for the processes of this host, or nothing if `name` is an ordinary path.
   [[nodiscard]] std::optional<Place> matrix(const std::filesystem::path& name) const;
 
-  /// Returns a place that other hosts can open too. A matrix that lies only in memory is first saved to the path that
-  /// `new_file` returns, and that file lasts as long as this object. Throws InputError if the disk lacks the room.
-  Place for_other_hosts(const Place& place, const std::function<std::filesystem::path()>& new_file);
+  /// Returns the matrix's place under the name of its file, if it has one, so that other hosts may find it. They get
+  /// any other from the master.
+  static Place for_other_hosts(const Place& place);
 
   /// Returns the descriptor that takes the output, or nothing if `name` is an ordinary path.
   [[nodiscard]] std::optional<int> output(const std::filesystem::path& name) const;
 
  private:
   wire::Loans loans_;
-  std::list<io::Leftover> saved_;
 };
 
 }  // namespace bsp::master

@@ -1,15 +1,8 @@
-// Matrix outputs: one file that the master writes, or a directory of parts that the peers write.
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cstdio>
-
+// A matrix in one file that the master writes, and the choice among the ways to write a matrix.
 #include "bsp/master/outputs.hpp"
-#include "io/atomic_file.hpp"
-#include "io/coverage.hpp"
-#include "io/leftover.hpp"
-#include "io/reclaim.hpp"
+#include "bsp/output/shared_file.hpp"
+#include "io/format.hpp"
+#include "io/store/location.hpp"
 
 namespace bsp::master {
 
@@ -56,90 +49,19 @@ class IndexedOutput final : public OutputFile {
   bool holds_blocks_ = false;
 };
 
-/// The peers write into a hidden folder beside the target, and tell the master only which blocks they wrote.
-class PartsOutput final : public OutputFile {
- public:
-  PartsOutput(const fs::path& path, io::Shape shape)
-      : name_(path),
-        target_(io::final_target(path.has_filename() ? path : path.parent_path())),
-        hidden_(target_.parent_path() / io::reclaimable_name(io::partial_prefix)),
-        shape_(shape),
-        coverage_(shape) {
-    require_replaceable();
-    held_ = io::hold_directory(hidden_, ACCESSPERMS);
-  }
-
-  /// Each attempt has its own folder, which a peer of an earlier one cannot find.
-  void start_attempt(wire::OutputSpec& spec) override {
-    std::error_code ignored;
-    if (!parts_.empty()) fs::remove_all(parts_, ignored);
-    parts_ = hidden_ / std::to_string(attempts_++);
-    fs::create_directory(parts_);
-    coverage_ = io::Coverage(shape_);
-    spec.missing = coverage_.missing();
-    spec.parts_directory = parts_;
-  }
-
-  void accept(int from, int /*round*/, const detail::Packet& packet) override {
-    if (const auto twice = coverage_.add(detail::unpack<wire::BlockWrite>(packet).block)) {
-      throw MisuseError(
-          fmt::format("{}: written twice: {}, the second time by peer {}", name_, io::describe(*twice), from));
-    }
-  }
-
-  void roll_back(int /*round*/) override {}
-
-  void finish() override {
-    if (const auto gaps = coverage_.missing(); !gaps.empty()) {
-      throw MisuseError(fmt::format("{}: never written: {}", name_, io::describe(gaps.front())));
-    }
-    io::publish_text(parts_ / "_SUCCESS", "");
-  }
-
-  [[nodiscard]] io::Matrix read(const io::ReadOptions& options) const override {
-    return io::read_matrix(parts_, options);
-  }
-
-  void sync() override { require_replaceable(); }
-
-  void publish() override {
-    if (::renameat2(AT_FDCWD, parts_.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) != 0) {
-      // Either there is nothing to replace, or the file system cannot swap, as with NFS.
-      if (fs::exists(target_)) fs::rename(target_, hidden_ / "earlier");
-      fs::rename(parts_, target_);
-    }
-    io::sync_directory(target_.parent_path());
-  }
-
- private:
-  void require_replaceable() const {
-    if (!fs::exists(target_)) return;
-    const auto is_ours = [](const fs::directory_entry& entry) {
-      const std::string name = entry.path().filename();
-      return name == "_SUCCESS" || (name.starts_with("part-") && name.ends_with(".rows"));
-    };
-    if (!fs::is_directory(target_) || !std::ranges::all_of(fs::directory_iterator(target_), is_ours)) {
-      throw InputError(name_, "exists, and is not a directory of parts that could be replaced");
-    }
-  }
-
-  std::string name_;
-  fs::path target_;
-  fs::path hidden_;
-  io::Descriptor held_;
-  io::Leftover leftover_{hidden_, io::Leftover::Contents::go_with_it};
-  fs::path parts_;
-  int attempts_ = 0;
-  io::Shape shape_;
-  io::Coverage coverage_;
-};
-
 }  // namespace
 
-std::unique_ptr<OutputFile> make_matrix_output(const fs::path& path, MatrixSpec spec, Written written,
+bool can_be_written_by_peers(const fs::path& path, MatrixSpec spec) {
+  if (io::format_for(path).lay_out == nullptr || io::dense_bytes(spec.shape, path, spec.type) == 0) return false;
+  return io::is_url(path) ||
+         output::SharedFile::can_be_shared(io::final_target(io::split_after_extension(path).path).parent_path());
+}
+
+std::unique_ptr<OutputFile> make_matrix_output(const fs::path& path, MatrixSpec spec, Writers writers,
                                                const io::WriteOptions& options) {
-  if (written == Written::in_parts) return std::make_unique<PartsOutput>(path, spec.shape);
-  return std::make_unique<IndexedOutput>(path, spec, options);
+  if (writers == Writers::master) return std::make_unique<IndexedOutput>(path, spec, options);
+  if (writers == Writers::peers_in_parts) return make_parts_output(path, spec, options);
+  return io::is_url(path) ? make_uploaded_output(path, spec) : make_shared_file_output(path, spec, options);
 }
 
 }  // namespace bsp::master

@@ -7,13 +7,14 @@
 #include "io/atomic_file.hpp"
 #include "io/format.hpp"
 #include "io/reclaim.hpp"
+#include "io/store/location.hpp"
 
 namespace bsp::master {
 namespace {
 
 /// A lent file usually lies in memory, where it would grow until the kernel killed some process.
-void require_room_in_memory(const std::filesystem::path& path, MatrixSpec spec, Written written) {
-  if (written == Written::in_parts) throw InputError(path, "is to be a directory of parts, so it needs a path");
+void require_room_in_memory(const std::filesystem::path& path, MatrixSpec spec, Writers writers) {
+  if (writers == Writers::peers_in_parts) throw InputError(path, "is to be a directory of parts, so it needs a path");
   const std::uint64_t bytes = io::dense_bytes(spec.shape, path, spec.type);
   if (const std::uint64_t memory = os::usable_resources().memory; bytes > memory) {
     throw InputError(fmt::format("a result of {} x {} takes {} MiB, and this host has {} MiB; give it a path",
@@ -25,10 +26,14 @@ void require_room_in_memory(const std::filesystem::path& path, MatrixSpec spec, 
 
 /// It also removes what a killed job has left beside `path`.
 void OutputSet::claim(const std::filesystem::path& path, const io::WriteOptions& options) const {
+  const auto file_of = [](const std::filesystem::path& output) {
+    return io::final_target(io::split_after_extension(output).path);
+  };
   for (const Output& other : outputs_) {
-    if (io::final_target(other.path) == io::final_target(path)) throw InputError(path, "is given for two outputs");
+    if (file_of(other.path) == file_of(path))
+      throw InputError(io::split_after_extension(path).path, "is given for two outputs");
   }
-  if (!options.descriptor) io::reclaim_all(io::final_target(path).parent_path(), io::partial_prefix);
+  if (!options.descriptor && !io::is_url(path)) io::reclaim_all(file_of(path).parent_path(), io::partial_prefix);
 }
 
 void OutputSet::add_sorted(const detail::Tag& tag, const std::filesystem::path& path, const SortedFormat& format,
@@ -39,11 +44,11 @@ void OutputSet::add_sorted(const detail::Tag& tag, const std::filesystem::path& 
   outputs_.push_back({path, std::move(file), options.descriptor.has_value()});
 }
 
-void OutputSet::add_matrix(const detail::Tag& tag, const std::filesystem::path& path, MatrixSpec spec, Written written,
+void OutputSet::add_matrix(const detail::Tag& tag, const std::filesystem::path& path, MatrixSpec spec, Writers writers,
                            const io::WriteOptions& options) {
   claim(path, options);
-  if (options.descriptor) require_room_in_memory(path, spec, written);
-  auto file = make_matrix_output(path, spec, written, options);
+  if (options.descriptor) require_room_in_memory(path, spec, writers);
+  auto file = make_matrix_output(path, spec, writers, options);
   wire::OutputSpec& declared = wire::declare(specs_, tag, "output");
   declared.shape = spec.shape;
   declared.type = spec.type;

@@ -17,7 +17,7 @@ class OutputSet {
 
   void add_sorted(const detail::Tag& tag, const std::filesystem::path& path, const SortedFormat& format,
                   const io::WriteOptions& options);
-  void add_matrix(const detail::Tag& tag, const std::filesystem::path& path, MatrixSpec spec, Written written,
+  void add_matrix(const detail::Tag& tag, const std::filesystem::path& path, MatrixSpec spec, Writers writers,
                   const io::WriteOptions& options);
 
   // While the peers run.

@@ -33,9 +33,20 @@ class OutputFile {
   virtual void publish() = 0;
 };
 
-/// Throws InputError if `path` will not do.
-std::unique_ptr<OutputFile> make_matrix_output(const std::filesystem::path& path, MatrixSpec spec, Written written,
+enum class Writers : std::uint8_t { master, peers, peers_in_parts };
+
+/// Returns true if the format has fixed offsets, and its store lets several hosts write to one file.
+bool can_be_written_by_peers(const std::filesystem::path& path, MatrixSpec spec);
+
+/// Throws InputError if `path` will not do. It chooses among the three below and a file that the master writes.
+std::unique_ptr<OutputFile> make_matrix_output(const std::filesystem::path& path, MatrixSpec spec, Writers writers,
                                                const io::WriteOptions& options);
+
+std::unique_ptr<OutputFile> make_parts_output(const std::filesystem::path& path, MatrixSpec spec,
+                                              const io::WriteOptions& options);
+std::unique_ptr<OutputFile> make_shared_file_output(const std::filesystem::path& path, MatrixSpec spec,
+                                                    const io::WriteOptions& options);
+std::unique_ptr<OutputFile> make_uploaded_output(const std::filesystem::path& path, MatrixSpec spec);
 
 /// The memory in which a job's sorted outputs keep their runs. What does not fit goes to scratch files.
 struct RunBudget {

@@ -3,7 +3,9 @@
 #include <fmt/ranges.h>
 
 #include "bsp/console.hpp"
+#include "io/atomic_file.hpp"
 #include "io/reclaim.hpp"
+#include "io/store/location.hpp"
 
 namespace bsp::master {
 
@@ -46,16 +48,16 @@ Recovery::Recovery(JobState& job, const std::filesystem::path& temporary)
     : plan_(job.plan()), outputs_(job.outputs()), results_(job.results()) {
   const config::Settings settings = plan_.settings();
   if (settings.checkpoint_dir.empty()) {
-    if (settings.checkpoint_interval && plan_.launcher() != nullptr)
-      console::warn("on a cluster, checkpoints need --checkpoint-dir");
-    if (settings.checkpoint_interval && plan_.launcher() == nullptr)
-      checkpoints_.directory = store_.emplace(temporary).path();
+    if (settings.checkpoint_interval) checkpoints_.directory = store_.emplace(temporary).path();
     return;
   }
-  checkpoints_.directory = store_.emplace(settings.checkpoint_dir).path();
-  if (store_->holds_work() && !settings.resume) {
-    throw InputError(store_->path(), "holds the work of an unfinished job; carry on with --resume, or delete it");
-  }
+  const bool is_remote = io::is_url(settings.checkpoint_dir);
+  if (is_remote) local_copy_.emplace(settings.scratch_dir, io::random_number());
+  checkpoints_.directory = store_.emplace(is_remote ? local_copy_->path() : settings.checkpoint_dir).path();
+  name_ = is_remote ? settings.checkpoint_dir / store_->path().filename() : store_->path();
+  if (is_remote) remote_.emplace(settings.checkpoint_dir, store_->path());
+  if ((remote_ ? remote_->holds_work() : store_->holds_work()) && !settings.resume)
+    throw InputError(name_, "holds the work of an unfinished job; carry on with --resume, or delete it");
   facts_ = facts_of(plan_, outputs_);
   if (settings.resume) resume();
   if (journal_) {
@@ -63,22 +65,35 @@ Recovery::Recovery(JobState& job, const std::filesystem::path& temporary)
     return;
   }
   store_->clear();
+  if (remote_) remote_->clear();
   journal_.emplace(store_->journal_path());
 }
 
+Recovery::~Recovery() {
+  try {
+    if (remote_ && journal_) store_->holds_work() ? save_to_store() : remote_->clear();
+  } catch (const std::exception& error) {
+    console::warn(fmt::format("the latest work was not saved for --resume: {}", error.what()));
+  }
+}
+
+void Recovery::save_to_store() {
+  if (remote_ && journal_) remote_->save(journal_->seal().bytes);
+}
+
 void Recovery::resume() {
+  if (remote_) remote_->restore();
   const auto identity = store_->holds_work() ? store_->identity() : std::nullopt;
   if (!identity) {
-    console::warn(fmt::format("{} holds {}, so the job starts from the beginning",
-                              store_->path().parent_path().string(),
+    console::warn(fmt::format("{} holds {}, so the job starts from the beginning", name_.parent_path().string(),
                               store_->holds_work() ? "a damaged description of its job" : "nothing to resume"));
     return;
   }
-  require_same(identity->facts, facts_, store_->path());
+  require_same(identity->facts, facts_, name_);
   identified_ = true;
   if (!plan_.adopt(*identity)) {
     console::warn(fmt::format("the job keeps the --threads and --memory of its first run; for others, delete {}",
-                              store_->path().string()));
+                              name_.string()));
   }
   checkpoint::EntryReader journal(store_->journal_path());
   checkpoint::Seal whole;
@@ -98,12 +113,18 @@ std::string Recovery::roll_back() {
   checkpoints_.written_by = manifest.attempt;
   checkpoints_.parts = manifest.parts;
   if (has_results_) accept({.kind = Label::Kind::rollback, .round = manifest.round}, {});
+  save_to_store();
   if (manifest.round != 0) return fmt::format("from the checkpoint of round {}", manifest.round);
   return outputs_.holds_blocks() ? "from the start, keeping what was written" : "from the start";
 }
 
 void Recovery::start_attempt() {
   checkpoints_.attempt = io::random_number();
+  if (store_ && plan_.launcher() != nullptr) {
+    checkpoints_.landmark = store_->path() / fmt::format("attempt-{:016x}", checkpoints_.attempt);
+    landmark_.emplace(checkpoints_.landmark);
+    io::publish_text(checkpoints_.landmark, "");
+  }
   if (!journal_ || std::exchange(identified_, true)) return;
   const wire::JobSpec& spec = plan_.spec();
   checkpoint::Identity identity{facts_, spec.threads, spec.memory};
@@ -111,13 +132,17 @@ void Recovery::start_attempt() {
     if (value.is_kept) identity.shared_values[value.declared.name] = value.bytes;
   }
   store_->set_identity(identity);
+  save_to_store();
 }
 
 void Recovery::accept(Label label, const detail::Packet& packet) {
   apply(label, packet);
   const bool lies_elsewhere =
-      label.kind == Label::Kind::output && !outputs_.specs()[label.output].parts_directory.empty();
+      label.kind == Label::Kind::output && outputs_.specs()[label.output].route.kind != wire::Route::Kind::master;
   if (journal_ && !lies_elsewhere) checkpoint::write_packet(*journal_, label, packet);
+  // A job without rounds commits nothing, and its blocks must still reach the store if the master is killed.
+  constexpr std::uint64_t most_unsaved_bytes = std::uint64_t{64} << 20;
+  if (remote_ && journal_ && journal_->seal().bytes >= remote_->journal_bytes() + most_unsaved_bytes) save_to_store();
 }
 
 void Recovery::apply(Label label, const detail::Packet& packet) {
@@ -134,18 +159,22 @@ void Recovery::apply(Label label, const detail::Packet& packet) {
 
 void Recovery::commit(int round, std::vector<checkpoint::Seal> parts) {
   store_->commit({round, checkpoints_.attempt, std::move(parts), journal_ ? journal_->sync().bytes : 0});
+  save_to_store();
   results_.count_checkpoint();
 }
 
 void Recovery::warn_of_kept_result() const {
   if (!journal_ || !store_->holds_work()) return;
-  console::warn(fmt::format("--resume would reuse what the peers computed; to compute it anew, delete {}",
-                            store_->path().string()));
+  console::warn(
+      fmt::format("--resume would reuse what the peers computed; to compute it anew, delete {}", name_.string()));
 }
 
 void Recovery::discard() {
   if (journal_) store_->clear();
   journal_.reset();
+  if (remote_) remote_->clear();
+  remote_.reset();
+  landmark_.reset();
   store_.reset();
 }
 

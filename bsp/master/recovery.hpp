@@ -2,8 +2,11 @@
 
 #include <optional>
 
+#include "bsp/checkpoint/remote_copy.hpp"
 #include "bsp/checkpoint/store.hpp"
+#include "bsp/launch/job_directory.hpp"
 #include "bsp/master/job_state.hpp"
+#include "io/leftover.hpp"
 
 namespace bsp::master {
 
@@ -14,6 +17,10 @@ class Recovery {
   /// Checkpoints go to `temporary` if the user asks for them and names no folder. With --resume it loads the earlier
   /// work into `job`. Throws InputError if that is another job's.
   Recovery(JobState& job, const std::filesystem::path& temporary);
+  Recovery(const Recovery&) = delete;
+  Recovery& operator=(const Recovery&) = delete;
+  /// If the checkpoints lie in a store, it saves the rest of the journal there.
+  ~Recovery();
 
   /// Where the peers of the next or current attempt find and write their checkpoints.
   [[nodiscard]] const wire::Checkpoints& checkpoints() const { return checkpoints_; }
@@ -38,13 +45,20 @@ class Recovery {
 
  private:
   void resume();
+  void save_to_store();
   void apply(checkpoint::Label label, const detail::Packet& packet);
 
   JobPlan& plan_;
   OutputSet& outputs_;
   JobResults& results_;
   wire::Checkpoints checkpoints_;
+  /// What messages call the checkpoints.
+  std::filesystem::path name_;
+  /// Checkpoints in an object store are written to a local folder first.
+  std::optional<launch::JobDirectory> local_copy_;
   std::optional<checkpoint::Store> store_;
+  std::optional<checkpoint::RemoteCopy> remote_;
+  std::optional<io::Leftover> landmark_;
   std::map<std::string, std::string> facts_;
   std::optional<checkpoint::EntryWriter> journal_;
   bool has_results_ = false;

@@ -9,8 +9,10 @@
 #include "bsp/master/signals.hpp"
 #include "bsp/os/addresses.hpp"
 #include "bsp/os/captured_process.hpp"
+#include "bsp/shipping/app_server.hpp"
 #include "bsp/wire/environment.hpp"
 #include "io/reclaim.hpp"
+#include "io/store/store.hpp"
 
 namespace bsp::master {
 
@@ -39,7 +41,10 @@ class RemotePeers final : public PeerProcesses {
                                 invitation.key,
                                 context_.settings.interface};
     launch::Launcher::Request request{invitation.count, context_.command.front(), ticket.to_text(),
-                                      [&](const std::string& name) { return context_.plan.path(name); }};
+                                      [&](const std::string& name) { return context_.plan.local_path(name); }};
+    if (launcher_.starts_keepers())
+      request.fetch_script =
+          app_.emplace(request.program, invitation.job_directory / "app").script(ticket.master_addresses);
     unstarted_ = launcher_.starters(request);
     // If a peer of another job has started this one, every keeper would otherwise inherit that peer's index.
     for (launch::Starter& starter : unstarted_)
@@ -181,17 +186,28 @@ class RemotePeers final : public PeerProcesses {
     }
     run_starters();
     if (++arrived_ < std::ssize(keepers_)) return;
+    tell_what_was_shipped();
     JobPlan& plan = context_.plan;
     const Placement placement(arrivals(), context_.settings);
     plan.fix_resources(placement.threads, placement.memory);
     wire::Order order{plan.peer_program().value_or(Program{context_.command}), !plan.peer_program(),
                       std::filesystem::current_path(), plan.config().entries(), io::random_number()};
+    // Credentials never cross a link that is not encrypted. Each host then needs its own.
+    if (!context_.invitation.key.empty()) order.store_environment = io::environment_for_stores();
     for (int peer = 0; peer < arrived_; ++peer) {
       order.threads = plan.spec().threads[peer];
       order.own_address = placement.own_addresses[peer];
       order.master_address = placement.master_addresses[peer];
       context_.control.send(keepers_[peer].route, Kind::keeper_order, order);
     }
+  }
+
+  void tell_what_was_shipped() {
+    if (!app_) return;
+    const auto [hosts, bytes, problem] = app_->take_shipment();
+    if (!problem.empty())
+      context_.terminal.print(false, fmt::format("bsp: cannot pack the app for other hosts: {}\n", problem));
+    if (!hosts.empty()) context_.terminal.show_shipment("the app", hosts, bytes);
   }
 
   /// A scheduler may start a peer twice. Once the job is complete, the second process is of no use, and does no harm.
@@ -207,6 +223,7 @@ class RemotePeers final : public PeerProcesses {
     for (std::size_t index = 0; index < starters_.size(); ++index) {
       const auto exit = starters_[index].process.poll();
       if (!exit) continue;
+      tell_what_was_shipped();
       const bool started = arrived_ == std::ssize(keepers_);
       if (!starter_ended_at_) starter_ended_at_ = now_;
       if (started && now_ - *starter_ended_at_ < launcher_grace) return;
@@ -234,6 +251,7 @@ class RemotePeers final : public PeerProcesses {
 
   Context context_;
   launch::Launcher& launcher_;
+  std::optional<shipping::AppServer> app_;
   std::vector<Keeper> keepers_;
   int arrived_ = 0;
   std::vector<launch::Starter> unstarted_;

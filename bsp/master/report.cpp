@@ -8,6 +8,7 @@
 #include "bsp/master/time_analysis.hpp"
 #include "bsp/os/process.hpp"
 #include "io/format.hpp"
+#include "io/store/location.hpp"
 
 namespace bsp::master {
 
@@ -15,7 +16,9 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-std::string dump(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+std::string dump(const Json& json) {
+  return io::without_secrets(json.dump(-1, ' ', false, Json::error_handler_t::replace));
+}
 
 void claim(std::optional<io::AtomicFile>& file, const std::optional<std::string>& path, bool may_be_html) {
   if (!path) return;
@@ -26,6 +29,7 @@ void claim(std::optional<io::AtomicFile>& file, const std::optional<std::string>
   }
   file.emplace(*path);
   // If a signal ends this job too abruptly for a report, an earlier one must not pass for it.
+  if (io::is_url(*path)) return io::writable_store_for(*path)->remove(*path);
   std::filesystem::remove(io::final_target(*path));
 }
 
@@ -107,7 +111,7 @@ Json describe_job(JobState& job, const JobError* failure, double seconds) {
   for (const Chart& chart : job.results().charts()) report["charts"].push_back(describe_chart(chart));
   for (const GroupSummary& group : summarise_groups(job.results().peers()))
     report["groups"].push_back(describe_group(group));
-  for (const auto& [name, path] : job.outputs().published()) report["outputs"][name] = std::filesystem::absolute(path);
+  for (const auto& [name, path] : job.outputs().published()) report["outputs"][name] = io::absolute_path(path);
   Json& by_peer = report["by_peer"];
   for (const auto& [host, summary] : job.results().peers())
     by_peer.push_back(describe_peer(summary, host, job.plan().spec().threads[by_peer.size()]));

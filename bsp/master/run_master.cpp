@@ -13,6 +13,7 @@
 #include "bsp/memory_plan.hpp"
 #include "bsp/os/process.hpp"
 #include "io/reclaim.hpp"
+#include "io/store/location.hpp"
 
 namespace bsp::master {
 namespace {
@@ -107,7 +108,7 @@ std::optional<JobError> conclude(JobState& state, Reports& reports, const std::v
 void record_results(JobState& state, wire::Outcome& outcome) {
   outcome.counters = state.results().counters();
   outcome.figures = state.results().figures();
-  for (const auto& [name, path] : state.outputs().published()) outcome.outputs[name] = std::filesystem::absolute(path);
+  for (const auto& [name, path] : state.outputs().published()) outcome.outputs[name] = io::absolute_path(path);
   state.results().reports().for_each([&](int from, const detail::Packet& packet) {
     outcome.reports.push_back({from, packet.body, packet.attachments});
   });
@@ -115,7 +116,7 @@ void record_results(JobState& state, wire::Outcome& outcome) {
 
 void record_error(const JobError& error, wire::Outcome& outcome) {
   outcome.status = error.status;
-  outcome.message = error.what();
+  outcome.message = io::without_secrets(error.what());
   if (!error.culprit) return;
   outcome.peer = error.culprit->peer;
   outcome.superstep = error.culprit->superstep;

@@ -58,7 +58,7 @@ class SortedOutput final : public OutputFile {
                RunBudget& budget)
       : less_(format.less),
         budget_(&budget),
-        output_(path, options.descriptor),
+        output_(path, options.descriptor, options.scratch_dir),
         sink_(make_sink(output_, format, options)) {}
 
   void accept(int from, int round, const detail::Packet& packet) override {

@@ -33,7 +33,7 @@ void attempt_until_done(JobState& job, Recovery& recovery, const std::vector<std
     } catch (const JobError& failure) {
       if (!failure.is_retryable || job.step() != JobState::Step::peers) throw;
       require_unchanged_inputs(job, recovery);
-      const bool restarts = job.plan().launcher() == nullptr || job.plan().launcher()->can_restart();
+      const bool restarts = job.plan().launcher() == nullptr || job.plan().launcher()->starts_keepers();
       if (!restarts || attempts == settings.max_attempts) {
         throw with_ending(
             failure, fmt::format("{}{}", attempts > 1 ? fmt::format(", in the last of {} attempts", attempts) : "",

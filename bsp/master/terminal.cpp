@@ -1,6 +1,7 @@
 #include "bsp/master/terminal.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include "bsp/console.hpp"
@@ -9,7 +10,7 @@
 namespace bsp::master {
 
 Terminal::Terminal(bool quiet, std::filesystem::path log_dir)
-    : draws_bar_(!quiet && ::isatty(STDERR_FILENO) == 1), log_dir_(std::move(log_dir)) {}
+    : quiet_(quiet), draws_bar_(!quiet && ::isatty(STDERR_FILENO) == 1), log_dir_(std::move(log_dir)) {}
 
 void Terminal::print(bool to_stdout, std::string_view lines) {
   erase_bar();
@@ -50,6 +51,15 @@ void Terminal::end_progress() {
 void Terminal::erase_bar() {
   if (!bar_.empty()) console::err("\r\033[K");
   bar_.clear();
+}
+
+void Terminal::show_shipment(std::string_view what, const std::set<std::string>& hosts, std::uint64_t bytes) {
+  constexpr std::size_t most_named = 8;
+  if (quiet_) return;
+  const std::string whom =
+      hosts.size() > most_named ? fmt::format("{} hosts", hosts.size()) : fmt::to_string(fmt::join(hosts, ", "));
+  print(false,
+        fmt::format("bsp: shipped {} for {}: {:.1f} MiB in all\n", what, whom, static_cast<double>(bytes) / 0x1p20));
 }
 
 }  // namespace bsp::master

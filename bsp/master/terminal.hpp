@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -21,6 +22,8 @@ class Terminal {
   void print(bool to_stdout, std::string_view lines);
   void print_tagged(std::string_view tag, bool to_stdout, std::string_view lines);
   void print_peer(int peer, bool to_stdout, std::string_view lines);
+  /// Says what the master has sent to hosts, or has taken from them, because they cannot see it.
+  void show_shipment(std::string_view what, const std::set<std::string>& hosts, std::uint64_t bytes);
   void show_progress(double fraction);
   /// Erases the bar for good, so that the master can print without going through this object.
   void end_progress();
@@ -28,6 +31,7 @@ class Terminal {
  private:
   void erase_bar();
 
+  bool quiet_;
   bool draws_bar_;
   std::filesystem::path log_dir_;
   std::map<int, io::Descriptor> logs_;

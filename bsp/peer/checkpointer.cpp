@@ -5,12 +5,13 @@
 namespace bsp::peer {
 
 Checkpointer::Checkpointer(const Assignment& assignment, Communicator& communicator, PeerInputs& inputs,
-                           PeerOutputs& outputs, Metrics& metrics)
+                           PeerOutputs& outputs, Metrics& metrics, CheckpointParts parts)
     : assignment_(assignment),
       communicator_(communicator),
       inputs_(inputs),
       outputs_(outputs),
       metrics_(metrics),
+      parts_(std::move(parts)),
       interval_(assignment.settings.checkpoint_interval.value_or(config::Interval{.time = std::chrono::minutes(1)})) {}
 
 int Checkpointer::enter_loop(const detail::LoopState& state) {
@@ -40,7 +41,7 @@ void Checkpointer::require_restartable() const {
   communicator_.require_delivered("began a round");
   if (takes_checkpoints() && outputs_.has_begun_parts()) {
     throw MisuseError(
-        "an output in parts can be written only after the rounds() loop, since a restart begins its parts anew");
+        "an output in parts can be written only after the rounds() loop, since no checkpoint covers its parts");
   }
 }
 
@@ -73,21 +74,21 @@ void Checkpointer::save(int round, const detail::LoopState& state) {
   Writer values(Writer::Arrays::copied);
   state.save(values);
 
-  const wire::Checkpoints& place = assignment_.spec.checkpoints;
-  checkpoint::EntryWriter file(checkpoint::part_path(place.directory, round, place.attempt, assignment_.index));
-  file.append(detail::flatten(progress));
-  file.append(values.bytes());
-  communicator_.inbox().for_each(
-      [&](int from, const detail::Packet& packet) { checkpoint::write_packet(file, {.from = from}, packet); });
-  communicator_.send_to_master(wire::Kind::checkpoint, round, detail::pack(file.sync()));
+  const checkpoint::Seal seal = parts_.write(round, [&](checkpoint::EntryWriter& file) {
+    file.append(detail::flatten(progress));
+    file.append(values.bytes());
+    communicator_.inbox().for_each(
+        [&](int from, const detail::Packet& packet) { checkpoint::write_packet(file, {.from = from}, packet); });
+  });
+  communicator_.send_to_master(wire::Kind::checkpoint, round, detail::pack(seal));
   communicator_.await_commit(round);
   last_checkpoint_time_ = Clock::now();
 }
 
 void Checkpointer::restore(const detail::LoopState& state) {
   const wire::Checkpoints& place = assignment_.spec.checkpoints;
-  const auto path = checkpoint::part_path(place.directory, place.round, place.written_by, assignment_.index);
-  checkpoint::EntryReader file(path);
+  const std::filesystem::path path = parts_.path_to_restore();
+  checkpoint::EntryReader file = parts_.read();
   const auto progress = checkpoint::read_value<checkpoint::Progress>(file);
   const auto values = file.next();
   if (!progress || !values) throw InputError(path, "cannot be read on " + assignment_.host());

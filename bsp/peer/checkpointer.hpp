@@ -4,6 +4,7 @@
 
 #include <bsp/rounds.hpp>
 
+#include "bsp/peer/checkpoint_parts.hpp"
 #include "bsp/peer/communicator.hpp"
 #include "bsp/peer/peer_inputs.hpp"
 #include "bsp/peer/peer_outputs.hpp"
@@ -15,7 +16,7 @@ class Checkpointer {
  public:
   /// All arguments must outlive this object.
   Checkpointer(const Assignment& assignment, Communicator& communicator, PeerInputs& inputs, PeerOutputs& outputs,
-               Metrics& metrics);
+               Metrics& metrics, CheckpointParts parts);
 
   [[nodiscard]] bool has_entered_loop() const { return has_entered_loop_; }
 
@@ -44,6 +45,7 @@ class Checkpointer {
   PeerInputs& inputs_;
   PeerOutputs& outputs_;
   Metrics& metrics_;
+  CheckpointParts parts_;
   config::Interval interval_;
 
   bool has_entered_loop_ = false;

@@ -111,6 +111,8 @@ Group Group::split(int colour, int key, std::string_view label) {
 
 const std::string& Group::name() const { return group().team.name(); }
 
+int Group::host_count() const { return group().team.layout().hosts.size(); }
+
 int Group::peer(int member) const { return group().team.layout().peers[checked_member(member, "asked about")]; }
 
 }  // namespace bsp

@@ -20,7 +20,7 @@
 
 #include "bsp/console.hpp"
 #include "io/leftover.hpp"
-#include "io/mapping.hpp"
+#include "io/mapped_file.hpp"
 
 namespace bsp::peer {
 namespace {

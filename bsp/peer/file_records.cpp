@@ -6,11 +6,36 @@ namespace bsp::peer {
 
 namespace {
 
+/// Fetches what a LineCursor needs for the lines that start in `bytes`, and returns the whole text, unfetched as the
+/// rest of it may be.
+std::string_view text_for_lines(const io::MappedFile& file, io::Range bytes, std::size_t skipped_lines) {
+  const std::string_view text = io::text_of(file.place());
+  if (!file.is_remote()) return text;
+  constexpr std::size_t step = std::size_t{64} << 10;
+  // Returns the place after the end of the line that goes on at `from`, with the second byte of a CRLF.
+  const auto fetch_line = [&](std::size_t from) {
+    for (; from < text.size(); from += step) {
+      const std::size_t end = io::text_of(file.bytes(from, std::min(step, text.size() - from))).find_first_of("\r\n");
+      if (end == std::string_view::npos) continue;
+      const std::size_t size =
+          io::text_of(file.bytes(from + end, std::min<std::size_t>(2, text.size() - from - end))) == "\r\n" ? 2 : 1;
+      return from + end + size;
+    }
+    return text.size();
+  };
+  static_cast<void>(file.start());
+  for (std::size_t line = 0, at = 0; line < skipped_lines && at < text.size(); ++line) at = fetch_line(at);
+  const std::size_t first = bytes.begin - std::min<std::size_t>(bytes.begin, 1);
+  file.bytes(first, bytes.end - first);
+  fetch_line(bytes.end - 1);
+  return text;
+}
+
 class TextRecords final : public RecordSource {
  public:
   TextRecords(io::SharedFile file, io::Range bytes, const io::TextLayout& layout, bool whole_lines)
       : file_(std::move(file)),
-        lines_(file_->text(), bytes, layout.skipped_lines),
+        lines_(text_for_lines(*file_, bytes, layout.skipped_lines), bytes, layout.skipped_lines),
         separator_(layout.separator.value_or('\t')),
         whole_lines_(whole_lines) {}
 
@@ -23,6 +48,7 @@ class TextRecords final : public RecordSource {
   }
 
   [[nodiscard]] std::string place() const override {
+    static_cast<void>(file_->bytes());  // The lines are counted from the top.
     return fmt::format("{}:{}", file_->path.string(), lines_.line_number());
   }
 
@@ -67,9 +93,9 @@ class StoredRecords final : public RecordSource {
 class MatrixRecords final : public RecordSource {
  public:
   MatrixRecords(const wire::InputFile& file, io::Matrix matrix, io::Range bytes)
-      : name_(file.name),
-        matrix_(std::move(matrix)),
-        rows_(io::in_proportion(bytes, file.size, matrix_.shape().rows)) {}
+      : name_(file.name), matrix_(std::move(matrix)), rows_(io::in_proportion(bytes, file.size, matrix_.shape().rows)) {
+    matrix_.prefetch({rows_, {0, matrix_.shape().cols}});
+  }
 
   bool next(detail::RawRecord& record) override {
     if (rows_.empty()) return false;
@@ -100,6 +126,7 @@ std::unique_ptr<RecordSource> open_records(input::Opener& opener, const wire::In
   using Format = wire::InputFile::Format;
   if (file.format == Format::matrix) return std::make_unique<MatrixRecords>(file, opener.open_matrix(file), bytes);
   const io::Loaded loaded = opener.open(file);
+  if (file.format == Format::records) loaded.file->bytes(bytes.begin, bytes.size());
   if (file.format == Format::records) return std::make_unique<StoredRecords>(file, loaded.file, bytes, whole_lines);
   return std::make_unique<TextRecords>(loaded.file, bytes, opener.options().layout_of(file.path), whole_lines);
 }

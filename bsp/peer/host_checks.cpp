@@ -3,14 +3,12 @@
 #include <set>
 
 #include "bsp/collective/team.hpp"
-#include "bsp/input/opener.hpp"
 #include "bsp/os/addresses.hpp"
 
 namespace bsp::peer {
 
-namespace {
-
 void check_hosts(const Assignment& peer) {
+  if (peer.local_peers.front() != peer.index) return;
   const std::vector<wire::Address>& addresses = peer.spec.addresses;
   std::set<std::string> seen{addresses[peer.index].host};
   std::vector<int> others;
@@ -35,16 +33,6 @@ void check_hosts(const Assignment& peer) {
         fmt::format("peer {} on {} cannot reach {} on {} at {}: {}; see --interface", peer.index,
                     addresses[peer.index].host, other == peer.count ? "the master" : fmt::format("peer {}", other),
                     addresses[other].host, endpoints[index], routes[index].problem));
-  }
-}
-
-}  // namespace
-
-void check_hosts_and_inputs(const Assignment& peer) {
-  if (peer.local_peers.front() != peer.index) return;
-  check_hosts(peer);
-  for (const wire::InputSpec& input : peer.spec.inputs) {
-    for (const wire::InputFile& file : input.files) input::Opener::require_same(file, peer.host());
   }
 }
 

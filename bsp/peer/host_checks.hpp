@@ -4,8 +4,7 @@
 
 namespace bsp::peer {
 
-/// Has the first peer of each host check, before the app runs, that it can reach every other host and that it sees the
-/// master's inputs. Throws what it finds.
-void check_hosts_and_inputs(const Assignment& peer);
+/// The first peer of each host checks that it can reach all other hosts. Throws Disagreement if it cannot.
+void check_hosts(const Assignment& peer);
 
 }  // namespace bsp::peer

@@ -6,6 +6,8 @@
 #include <array>
 #include <csignal>
 
+#include <bsp/io/location.hpp>
+
 #include "bsp/os/resources.hpp"
 
 namespace bsp::peer {
@@ -37,7 +39,8 @@ wire::JobSpec MasterLink::join(const wire::Address& address, std::uint64_t build
   while (!message || message->kind != wire::Kind::start) message = serve();
   auto spec = message->as<wire::JobSpec>();
   for (const wire::OutputSpec& output : spec.outputs) {
-    if (!output.parts_directory.empty()) unpublished_.emplace_back(output.parts_directory);
+    if (output.route.kind == wire::Route::Kind::parts && !io::is_url(output.route.place))
+      unpublished_.emplace_back(output.route.place);
   }
   thread_ = std::jthread([this](const std::stop_token& stop) {
     while (!stop.stop_requested()) serve();

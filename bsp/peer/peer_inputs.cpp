@@ -10,22 +10,22 @@ namespace bsp::peer {
 namespace {
 
 /// Peers on the master's host use the master's copies of the inputs.
-input::Opener opener_for(const Assignment& peer, const std::filesystem::path& job_directory) {
+input::Opener opener_for(const Assignment& peer, input::Opener::OtherHost other_host) {
   io::ReadOptions options = peer.settings.reading;
   options.threads = peer.spec.threads[peer.index] * static_cast<int>(peer.local_peers.size());
   options.note = nullptr;
   const bool beside_master = peer.host() == peer.spec.addresses.back().host;
-  return {std::move(options), beside_master ? std::nullopt : std::optional(job_directory)};
+  return {std::move(options), peer.spec.sources, beside_master ? std::nullopt : std::optional(std::move(other_host))};
 }
 
 }  // namespace
 
-PeerInputs::PeerInputs(const Assignment& assignment, const std::filesystem::path& job_directory,
-                       Communicator& communicator, Metrics& metrics)
+PeerInputs::PeerInputs(const Assignment& assignment, input::Opener::OtherHost other_host, Communicator& communicator,
+                       Metrics& metrics)
     : assignment_(assignment),
       communicator_(communicator),
       tallies_(metrics.tallies()),
-      opener_(opener_for(assignment, job_directory)),
+      opener_(opener_for(assignment, std::move(other_host))),
       splits_(assignment.spec.inputs.size()),
       matrices_(assignment.spec.inputs.size()) {}
 
@@ -110,7 +110,7 @@ void PeerInputs::seek(std::span<const std::uint64_t> positions) {
 std::optional<std::uint64_t> PeerInputs::bytes_mapped() const {
   std::optional<std::uint64_t> total;
   for (const auto& matrix : matrices_) {
-    if (matrix) total = total.value_or(0) + os::resident_bytes(matrix->unchecked_entries().data);
+    if (matrix) total = total.value_or(0) + os::resident_bytes(matrix->place().data);
   }
   return total;
 }

@@ -18,7 +18,7 @@ class PeerInputs {
   using NextRecord = std::function<std::optional<int>(Writer& key, Writer& value)>;
 
   /// All references must outlive this object. `job_directory` is the job's private folder on this host.
-  PeerInputs(const Assignment& assignment, const std::filesystem::path& job_directory, Communicator& communicator,
+  PeerInputs(const Assignment& assignment, input::Opener::OtherHost other_host, Communicator& communicator,
              Metrics& metrics);
 
   InputSplit& split(const detail::Tag& tag) { return split(find(tag)); }

@@ -33,14 +33,14 @@ detail::Packet pack_block(Block block, ElementType type, const detail::Bytes& en
 }  // namespace
 
 PeerOutputs::PeerOutputs(const Assignment& assignment, Communicator& communicator, Metrics& metrics)
-    : specs_(assignment.spec.outputs),
-      index_(assignment.index),
+    : assignment_(assignment),
+      specs_(assignment.spec.outputs),
       communicator_(communicator),
       tallies_(metrics.tallies()),
       longest_run_(longest_run(assignment.memory.open_runs, specs_.size())),
       is_dropping_(assignment.spec.checkpoints.round != 0),
       runs_(specs_.size()),
-      parts_(specs_.size()) {}
+      own_writers_(specs_.size()) {}
 
 std::size_t PeerOutputs::find(const detail::Tag& tag) const {
   return wire::find_declared(specs_, tag, "output", "add_output");
@@ -64,10 +64,10 @@ void PeerOutputs::write_block(const detail::Tag& tag, Block block, ElementType t
   if (type != spec.type) entries = converted(tag, block, type, entries);
   tallies_.bytes_written += static_cast<std::int64_t>(entries.size());
   if (block.cols.begin == 0) tallies_.records_written += static_cast<std::int64_t>(block.rows.size());
-  if (spec.parts_directory.empty())
+  if (spec.route.kind == wire::Route::Kind::master)
     return communicator_.send_to_master(wire::Kind::output, output, pack_block(block, spec.type, entries));
-  part(output).write(block, entries);
-  communicator_.send_to_master(wire::Kind::output, output, detail::pack(wire::BlockWrite{block, {}}));
+  has_begun_parts_ = true;
+  own_writer(output).write(block, entries);
 }
 
 detail::Bytes PeerOutputs::converted(const detail::Tag& tag, Block block, ElementType type,
@@ -105,10 +105,6 @@ void PeerOutputs::report(const detail::Tag& tag, detail::Packet value) {
   communicator_.send_to_master(wire::Kind::report, 0, value);
 }
 
-bool PeerOutputs::has_begun_parts() const {
-  return std::ranges::any_of(parts_, [](const auto& part) { return part != nullptr; });
-}
-
 void PeerOutputs::flush() {
   for (std::size_t output = 0; output < runs_.size(); ++output) send_run(output);
 }
@@ -116,7 +112,7 @@ void PeerOutputs::flush() {
 void PeerOutputs::finish() {
   flush();
   for (std::size_t output = 0; output < specs_.size(); ++output) {
-    if (!specs_[output].parts_directory.empty()) part(output).publish();
+    if (specs_[output].route.kind != wire::Route::Kind::master) own_writer(output).finish();
   }
 }
 
@@ -127,13 +123,10 @@ void PeerOutputs::send_run(std::size_t output) {
   communicator_.send_to_master(wire::Kind::output, output, {run.freeze(), {}});
 }
 
-io::rows::BlockWriter& PeerOutputs::part(std::size_t output) {
-  if (!parts_[output]) {
-    const wire::OutputSpec& spec = specs_[output];
-    parts_[output] = std::make_unique<io::rows::BlockWriter>(
-        fmt::format("{}/part-{:05}.rows", spec.parts_directory, index_), io::MatrixSpec(spec.shape, spec.type));
-  }
-  return *parts_[output];
+OwnWriter& PeerOutputs::own_writer(std::size_t output) {
+  const auto make = specs_[output].route.kind == wire::Route::Kind::upload ? make_uploader : make_file_writer;
+  if (!own_writers_[output]) own_writers_[output] = make({assignment_, communicator_, output});
+  return *own_writers_[output];
 }
 
 }  // namespace bsp::peer

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "bsp/peer/communicator.hpp"
+#include "bsp/peer/own_writer.hpp"
 #include "bsp/peer/run_builder.hpp"
-#include "io/rows/blocks.hpp"
 
 namespace bsp::peer {
 
@@ -31,27 +31,28 @@ class PeerOutputs {
   void stop_dropping() { is_dropping_ = false; }
 
   /// Returns true if this peer has written to an output in parts.
-  [[nodiscard]] bool has_begun_parts() const;
+  [[nodiscard]] bool has_begun_parts() const { return has_begun_parts_; }
   /// Sends the master all records that are still here.
   void flush();
-  /// Flushes, and publishes this peer's part of each output in parts.
+  /// Flushes, and completes what this peer writes itself. It is a collective.
   void finish();
 
  private:
   [[nodiscard]] std::size_t find(const detail::Tag& tag) const;
   detail::Bytes converted(const detail::Tag& tag, Block block, ElementType type, const detail::Bytes& entries);
   void send_run(std::size_t output);
-  io::rows::BlockWriter& part(std::size_t output);
+  OwnWriter& own_writer(std::size_t output);
 
+  const Assignment& assignment_;
   const std::vector<wire::OutputSpec>& specs_;
-  int index_;
   Communicator& communicator_;
   checkpoint::Tallies& tallies_;
   std::uint64_t longest_run_;
   bool is_dropping_;
+  bool has_begun_parts_ = false;
   /// Both are as long as `specs_`.
   std::vector<RunBuilder> runs_;
-  std::vector<std::unique_ptr<io::rows::BlockWriter>> parts_;
+  std::vector<std::unique_ptr<OwnWriter>> own_writers_;
 };
 
 }  // namespace bsp::peer

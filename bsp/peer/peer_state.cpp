@@ -3,8 +3,10 @@
 #include <csignal>
 
 #include "bsp/launch/peer_log.hpp"
+#include "bsp/os/addresses.hpp"
 #include "bsp/os/resources.hpp"
 #include "bsp/peer/calibration.hpp"
+#include "io/store/mirror.hpp"
 
 namespace bsp::detail {
 
@@ -14,9 +16,17 @@ PeerState::PeerState(const launch::Invitation& invitation, wire::JobSpec job, tr
       status_(status),
       metrics_(assignment_),
       communicator_(assignment_, mesh, status, metrics_),
-      inputs_(assignment_, invitation.job_directory, communicator_, metrics_),
+      master_files_(std::make_shared<shipping::MasterFiles>(shipping::MasterFiles::Access{
+          assignment_.spec.file_port == 0
+              ? ""
+              : os::tcp_endpoint(os::address_of(invitation.master_endpoint), assignment_.spec.file_port),
+          invitation.key, invitation.membership, assignment_.index, assignment_.count})),
+      inputs_(assignment_,
+              {invitation.job_directory / fmt::format("input-{}-", assignment_.local_peers.front()), master_files_},
+              communicator_, metrics_),
       outputs_(assignment_, communicator_, metrics_),
-      checkpointer_(assignment_, communicator_, inputs_, outputs_, metrics_),
+      checkpointer_(assignment_, communicator_, inputs_, outputs_, metrics_,
+                    {assignment_, invitation.job_directory, *master_files_}),
       debug_log_(launch::open_peer_log(assignment_.spec.log_dir, assignment_.index)) {}
 
 void PeerState::end_superstep() {
@@ -57,6 +67,8 @@ void PeerState::finish() {
 
   Counters counters = metrics_.all_counters();
   counters["bsp.bytes.spilled"] = static_cast<std::int64_t>(communicator_.bytes_spilled());
+  if (const std::uint64_t fetched = io::Mirror::bytes_fetched())
+    counters["bsp.bytes.fetched"] = static_cast<std::int64_t>(fetched);
   if (const auto mapped = metrics_.is_recording() ? inputs_.bytes_mapped() : std::nullopt)
     counters["bsp.bytes.mapped"] = static_cast<std::int64_t>(*mapped);
   const auto& keys = assignment_.config.keys_read();

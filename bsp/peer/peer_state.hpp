@@ -40,6 +40,7 @@ class PeerState {
   peer::Status& status_;
   peer::Metrics metrics_;
   peer::Communicator communicator_;
+  std::shared_ptr<shipping::MasterFiles> master_files_;
   peer::PeerInputs inputs_;
   peer::PeerOutputs outputs_;
   peer::Checkpointer checkpointer_;

@@ -28,7 +28,7 @@ std::unique_ptr<transport::Carrier> make_carrier(transport::Network& network, co
 
 void run_steps(std::unique_ptr<App> app, detail::PeerState& state) {
   const Assignment& assignment = state.assignment();
-  check_hosts_and_inputs(assignment);
+  check_hosts(assignment);
   Options options;
   app->options(options);
   config::store(options, assignment.spec.option_values);

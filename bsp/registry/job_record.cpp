@@ -9,7 +9,8 @@
 #include <fstream>
 
 #include "bsp/os/resources.hpp"
-#include "io/mapping.hpp"
+#include "io/mapped_file.hpp"
+#include "io/store/location.hpp"
 
 namespace bsp::registry {
 
@@ -90,7 +91,7 @@ std::string JobStatus::to_json() const {
                              {"progress", peer.progress ? Json(*peer.progress) : Json()},
                              {"waits_for", peer.waits_for}});
   }
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return io::without_secrets(json.dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
 JobRecord::JobRecord(const Config& config, std::string name, std::vector<std::string> command)

@@ -8,7 +8,7 @@
 #include <bsp/codec.hpp>
 
 #include "bsp/launch/peer_log.hpp"
-#include "io/mapping.hpp"
+#include "io/mapped_file.hpp"
 
 namespace bsp::testing {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "bsp/os/process.hpp"
 #include "bsp/testing/expectations.hpp"
-#include "io/mapping.hpp"
+#include "io/mapped_file.hpp"
 
 namespace bsp::testing {
 namespace {

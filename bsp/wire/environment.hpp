@@ -17,4 +17,7 @@ inline constexpr const char* caller_variable = "BSP_CALLER";
 inline constexpr std::array index_variables{"BSP_PEER_INDEX", "OMPI_COMM_WORLD_RANK", "PMI_RANK",
                                             "JOB_COMPLETION_INDEX", "SLURM_PROCID"};
 
+/// Holds the script that gets the app to a host which cannot see it.
+inline constexpr const char* fetch_variable = "BSP_FETCH_APP";
+
 }  // namespace bsp::wire

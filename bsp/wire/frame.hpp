@@ -46,6 +46,8 @@ enum class Kind : std::uint8_t {
   keeper_output,
   keeper_check,
   keeper_signal,
+  // Between a peer and the master's server of files.
+  file,
 };
 
 /// How a frame carries its payload.
@@ -86,7 +88,7 @@ inline std::optional<FrameHeader> parse_header(std::span<const std::byte> frame)
   FrameHeader header;
   if (frame.size() < sizeof header) return std::nullopt;
   std::memcpy(&header, frame.data(), sizeof header);
-  if (header.version != protocol_version || header.kind > Kind::keeper_signal || header.form > Form::packed_piece)
+  if (header.version != protocol_version || header.kind > Kind::file || header.form > Form::packed_piece)
     return std::nullopt;
   return header;
 }

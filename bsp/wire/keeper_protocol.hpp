@@ -41,9 +41,12 @@ struct Order {
   int threads = 1;
   std::string own_address;
   std::string master_address;
+  /// What the peer needs to reach the job's store, credentials included. An empty value unsets its variable.
+  std::map<std::string, std::string> store_environment;
 
   auto fields() {
-    return std::tie(program, is_own_executable, directory, config, folder_number, threads, own_address, master_address);
+    return std::tie(program, is_own_executable, directory, config, folder_number, threads, own_address, master_address,
+                    store_environment);
   }
 };
 

@@ -14,7 +14,9 @@
 #include <bsp/job.hpp>
 
 #include "bsp/checkpoint/entry.hpp"
+#include "bsp/wire/output_protocol.hpp"
 #include "bsp/wire/profile.hpp"
+#include "io/file_set.hpp"
 
 namespace bsp::wire {
 
@@ -40,13 +42,44 @@ struct Declared {
   auto fields() { return std::tie(name, type, hash); }
 };
 
+/// A file that the processes of one host fill together. Those beside the master use its own, and others make their own.
+struct HostFile {
+  /// It is empty if there is no such file.
+  std::string masters{};
+  bool is_in_memory = false;
+
+  auto fields() { return std::tie(masters, is_in_memory); }
+};
+
+/// What lets another host tell whether it has the master's file at the same path.
+struct Stamp {
+  /// Of the sizes, the times of modification, and a few samples. A faithful copy has the same.
+  std::uint64_t contents = 0;
+  /// Of the inodes and their times of change, which only the file itself has.
+  std::uint64_t identity = 0;
+};
+
+/// What one path among the inputs has led to.
+struct InputSource {
+  std::string name;
+  /// On a cluster it lists local files too, for the hosts that get them from the master.
+  io::Listing listing;
+  /// Set if it lies in a store.
+  HostFile mirror{};
+
+  auto fields() { return std::tie(name, listing, mirror); }
+};
+
 struct InputFile {
   enum class Format : std::uint8_t { text, records, matrix };
 
   /// As the user spelt it, for messages.
   std::string name;
+  /// Its place among the job's sources, and its path in that source's listing.
+  std::size_t source = 0;
   std::string path;
-  std::uint64_t stamp = 0;
+  /// Set if another host might see it.
+  std::optional<Stamp> stamp;
   Format format = Format::text;
   /// The measure by which peers split it: its bytes, or for a matrix that is not stored as doubles, those of its
   /// doubles. Checkpoints rely on the same split in every release.
@@ -57,23 +90,24 @@ struct InputFile {
   std::string copy;
   /// The memory that the master had free for making that copy. Other hosts get as much, and so make theirs alike.
   std::uint64_t memory_for_copy = 0;
-  /// Set if the copy holds bare entries of `decoded_type`.
+  /// Set if the matrix is decoded on demand, into this file.
+  HostFile chunks;
+  /// Set if the copy or that file holds bare entries of `decoded_type`.
   std::optional<io::Shape> decoded;
   ElementType decoded_type = ElementType::f64;
   bool transposed = false;
   /// Set for a matrix that the job's caller has lent.
   std::optional<io::Window> window;
   bool one_dimensional = false;
-  /// For a matrix that is not stored as rows of doubles: the master's file for those rows that are wanted as doubles.
-  std::string widened;
-  bool is_widened_in_memory = false;
+  /// For a matrix that is not stored as rows of doubles: the file for those rows that are wanted as doubles.
+  HostFile widened;
   /// What to read records as.
   std::string key_type;
   std::string value_type;
 
   auto fields() {
-    return std::tie(name, path, stamp, format, size, mapped_size, copy, memory_for_copy, decoded, decoded_type,
-                    transposed, window, one_dimensional, widened, is_widened_in_memory, key_type, value_type);
+    return std::tie(name, source, path, stamp, format, size, mapped_size, copy, memory_for_copy, chunks, decoded,
+                    decoded_type, transposed, window, one_dimensional, widened, key_type, value_type);
   }
 };
 
@@ -93,10 +127,9 @@ struct OutputSpec {
   std::uint64_t data_offset = 0;
   /// What the master did not hold when the attempt started.
   std::vector<io::Block> missing;
-  /// Set if the peers write it themselves.
-  std::string parts_directory;
+  Route route;
 
-  auto fields() { return std::tie(declared, shape, type, data_offset, missing, parts_directory); }
+  auto fields() { return std::tie(declared, shape, type, data_offset, missing, route); }
 };
 
 struct SharedValue {
@@ -117,14 +150,17 @@ struct Checkpoints {
   int round = 0;
   std::uint64_t written_by = 0;
   std::vector<checkpoint::Seal> parts;
+  /// On a cluster, a file that this attempt has put in the folder. A host that cannot see it goes through the master.
+  std::string landmark;
 
-  auto fields() { return std::tie(directory, attempt, round, written_by, parts); }
+  auto fields() { return std::tie(directory, attempt, round, written_by, parts, landmark); }
 };
 
 /// All that `prepare` and the command line decided.
 struct JobSpec {
   Config::Entries config;
   std::map<std::string, std::vector<std::string>> option_values;
+  std::vector<InputSource> sources;
   std::vector<InputSpec> inputs;
   std::vector<OutputSpec> outputs;
   std::vector<SharedValue> values;
@@ -138,12 +174,14 @@ struct JobSpec {
   std::string log_dir;
   /// The peers in order, then the master.
   std::vector<Address> addresses;
+  /// Where the master serves its files to other hosts, if there are any.
+  int file_port = 0;
   /// What the keys of the links are derived from. It is empty if they are not encrypted.
   std::vector<std::byte> link_secret;
 
   auto fields() {
-    return std::tie(config, option_values, inputs, outputs, values, peers, checkpoints, threads, memory, input_memory,
-                    log_dir, addresses, link_secret);
+    return std::tie(config, option_values, sources, inputs, outputs, values, peers, checkpoints, threads, memory,
+                    input_memory, log_dir, addresses, file_port, link_secret);
   }
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/mapping.hpp"
+#include "io/mapped_file.hpp"
 
 namespace bsp::io {
 

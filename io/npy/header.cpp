@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <array>
 #include <charconv>
 #include <cstring>
 #include <set>
@@ -14,10 +15,15 @@ namespace {
 constexpr std::size_t most_header_bytes = std::size_t{1} << 20;
 constexpr std::size_t length_offset = magic.size() + 2;
 
+/// NumPy's codes, in the order of ElementType. NumPy has no bfloat16 of its own, and saves that of the ml_dtypes
+/// package as two raw bytes.
+constexpr std::array<std::string_view, 12> codes{"f8", "f4", "f2", "V2", "i1", "i2",
+                                                 "i4", "i8", "u1", "u2", "u4", "u8"};
+
 /// Reads the Python dictionary literal that a header holds.
 class DictionaryParser {
  public:
-  DictionaryParser(std::string_view text, const MappedFile& file) : rest_(text), file_(&file) {}
+  DictionaryParser(std::string_view text, const std::filesystem::path& file) : rest_(text), file_(&file) {}
 
   void parse(Header& header) {
     std::set<std::string> seen;
@@ -35,7 +41,7 @@ class DictionaryParser {
  private:
   void parse_value(const std::string& key, Header& header) {
     if (key == "descr") {
-      if (accept("[")) throw InputError(file_->path, "holds a structured array, not a matrix of numbers");
+      if (accept("[")) throw InputError(*file_, "holds a structured array, not a matrix of numbers");
       header.dtype = quoted();
     } else if (key == "fortran_order") {
       header.fortran_order = accept("True");
@@ -80,32 +86,47 @@ class DictionaryParser {
   }
 
   [[noreturn]] void refuse(const std::string& cause) const {
-    throw InputError(file_->path, "has a corrupt .npy header: " + cause);
+    throw InputError(*file_, "has a corrupt .npy header: " + cause);
   }
 
   std::string_view rest_;
-  const MappedFile* file_;
+  const std::filesystem::path* file_;
 };
 
 }  // namespace
 
-Header read_header(const MappedFile& file) {
-  const std::string_view text = file.text();
+std::string_view code_of(std::string_view dtype) {
+  return dtype.substr(std::min(dtype.find_first_not_of("<>|="), dtype.size()));
+}
+
+std::optional<ElementType> element_type_for(std::string_view dtype) {
+  if (code_of(dtype) == "b1") return ElementType::u8;
+  const auto* known = std::ranges::find(codes, code_of(dtype));
+  return known == codes.end() ? std::nullopt : std::optional(static_cast<ElementType>(known - codes.begin()));
+}
+
+std::string dtype_for(ElementType type) {
+  return fmt::format("{}{}", size_of(type) == 1 ? '|' : '<', codes.at(static_cast<std::size_t>(type)));
+}
+
+Header read_header(const std::function<std::string_view(std::size_t)>& start, const std::filesystem::path& file) {
+  std::string_view text;
   const auto require = [&](std::size_t size) {
-    if (text.size() < size) throw InputError(file.path, "is cut short inside its .npy header");
+    text = start(size);
+    if (text.size() < size) throw InputError(file, "is cut short inside its .npy header");
   };
   require(length_offset);
+  if (!text.starts_with(magic)) throw InputError(file, "does not start like a .npy file");
   Header header;
   header.major_version = static_cast<unsigned char>(text[magic.size()]);
   if (header.major_version < 1 || header.major_version > 3) {
-    throw InputError(file.path,
-                     fmt::format("has .npy version {}, and versions 1 to 3 are known", header.major_version));
+    throw InputError(file, fmt::format("has .npy version {}, and versions 1 to 3 are known", header.major_version));
   }
   const std::size_t length_bytes = header.major_version == 1 ? 2 : 4;
   require(length_offset + length_bytes);
   std::size_t length = 0;
   std::memcpy(&length, &text[length_offset], length_bytes);
-  if (length > most_header_bytes) throw InputError(file.path, "has a .npy header past the limit of 1 MiB");
+  if (length > most_header_bytes) throw InputError(file, "has a .npy header past the limit of 1 MiB");
   header.data_offset = length_offset + length_bytes + length;
   require(header.data_offset);
   DictionaryParser(text.substr(length_offset + length_bytes, length), file).parse(header);

@@ -9,28 +9,18 @@
 #include <bsp/core/convert.hpp>
 #include <bsp/io/parallel.hpp>
 
+#include "io/arrays/array_file.hpp"
 #include "io/format.hpp"
 #include "io/npy/header.hpp"
 
 namespace bsp::io::npy {
 namespace {
 
-/// NumPy's codes, in the order of ElementType. NumPy has no bfloat16 of its own, and saves that of the ml_dtypes
-/// package as two raw bytes.
-constexpr std::array<std::string_view, 12> codes{"f8", "f4", "f2", "V2", "i1", "i2",
-                                                 "i4", "i8", "u1", "u2", "u4", "u8"};
-constexpr std::string_view boolean_code = "b1";
 constexpr std::string_view long_double_code = "f16";
 
-std::string_view code_of(std::string_view dtype) {
-  return dtype.substr(std::min(dtype.find_first_not_of("<>|="), dtype.size()));
-}
-
 ElementType element_type(std::string_view dtype, const std::filesystem::path& file) {
+  if (const auto type = element_type_for(dtype)) return *type;
   const std::string_view code = code_of(dtype);
-  if (code == boolean_code) return ElementType::u8;
-  const auto* known = std::ranges::find(codes, code);
-  if (known != codes.end()) return static_cast<ElementType>(known - codes.begin());
   const char* held = "values";
   if (code.starts_with('c')) held = "complex numbers";
   if (code.starts_with('O')) held = "pickled Python objects";
@@ -47,7 +37,7 @@ class Array {
     }
     shape = {dimensions[0], dimensions.size() == 2 ? dimensions[1] : 1};
     const std::uint64_t needed = header.data_offset + dense_bytes(shape, file->path, ElementType::u8) * entry_bytes;
-    const std::size_t size = file->bytes().size();
+    const std::size_t size = file->size();
     if (size != needed) {
       throw InputError(file->path, fmt::format("{}: {} x {} values of {} need {} bytes, and it has {}",
                                                size < needed ? "is cut short" : "holds more than one array", shape.rows,
@@ -61,7 +51,7 @@ class Array {
             {"order", header.fortran_order ? "Fortran" : "C"}};
   }
 
-  [[nodiscard]] const std::byte* data() const { return file->bytes().data() + header.data_offset; }
+  [[nodiscard]] const std::byte* data() const { return file->place().data() + header.data_offset; }
   [[nodiscard]] bool big_endian() const { return header.dtype.starts_with('>'); }
   [[nodiscard]] bool by_columns() const { return header.fortran_order && shape.rows > 1 && shape.cols > 1; }
 
@@ -81,11 +71,12 @@ class LongDoubleSource final : public MatrixSource {
 
   void decode(std::span<double> values, const ReadOptions& options) const override {
     const Shape whole = array_.shape;
+    const std::byte* const data = array_.file->bytes().data() + array_.header.data_offset;
     parallel_for(options.threads, {0, values.size()}, [&](Range entries) {
       for (std::size_t entry = entries.begin; entry < entries.end; ++entry) {
         const std::size_t stored = array_.by_columns() ? entry % whole.cols * whole.rows + entry / whole.cols : entry;
         std::array<std::byte, sizeof(long double)> bytes{};
-        std::memcpy(bytes.data(), array_.data() + stored * bytes.size(), bytes.size());
+        std::memcpy(bytes.data(), data + stored * bytes.size(), bytes.size());
         if (array_.big_endian()) std::ranges::reverse(bytes);
         values[entry] = static_cast<double>(std::bit_cast<long double>(bytes));
       }
@@ -97,7 +88,8 @@ class LongDoubleSource final : public MatrixSource {
 };
 
 std::unique_ptr<MatrixSource> open(SharedFile file, const ReadOptions& options) {
-  Header header = read_header(*file);
+  Header header =
+      read_header([&](std::size_t size) { return text_of(file->bytes(0, std::min(size, file->size()))); }, file->path);
   if (code_of(header.dtype) == long_double_code)
     return std::make_unique<LongDoubleSource>(Array(std::move(file), std::move(header), sizeof(long double)));
   const ElementType type = element_type(header.dtype, file->path);
@@ -117,11 +109,7 @@ class NpyLayout final : public DenseLayout {
   explicit NpyLayout(MatrixSpec spec) : spec_(spec) {}
 
   [[nodiscard]] std::vector<std::byte> header() const override {
-    const char order = size_of(spec_.type) == 1 ? '|' : '<';
-    const auto [rows, cols] = spec_.shape;
-    const bool is_vector = spec_.one_dimensional && (rows == 1 || cols == 1);
-    return encode_header(is_vector ? std::vector{rows * cols} : std::vector{rows, cols},
-                         order + std::string(codes.at(static_cast<std::size_t>(spec_.type))));
+    return encode_header(dimensions_of(spec_), dtype_for(spec_.type));
   }
 
  private:
@@ -134,10 +122,11 @@ class NpyLayout final : public DenseLayout {
 
 namespace bsp::io {
 
-extern const Format npy_format{
-    .extension = ".npy",
-    .recognises = [](std::string_view text) { return text.starts_with(npy::magic); },
-    .open_matrix = npy::open,
-    .lay_out = [](MatrixSpec spec) -> std::unique_ptr<DenseLayout> { return std::make_unique<npy::NpyLayout>(spec); }};
+extern const Format npy_format{.extension = ".npy",
+                               .recognises = [](std::string_view text) { return text.starts_with(npy::magic); },
+                               .open_matrix = npy::open,
+                               .lay_out = [](MatrixSpec spec, const std::string&) -> std::unique_ptr<DenseLayout> {
+                                 return std::make_unique<npy::NpyLayout>(spec);
+                               }};
 
 }  // namespace bsp::io

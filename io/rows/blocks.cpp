@@ -5,11 +5,11 @@
 #include <mutex>
 
 #include <bsp/core/convert.hpp>
-#include <bsp/io/parallel.hpp>
 
 #include "io/coverage.hpp"
 #include "io/seq/java_bytes.hpp"
 #include "io/text/number.hpp"
+#include "io/workers.hpp"
 
 namespace bsp::io::rows {
 
@@ -28,10 +28,25 @@ Shape whole_shape(const Container& container) {
   return shape;
 }
 
-Header header_for(MatrixSpec whole) {
+constexpr const char* job_name = "job";
+constexpr const char* attempt_name = "attempt";
+
+PartOrigin origin_of(const Container& container) {
+  const auto& metadata = container.header().metadata;
+  PartOrigin origin;
+  if (metadata.contains(job_name)) origin.job = metadata.at(job_name);
+  if (!metadata.contains(attempt_name)) return origin;
+  std::string_view text = metadata.at(attempt_name);
+  if (!take_number(text, origin.attempt)) container.refuse("has a corrupt number of its attempt");
+  return origin;
+}
+
+Header header_for(MatrixSpec whole, const PartOrigin& origin) {
   Header header{.layout = Layout::records,
                 .key_type = key_type,
                 .metadata = {{shape_name, fmt::format("{} {}", whole.shape.rows, whole.shape.cols)}}};
+  if (!origin.job.empty()) header.metadata[job_name] = origin.job;
+  if (origin.attempt != 0) header.metadata[attempt_name] = fmt::to_string(origin.attempt);
   header.set_element_type(whole.type);
   return header;
 }
@@ -40,8 +55,10 @@ class BlockSource final : public TypedSource {
  public:
   BlockSource(std::filesystem::path name, const std::vector<SharedFile>& parts) : name_(std::move(name)) {
     for (const SharedFile& part : parts) {
+      files_.push_back(part);
       const Container& container = parts_.emplace_back(part);
-      if (whole_shape(container) != shape()) container.refuse("is a part of another matrix than the files before it");
+      if (whole_shape(container) != shape() || origin_of(container).job != origin_of(parts_.front()).job)
+        container.refuse("is a part of another matrix than the files before it");
       if (!container.header().element_type()) container.refuse("is corrupt: its values are not entries of a matrix");
       if (container.header().element_type() != element_type())
         container.refuse("has another element type than the files before it");
@@ -60,6 +77,7 @@ class BlockSource final : public TypedSource {
     const Shape whole = shape();
     std::mutex mutex;
     Coverage coverage(whole);
+    Coverage of_attempt(whole);
     const auto place = [&](const Container& part, Record record) {
       Block block;
       if (record.key.size() != sizeof block) part.refuse("is corrupt: a key is not a block");
@@ -68,30 +86,42 @@ class BlockSource final : public TypedSource {
               find_block_error(block, std::min(block.size(), record.value.size() / size_of(type)), whole)) {
         part.refuse("is corrupt: " + *problem);
       }
-      if (const std::lock_guard lock(mutex); const auto twice = coverage.add(block))
-        part.refuse("repeats " + describe(*twice));
+      {
+        const std::lock_guard lock(mutex);
+        if (const auto twice = of_attempt.add(block)) part.refuse("repeats " + describe(*twice));
+        coverage.cover(block);
+      }
       const auto stored = record.value.last(block.size() * size_of(type));
       convert({stored.data(), type, block.rows.size(), block.cols.size()}, part_of(to, block));
     };
-    parallel_for(options.threads, {0, parts_.size()}, [&](Range mine) {
-      for (const Container& part : std::span(parts_).subspan(mine.begin, mine.size())) {
+    std::map<int, std::vector<std::size_t>> by_attempt;
+    for (std::size_t part = 0; part < parts_.size(); ++part)
+      by_attempt[origin_of(parts_[part]).attempt].push_back(part);
+    for (const auto& [attempt, numbers] : by_attempt) {
+      of_attempt = Coverage(whole);
+      run_tasks(options.threads, numbers.size(), [&](std::size_t task) {
+        const Container& part = parts_[numbers[task]];
+        const MappedFile& file = *files_[numbers[task]];
+        file.bytes(0, file.size());  // From a store, that is far faster than a block at a time.
         for (RecordCursor cursor(part, {0, part.record_count()}); const auto record = cursor.next();)
           place(part, *record);
-      }
-    });
+      });
+    }
     if (const auto gaps = coverage.missing(); !gaps.empty())
       throw InputError(name_, "no part holds " + describe(gaps.front()));
   }
 
  private:
   std::filesystem::path name_;
+  std::vector<SharedFile> files_;
   std::vector<Container> parts_;
 };
 
 }  // namespace
 
-BlockWriter::BlockWriter(const std::filesystem::path& path, MatrixSpec whole)
-    : output_(path), entry_bytes_(size_of(whole.type)), records_(output_, header_for(whole)) {}
+BlockWriter::BlockWriter(const std::filesystem::path& path, MatrixSpec whole, const PartOrigin& origin,
+                         std::optional<int> lent)
+    : output_(path, lent), entry_bytes_(size_of(whole.type)), records_(output_, header_for(whole, origin)) {}
 
 void BlockWriter::write(Block block, std::span<const std::byte> entries) {
   constexpr std::size_t record_entries = std::size_t{1} << 16;

@@ -5,10 +5,20 @@
 
 namespace bsp::io::rows {
 
+/// Says which run wrote a part.
+struct PartOrigin {
+  /// All parts of a matrix have the same. It is empty unless parts of other jobs may lie beside them.
+  std::string job{};
+  /// Where the blocks of two attempts overlap, those of the later one count.
+  int attempt = 0;
+};
+
 /// Writes one part.
 class BlockWriter {
  public:
-  BlockWriter(const std::filesystem::path& path, MatrixSpec whole);
+  /// With `lent`, the part goes to that open file, and `path` only names it.
+  BlockWriter(const std::filesystem::path& path, MatrixSpec whole, const PartOrigin& origin = {},
+              std::optional<int> lent = std::nullopt);
 
   /// `entries` are row-major, and have the type of the whole matrix.
   void write(Block block, std::span<const std::byte> entries);

@@ -112,26 +112,28 @@ std::vector<std::byte> encode_footer(std::span<const std::byte> header, std::spa
 }
 
 Container::Container(std::shared_ptr<const MappedFile> file) : file_(std::move(file)) {
-  const auto bytes = file_->bytes();
-  if (!file_->text().starts_with(magic)) refuse("is not a .rows file");
+  const auto bytes = file_->place();
+  if (!file_->start().starts_with(magic)) refuse("is not a .rows file");
   if (bytes.size() < page_bytes + sizeof(Trailer)) refuse(fmt::format("is cut short at byte {}", bytes.size()));
   const auto fixed = load<FixedHeader>(bytes);
   if (fixed.version < 1 || fixed.version > latest_version) {
     refuse(fmt::format("has .rows version {}, and this release reads versions 1 to {}", fixed.version, latest_version));
   }
-  if (!file_->text().ends_with(end_magic)) refuse("is cut short or damaged: it does not end in a .rows trailer");
+  const std::size_t index_end = bytes.size() - sizeof(Trailer);
+  if (!text_of(file_->bytes(index_end, sizeof(Trailer))).ends_with(end_magic))
+    refuse("is cut short or damaged: it does not end in a .rows trailer");
 
   const auto trailer = load<Trailer>(bytes.last(sizeof(Trailer)));
-  const std::size_t index_end = bytes.size() - sizeof(Trailer);
   if (trailer.index_offset > index_end || trailer.index_offset % alignof(IndexEntry) != 0 ||
       trailer.block_count > index_end / sizeof(IndexEntry) ||
       trailer.block_count * sizeof(IndexEntry) != index_end - trailer.index_offset ||
-      checksum(bytes.first(bytes.size() - unsummed_bytes).subspan(trailer.index_offset)) != trailer.footer_checksum) {
+      checksum(file_->bytes(trailer.index_offset, bytes.size() - unsummed_bytes - trailer.index_offset)) !=
+          trailer.footer_checksum) {
     refuse("is corrupt: its index does not match its trailer");
   }
   if (fixed.header_bytes == 0 || fixed.header_bytes % page_bytes != 0 ||
       fixed.header_bytes > std::min(trailer.index_offset, most_header_bytes) ||
-      checksum(bytes.first(fixed.header_bytes)) != trailer.header_checksum) {
+      checksum(file_->bytes(0, fixed.header_bytes)) != trailer.header_checksum) {
     refuse("is corrupt: its header does not match its checksum");
   }
 
@@ -185,7 +187,7 @@ void Container::validate_index(std::uint64_t data_offset) const {
 
 std::span<const std::byte> Container::block(std::size_t number) const {
   const IndexEntry& entry = index_[number];
-  const auto bytes = file_->bytes().subspan(entry.offset, entry.size);
+  const auto bytes = file_->bytes(entry.offset, entry.size);
   if (!checked_[number].load(std::memory_order_relaxed)) {
     if (checksum(bytes) != entry.checksum) {
       refuse(fmt::format("is corrupt: block {} (bytes {} to {}) does not match its checksum", number, entry.offset,

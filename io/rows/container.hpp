@@ -62,7 +62,7 @@ class Container {
   [[nodiscard]] const Header& header() const { return header_; }
   [[nodiscard]] std::uint64_t record_count() const { return record_count_; }
   [[nodiscard]] std::span<const IndexEntry> index() const { return index_; }
-  /// All blocks, unchecked.
+  /// Where all blocks lie. They are neither fetched nor checked.
   [[nodiscard]] std::span<const std::byte> data() const { return data_; }
   [[nodiscard]] const std::filesystem::path& name() const { return file_->path; }
   [[nodiscard]] Facts facts() const;

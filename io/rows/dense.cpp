@@ -10,23 +10,26 @@
 namespace bsp::io::rows {
 namespace {
 
-class DenseStorage final : public MatrixStorage {
+ConstMatrixRef entries_in(const Container& container) {
+  const Header& header = container.header();
+  if (header.layout != Layout::dense || !header.element_type())
+    container.refuse(fmt::format("holds records of {} and {}, not a matrix", header.key_type, header.value_type));
+  return {container.data().data(), *header.element_type(), header.shape.rows, header.shape.cols};
+}
+
+class DenseStorage final : public StorageInFile {
  public:
-  explicit DenseStorage(std::shared_ptr<const MappedFile> file) : container_(std::move(file)) {
-    const Header& header = container_.header();
-    if (header.layout != Layout::dense || !header.element_type()) {
-      container_.refuse(fmt::format("holds records of {} and {}, not a matrix", header.key_type, header.value_type));
-    }
-    entries_ = {container_.data().data(), *header.element_type(), header.shape.rows, header.shape.cols};
-  }
+  DenseStorage(SharedFile file, Container container)
+      : StorageInFile(std::move(file), entries_in(container)), container_(std::move(container)) {}
 
   [[nodiscard]] const Container& container() const { return container_; }
-  [[nodiscard]] ConstMatrixRef entries() const override { return entries_; }
-  [[nodiscard]] const std::filesystem::path& name() const override { return container_.name(); }
+
+  /// A checksum covers whole rows, so those are fetched.
+  void fetch(Block block) const override { StorageInFile::fetch({block.rows, {0, container_.header().shape.cols}}); }
 
   void check(Block block) const override {
     const auto index = container_.index();
-    const std::size_t row_bytes = entries_.cols * size_of(entries_.type);
+    const std::size_t row_bytes = entries().cols * size_of(entries().type);
     const auto offset_of = [&](std::size_t row) { return index.front().offset + row * row_bytes; };
     auto entry = std::ranges::upper_bound(index, offset_of(block.rows.begin), {}, &IndexEntry::offset) - 1;
     for (; entry != index.end() && entry->offset < offset_of(block.rows.end); ++entry) {
@@ -36,7 +39,6 @@ class DenseStorage final : public MatrixStorage {
 
  private:
   Container container_;
-  ConstMatrixRef entries_;
 };
 
 std::vector<std::byte> encoded_header(MatrixSpec spec) {
@@ -63,8 +65,13 @@ class RowsLayout final : public DenseLayout {
       copy_bytes(bytes, padded.data());
       return note_piece(index, padded);
     }
+    note_checksum(index, checksum(bytes));
+    index_[index].size = bytes.size();
+  }
+
+  void note_checksum(std::size_t index, std::uint64_t sum) override {
     const std::uint64_t start = index * piece_bytes;
-    index_[index] = {header_.size() + start, bytes.size(), start / row_bytes_, checksum(bytes)};
+    index_[index] = {header_.size() + start, piece_bytes, start / row_bytes_, sum};
   }
 
   [[nodiscard]] std::vector<std::byte> footer() const override {
@@ -83,7 +90,8 @@ class RowsLayout final : public DenseLayout {
 }  // namespace
 
 std::unique_ptr<MatrixSource> open_dense(SharedFile file) {
-  const auto storage = std::make_shared<DenseStorage>(std::move(file));
+  Container container(file);
+  const auto storage = std::make_shared<DenseStorage>(std::move(file), std::move(container));
   return source_in_place(storage, storage->container().facts());
 }
 

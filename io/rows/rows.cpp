@@ -54,12 +54,12 @@ extern const Format rows_format{
     .open_matrix = [](SharedFile file, const ReadOptions&) { return rows::open_dense(std::move(file)); },
     .open_parts = rows::open_blocks,
     .open_records = [](SharedFile file) -> std::unique_ptr<RecordFile> {
-      const std::size_t bytes = file->bytes().size();
+      const std::size_t bytes = file->size();
       rows::Container container(std::move(file));
       if (container.header().layout != rows::Layout::records || rows::holds_blocks(container)) return nullptr;
       return std::make_unique<rows::RowsRecords>(std::move(container), bytes);
     },
-    .lay_out = rows::lay_out_dense,
+    .lay_out = [](MatrixSpec spec, const std::string&) { return rows::lay_out_dense(spec); },
     .write_records = [](AtomicFile& output, const RecordTypes& types,
                         const WriteOptions&) -> std::unique_ptr<RecordSink> {
       return std::make_unique<rows::RecordWriter>(output,

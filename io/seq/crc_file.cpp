@@ -18,7 +18,7 @@ constexpr std::size_t header_bytes = 8;
 
 CrcFile::CrcFile(const MappedFile& data) : data_(&data) {
   std::error_code error;
-  if (!std::filesystem::is_regular_file(crc_path(data.path), error)) return;
+  if (data.is_remote() || !std::filesystem::is_regular_file(crc_path(data.path), error)) return;
   sums_ = Mapping(File::open(crc_path(data.path)));
   if (sums_.bytes().size() < header_bytes || !text_of(sums_.bytes()).starts_with(std::string_view("crc\0", 4))) return;
   chunk_bytes_ = JavaReader(sums_.bytes().subspan(4)).read<std::uint32_t>();

@@ -2,7 +2,7 @@
 
 #include <bsp/io/shape.hpp>
 
-#include "io/mapping.hpp"
+#include "io/mapped_file.hpp"
 
 namespace bsp::io::seq {
 

@@ -7,8 +7,6 @@
 #include <bsp/io/error.hpp>
 #include <bsp/io/lines.hpp>
 
-#include "io/format.hpp"
-
 namespace bsp::io {
 namespace {
 
@@ -21,10 +19,9 @@ struct Signature {
   std::size_t offset = 0;
 };
 
-constexpr std::array signatures{Signature{"PK\x03\x04", "a zip archive, such as .xlsx, .npz or .pt"},
-                                Signature{"PAR1", "a Parquet file"},
-                                Signature{"\x89HDF", "an HDF5 file"},
-                                Signature{"MATLAB ", "a MATLAB file"},
+constexpr std::array signatures{Signature{"PK\x03\x04", "a zip archive, such as .xlsx or .pt"},
+                                Signature{"PARE", "an encrypted Parquet file"},
+                                Signature{"MATLAB ", "a MATLAB file from before version 7.3"},
                                 Signature{"ARROW1", "an Arrow or Feather file"},
                                 Signature{"ORC", "an ORC file"},
                                 Signature{"Obj\x01", "an Avro file"},
@@ -38,7 +35,6 @@ constexpr std::array signatures{Signature{"PK\x03\x04", "a zip archive, such as 
                                 Signature{"\x80\x05", "a Python pickle"},
                                 Signature{"RDX", "an R data file"},
                                 Signature{"X\n\0"sv, "an R data file"},
-                                Signature{"\0\0\0\0{"sv, "a safetensors file", false, 4},
                                 Signature{"ustar", "a tar archive", true, 257},
                                 Signature{"BZh", "compressed with bzip2", true},
                                 Signature{"\xfd\x37zXZ", "compressed with xz", true},
@@ -55,12 +51,12 @@ void require_text(std::string_view text, const std::filesystem::path& file) {
   if (std::ranges::none_of(start, [](unsigned char byte) { return byte < '\t'; })) return;
   for (const auto& [bytes, name, is_packed, offset] : signatures) {
     if (!start.substr(std::min(offset, start.size())).starts_with(bytes)) continue;
-    throw InputError(file, fmt::format("is {}, which bsp does not read; {}", name,
-                                       is_packed ? "unpack it first" : "save it as .csv or .npy"));
+    throw InputError(file,
+                     fmt::format("is {}, which bsp does not read; {}", name,
+                                 is_packed ? "unpack it first"
+                                           : (bytes == "MATLAB " ? "save it with -v7.3" : "save it as .csv or .npy")));
   }
   if (start.find('\0') == std::string_view::npos) return;
-  if (const std::string extension = extension_of(file); extension.size() == 6 && extension.ends_with("vecs"))
-    throw InputError(file, fmt::format("is a {} file, which bsp does not read; save it as .npy", extension));
   throw InputError(file, "is binary data in no format that bsp knows, and not UTF-8 text");
 }
 

@@ -31,6 +31,11 @@ class MarketSource final : public MatrixSource {
 
   [[nodiscard]] Shape shape() const override { return header_.shape; }
 
+  [[nodiscard]] std::optional<std::uint64_t> sparse_entries() const override {
+    if (!header_.coordinate) return std::nullopt;
+    return header_.entries * (header_.symmetry == MarketHeader::Symmetry::general ? 1 : 2);
+  }
+
   [[nodiscard]] Facts facts() const override {
     return {{"format", fmt::format("Matrix Market, {}", header_.coordinate ? "coordinate" : "array")},
             {"entries", fmt::to_string(header_.entries)}};

@@ -7,7 +7,7 @@
 #include <bsp/io/fields.hpp>
 #include <bsp/io/shape.hpp>
 
-#include "io/mapping.hpp"
+#include "io/mapped_file.hpp"
 
 namespace bsp::io::delimited {
 

@@ -29,6 +29,7 @@ class KMeans::Lloyd {
         check_(context, options.metric, points_.shape().rows) {
     if (options.metric == Metric::dot) throw InputError("k-means has no centres under the inner product");
     if (points_.shape().cols == 0) throw InputError(points_.name(), "holds no values");
+    prefetch_rows(points_, mine_);
   }
 
   void restart(Dense start) {

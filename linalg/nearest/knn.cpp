@@ -75,6 +75,8 @@ class KnnSearch {
         my_queries_(plan.divides_base ? Range{0, plan.query_count} : context.group.part(plan.query_count)),
         my_base_(plan.divides_base ? context.group.part(base.shape().rows) : Range{0, base.shape().rows}) {
     report_.mean_distances.resize(options.k);
+    prefetch_rows(queries_, my_queries_);
+    prefetch_rows(base, my_base_);
   }
 
   KnnReport run() {

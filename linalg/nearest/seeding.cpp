@@ -80,6 +80,7 @@ class Candidates {
         mine_(context.group.part(points.shape().rows)),
         chosen_(points, metric),
         searcher_(context.searcher(metric, context.memory / 4)) {
+    prefetch_rows(points, mine_);
     if (mine_.size() * kernels::NeighbourLists::bytes_for(1) <= context.memory / 4)
       kept_.emplace(mine_.begin, mine_.size(), 1);
     chosen_.add(static_cast<std::size_t>(random_fraction(seed, 0, 0) * static_cast<double>(points.shape().rows)) %

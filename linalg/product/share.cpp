@@ -3,10 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <mutex>
 
-#include <bsp/core/convert.hpp>
-#include <bsp/io/parallel.hpp>
 #include <bsp/kernels/strassen_depth.hpp>
 
 namespace bsp::linalg::product {
@@ -19,51 +16,51 @@ using kernels::Tile;
 /// Some rows of a partial product, and each of them times x.
 using PartialSum = std::pair<Array<std::byte>, std::vector<Projection>>;
 
-ConstMatrixRef part_of(const io::Matrix& matrix, Range rows, Range cols) {
-  return matrix.unchecked_entries().part(rows.begin, cols.begin, rows.size(), cols.size());
-}
-
 }  // namespace
 
 Share::Share(Context& context, const io::Matrix& a, const io::Matrix& b, const ProductMethod& method,
              std::uint64_t seed)
     : context_(context),
       method_(method),
-      whole_a_(a),
-      whole_b_(b),
       plan_({a.shape().rows, a.shape().cols, b.shape().cols}, context.group.count()),
       part_(plan_.part(context.group.index())),
+      supply_(plan_, {size_of(a.element_type()), size_of(b.element_type())}, Rates(*context.config),
+              context.group.host_count(), context.memory),
+      left_("A", a, {part_.rows, part_.inner}, method.arithmetic(), supply_.shares_a()),
+      right_("B", b, {part_.inner, part_.cols}, method.arithmetic(), supply_.shares_b()),
+      memory_(context.memory - static_cast<std::uint64_t>(supply_.bytes_of(0).held)),
       sharers_of_b_(context.group.split(plan_.peer_at({0, part_.place.col, part_.place.layer}), 0, "sharers of B")),
       layers_(context.group.split(plan_.peer_at({part_.place.row, part_.place.col, 0}), 0, "layers")),
-      a_(part_of(whole_a_, part_.rows, part_.inner)),
-      b_(part_of(whole_b_, part_.inner, part_.cols)),
-      tiling_(b_.cols, context.memory, method),
+      a_(left_.values()),
+      b_(right_.values()),
+      tiling_(b_.cols, memory_, method),
       verifier_(a_, b_, {part_.rows, part_.cols}, {method.options.precision, a_.cols, a_.cols}, seed, context.threads) {
 }
 
 void Share::check_inputs() {
   context_.progress(0, a_.rows * b_.cols);
-  check_slice("B", whole_b_);
-  check_slice("A", whole_a_);
+  const int threads = context_.threads;
+  for (Operand* operand : {&right_, &left_}) {
+    // Members can share out the checksums only if all have the whole file, and the same one.
+    bool has_own_copy = operand->whole().is_loaded_on_demand();
+    if (context_.group.host_count() > 1) has_own_copy = context_.group.all_reduce(int{has_own_copy}, std::plus{}) != 0;
+    if (!has_own_copy) operand->check_slice(context_.group, threads);
+  }
+  if (supply_.shares_b()) right_.gather(sharers_of_b_, threads);
+  right_.load(b_.rows, threads);
+  if (supply_.shares_a()) {
+    Group sharers = context_.group.split(plan_.peer_at({part_.place.row, 0, part_.place.layer}), 0, "sharers of A");
+    left_.gather(sharers, threads);
+  }
+  // Every tile needs all of B, but the rows of A may arrive while earlier tiles are computed.
+  if (!left_.is_loaded()) left_.prefetch();
   result_.seconds.read += stopwatch_.lap();
   share_projections();
 }
 
-/// Verifies the checksums of this member's slice of the file, and looks for integers that the arithmetic would round.
-void Share::check_slice(const char* name, const io::Matrix& matrix) {
-  const Shape shape = matrix.shape();
-  const bool by_columns = matrix.unchecked_entries().by_columns;
-  std::mutex mutex;
-  io::parallel_for(context_.threads, context_.group.part(by_columns ? shape.cols : shape.rows), [&](Range lines) {
-    const Block block = by_columns ? Block{{0, shape.rows}, lines} : Block{lines, {0, shape.cols}};
-    const ConstMatrixRef entries = matrix.entries(block);
-    auto loss = is_integer(entries.type) ? find_loss(entries, method_.arithmetic()) : std::nullopt;
-    if (!loss) return;
-    loss->row += block.rows.begin;
-    loss->col += block.cols.begin;
-    const std::lock_guard lock(mutex);
-    result_.rounded_integer = fmt::format("in {}, {}", name, loss->describe());
-  });
+void Share::load_a(std::size_t rows) {
+  left_.load(rows, context_.threads);
+  result_.seconds.read += stopwatch_.lap();
 }
 
 void Share::share_projections() {
@@ -85,7 +82,7 @@ void Share::suit_devices(const kernels::Device& device) {
     return DeviceNeeds{left.has_gpu || right.has_gpu, std::min(left.widest, right.widest)};
   });
   result_.seconds.start += stopwatch_.lap();
-  tiling_ = Tiling(b_.cols, context_.memory, method_, all);
+  tiling_ = Tiling(b_.cols, memory_, method_, all);
   // B x was formed while the devices started, for the usual panels. Narrower ones need their own.
   if (all.widest != SIZE_MAX) share_projections();
 }
@@ -95,13 +92,18 @@ ProductReport Share::multiply(BlockSink& sink, const Product::Adder& add) {
   sink_ = &sink;
   add_ = add;
   on_gpu_ = device.info().backend != kernels::Backend::cpu;
+  // A GPU is sent the rows of A long before it computes with them.
+  if (on_gpu_) load_a(a_.rows);
   suit_devices(device);
   settle_accuracy(device);
   const std::vector<Tile> tiles = tiles_to_compute();
   result_.seconds.verify += stopwatch_.lap();
   compute(device, tiles);
+  // The master checks inherited tiles against A, so their rows must be sound too.
+  load_a(a_.rows);
   collect_findings();
   result_.seconds.verify += stopwatch_.lap();
+  result_.rounded_integer = (left_.rounded_integer().empty() ? right_ : left_).rounded_integer();
   result_.engine = device.engine(method_.options);
   if (method_.arithmetic() == ElementType::f32)
     result_.engine += method_.options.precision == Precision::tf32 ? ", in tf32" : ", in f32";
@@ -120,6 +122,11 @@ void Share::compute(kernels::Device& device, std::span<const Tile> tiles) {
     const int depth = product.options.strassen_depth = depth_of(tiles.front());
     product.tiles.assign(tiles.begin(),
                          std::ranges::find_if(tiles, [&](const Tile& tile) { return depth_of(tile) != depth; }));
+    if (!left_.is_loaded()) {
+      product.tiles.resize(1);
+      result_.seconds.compute += stopwatch_.lap();
+      load_a(tiles.front().row + tiles.front().rows);
+    }
     device.multiply(product, *this);
   }
 }
@@ -139,6 +146,7 @@ void Share::settle_accuracy(const kernels::Device& device) {
   const bool errs_in_norm = options.strassen_depth != 0 || options.precision == Precision::f64_emulated;
   const bool has_integers = is_integer(a_.type) && is_integer(b_.type);
   if (errs_in_norm || has_integers) {
+    load_a(a_.rows);
     const double a = longest_row(a_, context_.threads);
     const double b = longest_row(b_.transposed(), context_.threads);
     if (errs_in_norm && !tolerance.allow_error_in_norm(options.strassen_depth, a, b)) {

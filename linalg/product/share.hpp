@@ -5,7 +5,8 @@
 #include <bsp/linalg/matmul.hpp>
 #include <bsp/linalg/stopwatch.hpp>
 
-#include "linalg/product/plan.hpp"
+#include "linalg/product/operand.hpp"
+#include "linalg/product/supply.hpp"
 #include "linalg/product/tiling.hpp"
 #include "linalg/product/verifier.hpp"
 
@@ -17,7 +18,7 @@ class Share final : public kernels::ResultSink {
  public:
   Share(Context& context, const io::Matrix& a, const io::Matrix& b, const ProductMethod& method, std::uint64_t seed);
 
-  /// Checks this member's slice of the inputs, and shares out the work of B x.
+  /// Loads and checks the inputs as far as that cannot go on beside the computation, and shares out the work of B x.
   void check_inputs();
 
   /// Computes the tiles that `sink` wants.
@@ -27,7 +28,7 @@ class Share final : public kernels::ResultSink {
   kernels::Destination place(const kernels::Tile& tile) override;
   void done(const kernels::Tile& tile) override;
 
-  void check_slice(const char* name, const io::Matrix& matrix);
+  void load_a(std::size_t rows);
   void share_projections();
   void suit_devices(const kernels::Device& device);
   void compute(kernels::Device& device, std::span<const kernels::Tile> tiles);
@@ -40,10 +41,13 @@ class Share final : public kernels::ResultSink {
   Stopwatch stopwatch_;
   Context& context_;
   ProductMethod method_;
-  io::Matrix whole_a_;
-  io::Matrix whole_b_;
   Plan plan_;
   Part part_;
+  Supply supply_;
+  Operand left_;
+  Operand right_;
+  /// What is left for tiles beside the copies of the operands.
+  std::uint64_t memory_;
   /// The members that multiply by the same part of B, and those whose partial products add up to the same block of C.
   Group sharers_of_b_;
   Group layers_;

@@ -6,7 +6,6 @@
 namespace bsp::linalg::product {
 namespace {
 
-constexpr std::size_t largest_tile_bytes = std::size_t{64} << 20;
 /// Below this size the cost of handing a tile over and of writing it begins to show.
 constexpr std::size_t small_tile_bytes = std::size_t{2} << 20;
 /// B is packed again for every tile. With this many rows that takes 2% of the time, and 10% with the second figure.

@@ -18,6 +18,8 @@ struct DeviceNeeds {
 /// How a peer's block of C is cut into tiles. Each tile is one call of the kernel, and one write to the master.
 class Tiling {
  public:
+  static constexpr std::size_t largest_tile_bytes = std::size_t{64} << 20;
+
   /// A tile takes a quarter of `memory_bytes` at most, since several are being computed, checked and written at once.
   /// For Strassen's algorithm tiles are as large and as square as half of it allows.
   Tiling(std::size_t cols, std::uint64_t memory_bytes, const ProductMethod& method = {}, DeviceNeeds device = {});

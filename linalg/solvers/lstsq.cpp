@@ -81,10 +81,12 @@ class LeastSquares::Passes {
         first_(options.intercept ? 1 : 0),
         unknowns_(first_ + a.shape().cols),
         sides_(b.shape().cols),
-        a_shift_(options.intercept ? ColumnSample(a).middles : std::vector<double>(a.shape().cols)),
-        b_shift_(options.intercept ? ColumnSample(b).middles : std::vector<double>(sides_)) {
+        a_shift_(options.intercept ? ColumnSample(context, a).middles : std::vector<double>(a.shape().cols)),
+        b_shift_(options.intercept ? ColumnSample(context, b).middles : std::vector<double>(sides_)) {
     if (std::isnan(options.ridge) || options.ridge < 0 || options.ridge > 1e292)
       throw InputError("the ridge must be from 0 to 1e292");
+    prefetch_rows(a, steps_.all_rows());
+    prefetch_rows(b, steps_.all_rows());
     state_.sums.assign(plan_.lanes, Dense(unknowns_ + sides_, unknowns_));
   }
 

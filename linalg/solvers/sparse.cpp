@@ -43,6 +43,7 @@ std::vector<SparseEntry> sorted_and_summed(const std::vector<SparseEntry>& entri
 std::vector<SparseEntry> entries_of_dense(const io::Matrix& matrix, Range rows) {
   const auto [size, cols] = matrix.shape();
   if (size != cols) throw InputError(matrix.name(), fmt::format("is {} x {}, and not square", size, cols));
+  matrix.prefetch({rows, {0, cols}});
   std::vector<SparseEntry> entries;
   for (std::size_t row = rows.begin; row < rows.end; ++row) {
     const io::BlockView<double> values = matrix.read<double>({{row, row + 1}, {0, cols}});

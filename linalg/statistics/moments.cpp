@@ -54,7 +54,8 @@ Moments::Moments(Context& context, io::Matrix x, bool shifts)
       shift_(x_.shape().cols),
       weights_(random_weights(shift_.size(), 0)),
       steps_(context, x_.shape()) {
-  const ColumnSample sample(x_);
+  prefetch_rows(x_, steps_.all_rows());
+  const ColumnSample sample(context, x_);
   if (shifts) shift_ = sample.middles;
   // With these weights a column of small values has as much say in the check as one of large values.
   std::vector<double> sizes = sample.spreads;

@@ -34,8 +34,9 @@ def read(
 ) -> NDArray[Any]:
     """Returns the matrix in a file of any format, or in a directory of parts, as a read-only array.
 
-    It has the file's dtype, except that booleans come as uint8.
-    `.npy` and `.rows` files are mapped, and others are decoded. A job reads the array where it lies in both cases.
+    `path` may be a URL, and `FILE:NAME` picks one of a file's arrays. The result has the file's dtype, except that
+    booleans come as uint8. It is mapped if the format allows that, and otherwise decoded. A job reads the array where
+    it lies in both cases.
     `verify=False` spares the pass over a `.rows` file that checks it for damage.
 
     The layout of text is worked out from the file, unless the keywords give it. `columns` is a list of names or of

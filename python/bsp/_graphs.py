@@ -1,6 +1,5 @@
 """The shipped jobs on graphs. docs/graphs.md defines their results."""
 
-from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -9,7 +8,7 @@ from bsp._edges import Edges
 from bsp._errors import InputError
 from bsp._files import read_records
 from bsp._job import run_job
-from bsp._loans import Loans, existing, is_path
+from bsp._loans import Loans, existing, is_path, stored_at
 from bsp._options import JobOptions, PathLike, require_known
 from bsp._results import Stored
 
@@ -63,7 +62,7 @@ def _run(app: str, graph: Any, options: GraphOptions, **own: Any) -> VertexValue
             keywords["vertices"] = loans.matrix(vertices, "vertices")
         run_job(f"bsp/{app}", keywords, loans, words)
         if out is not None:
-            return VertexValues(Path(keywords["output"]), Path(keywords["output"]))
+            return VertexValues(stored_at(keywords["output"]), stored_at(keywords["output"]))
         ids, values = map(_signed, read_records(loans.path_of(keywords["output"])))
     if names is None:
         return VertexValues(ids, values)

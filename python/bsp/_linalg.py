@@ -124,7 +124,7 @@ def gram(
     out: PathLike,
     dtype: DTypeLike | None = None,
     **options: Unpack[LinalgOptions],
-) -> Path: ...
+) -> Path | str: ...
 def gram(
     x: object,
     kind: Literal["gram", "covariance", "correlation"] = "gram",

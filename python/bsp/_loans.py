@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import io
 import os
+import re
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeGuard
@@ -20,18 +21,30 @@ def is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
     return isinstance(value, str | os.PathLike)
 
 
+def is_url(word: str) -> bool:
+    return re.match(r"[A-Za-z0-9]{2,}://", word) is not None
+
+
+def stored_at(word: str) -> Path | str:
+    """Returns the path of a result for its caller. A Path would drop a slash from a URL, so that stays a string."""
+    return word if is_url(word) else Path(word)
+
+
 def _word_for(path: str | os.PathLike[str]) -> str:
     """The names that stand for arrays start with "<", so a path may not."""
     word = os.path.expanduser(path)  # noqa: PTH111 - a Path would drop a final slash
+    word = re.sub(r"^(s3|https?):/(?!/)", r"\1://", word)  # What a Path has made of a URL.
     if not word:
         raise InputError("a path is empty")
     return f"./{word}" if word.startswith("<") else word
 
 
 def existing(path: str | os.PathLike[str]) -> str:
-    """Returns the path of an input, or raises FileNotFoundError."""
+    """Returns the path of an input, which may end in :NAME, or raises FileNotFoundError. A URL is not looked up."""
     word = _word_for(path)
-    Path(word).stat()
+    files = (word[:place] for place, letter in enumerate(word) if letter == ":" and place > 0)
+    if not is_url(word) and not any(Path(file).exists() for file in files):
+        Path(word).stat()
     return word
 
 
@@ -40,7 +53,9 @@ def writable(path: object) -> str:
     if not is_path(path):
         raise TypeError(f"an output is a path or None, and not {type(path).__name__}")
     word = _word_for(path)
-    if not (folder := Path(word).parent).exists():
+    # The name of an array, as in out.h5:group/name, may have slashes too.
+    file = re.sub(r"(\.(h5|hdf5|parquet|safetensors)):.*", r"\1", word, flags=re.IGNORECASE)
+    if not is_url(word) and not (folder := Path(file).parent).exists():
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(folder))
     return word
 
@@ -77,7 +92,7 @@ class Loans(ExitStack):
     def array(self, word: str) -> Any:
         """Maps a `.npy` result of the job that has run, or returns its Path if it has one."""
         if word not in self.outputs:
-            return Path(word)
+            return stored_at(word)
         import numpy as np
 
         descriptor = self.outputs[word]
@@ -87,9 +102,9 @@ class Loans(ExitStack):
         shape, _, dtype = np.lib.format.read_array_header_1_0(header)
         return np.ndarray(shape, dtype, memory, header.tell())
 
-    def path_of(self, word: str) -> Path:
+    def path_of(self, word: str) -> str:
         """Returns a path by which this process can read an output."""
-        return Path(f"/proc/self/fd/{self.outputs[word]}" if word in self.outputs else word)
+        return f"/proc/self/fd/{self.outputs[word]}" if word in self.outputs else word
 
     def _in_place(self, array: NDArray[Any]) -> tuple[int, _native.Window] | None:
         from bsp._arrays import window_of

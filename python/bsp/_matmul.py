@@ -55,7 +55,7 @@ def matmul(
 @overload
 def matmul(
     a: object, b: object, out: PathLike, *, dtype: DTypeLike | None = None, **options: Unpack[MatmulOptions]
-) -> Path: ...
+) -> Path | str: ...
 def matmul(
     a: object,
     b: object,

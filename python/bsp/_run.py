@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple, Unpack
 from bsp import _call, _job, _native
 from bsp._declarations import Lines, Matrix, Records, stored_names
 from bsp._errors import InputError
-from bsp._loans import Loans, existing, is_path
+from bsp._loans import Loans, existing, is_path, stored_at
 from bsp._options import DeviceOptions, require_known
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ def _declare_outputs(outputs: Mapping[str, Matrix | Lines | Records], loans: Loa
 
 def _contents_of(output: Matrix | Lines | Records, word: str, loans: Loans) -> object:
     if output.path is not None:
-        return Path(word)
+        return stored_at(word)
     if isinstance(output, Matrix):
         from bsp._arrays import dtype_named, type_name
 

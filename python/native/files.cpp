@@ -1,6 +1,6 @@
 // Reading and writing files in the caller's own process.
 #include <bsp/core/convert.hpp>
-#include <bsp/io/matrix_writer.hpp>
+#include <bsp/io/matrix.hpp>
 #include <bsp/io/stored_records.hpp>
 
 #include "../master/plan.hpp"
@@ -33,11 +33,8 @@ void write_matrix(const Path& path, const io::Window& array, std::string_view ty
   // Other losses are the writer's to find, block by block.
   if (const auto loss = is_integer(array.type) ? find_loss(entries, spec.type) : std::nullopt)
     throw bsp::InputError(path, loss->describe());
-  if (!array.one_dimensional) return io::write_matrix(path, entries, spec.type, options);
-  spec.one_dimensional = true;
-  io::MatrixWriter writer(path, spec, options);
-  writer.write({{0, entries.rows}, {0, entries.cols}}, entries);
-  writer.publish();
+  spec.one_dimensional = array.one_dimensional;
+  io::write_matrix(path, entries, spec, options);
 }
 
 /// Collects the keys or the values of a file's records.

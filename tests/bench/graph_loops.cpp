@@ -13,7 +13,7 @@
 #include <bsp/core/thread_pool.hpp>
 #include <bsp/graph/detail/large_vector.hpp>
 
-#include "io/mapping.hpp"
+#include "io/mapped_file.hpp"
 
 namespace {
 

@@ -7,7 +7,7 @@
 
 #include <bsp/io/matrix.hpp>
 
-#include "io/mapping.hpp"
+#include "io/mapped_file.hpp"
 
 namespace {
 

@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <fstream>
+#include <thread>
 
 #include "tests/support/jobs.hpp"
 
@@ -277,6 +278,31 @@ TEST(Rounds, PartsThatACheckpointWouldLoseAreRefusedWithoutWaitingForOne) {
   EXPECT_THAT(early.log(0), ::testing::Not(::testing::Contains("round 1")));
   options.config["write.in"] = "2";
   EXPECT_TRUE(run<PartsInTheLoop>(options).succeeded());
+}
+
+/// The first attempt writes ones to rows 0 to 5, in parts of two rows. The second writes twos to rows 3 to 7.
+struct PartsOfTwoAttempts : bsp::App {
+  static constexpr bsp::MatrixOutput table{"table"};
+
+  void prepare(bsp::Job& job) override { job.add_output(table, {8, 1}, "parts", bsp::Written::in_parts); }
+
+  void bsp(Peer& peer) override {
+    if (attempt() != 0) return peer.write(table, {{3, 8}, {0, 1}}, std::vector(5, 2.0));
+    peer.write(table, {{0, 6}, {0, 1}}, std::vector(6, 1.0));
+    // The master moves each part out of the attempt's folder when it hears of it.
+    const auto is_last_part = [](const fs::path& path) {
+      return path.filename() == "part-00000-0-2.rows" && path.parent_path().filename() != "0";
+    };
+    while (std::ranges::none_of(fs::recursive_directory_iterator("."), is_last_part)) std::this_thread::yield();
+    std::raise(SIGKILL);
+  }
+};
+
+TEST(Rounds, ALaterAttemptOverrulesThePartsThatAnEarlierOneHasLeft) {
+  const Result result = run<PartsOfTwoAttempts>({.peers = 1, .config = {{"bsp.output.commit.size", "16"}}});
+  ASSERT_TRUE(result.succeeded());
+  const bsp::io::Matrix table = bsp::io::read_matrix(bsp::testing::directory() / "parts");
+  EXPECT_THAT(table.values(), ::testing::ElementsAre(1, 1, 1, 2, 2, 2, 2, 2));
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include <memory>
 #include <span>
 
-#include "io/mapping.hpp"
+#include "io/mapped_file.hpp"
 
 namespace fuzzing {
 

@@ -7,6 +7,7 @@
 #include <bsp/io/matrix_writer.hpp>
 
 #include "io/dense_file.hpp"
+#include "io/mapping.hpp"
 #include "tests/support/jobs.hpp"
 
 namespace bsp::io {
@@ -71,9 +72,9 @@ TEST(Rows, OpensTheDenseFixtureOfVersion2) {
 
 /// Returns how many pages of a file are in the page cache.
 std::size_t cached_pages(const std::filesystem::path& path) {
-  const MappedFile file(path);
+  const Mapping file(File::open(path));
   std::vector<unsigned char> flags(file.bytes().size() / ::getpagesize() + 1);
-  EXPECT_EQ(::mincore(file.mapping.writable().data(), file.bytes().size(), flags.data()), 0);
+  EXPECT_EQ(::mincore(file.writable().data(), file.bytes().size(), flags.data()), 0);
   return std::ranges::count_if(flags, [](unsigned char flag) { return (flag & 1) != 0; });
 }
 

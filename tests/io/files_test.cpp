@@ -53,11 +53,13 @@ TEST(LineCursor, EveryCutOfTheBytesGivesEachLineOnce) {
 
 TEST(InputFiles, ADirectoryIsItsVisibleFilesInOrder) {
   for (const char* name : {"in/b", "in/a", "in/_SUCCESS", "in/.a.crc", "in/_logs/history"}) write_file(name, "");
-  EXPECT_THAT(input_files(directory() / "in"), ElementsAre(directory() / "in/a", directory() / "in/b"));
+  EXPECT_THAT(input_files(FileSet(look_up(directory() / "in"))),
+              ElementsAre(directory() / "in/a", directory() / "in/b"));
   write_file("in/more/c", "");
-  EXPECT_THAT([] { input_files(directory() / "in"); }, refuses("more: is a directory inside an input"));
+  EXPECT_THAT([] { input_files(FileSet(look_up(directory() / "in"))); },
+              refuses("more: is a directory inside an input"));
   fs::create_directory(directory() / "empty");
-  EXPECT_THAT([] { input_files(directory() / "empty"); }, refuses("holds no data files"));
+  EXPECT_THAT([] { input_files(FileSet(look_up(directory() / "empty"))); }, refuses("holds no data files"));
 }
 
 }  // namespace

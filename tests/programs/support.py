@@ -36,6 +36,13 @@ def package():
     return importlib.import_module("bsp")
 
 
+def needs_plugin(*names):
+    """Skips the caller's tests unless this build has those plugins."""
+    for name in names:
+        if not (BUILD / f"lib/bsp/io/{name}.so").exists():
+            pytest.skip(f"the build has no plugin {name}; scripts/plugins adds it", allow_module_level=True)
+
+
 def with_driver(**settings):
     """The environment for tests/kernels/mock_driver.cpp."""
     return {"LD_LIBRARY_PATH": str(BUILD / "tests/mock"), **{f"MOCK_CUDA_{k}": str(v) for k, v in settings.items()}}
@@ -46,6 +53,7 @@ def corpus_table(name):
     return [
         row | {"folder": (corpus / name).parent}
         for corpus in CORPORA
+        if (corpus / name).exists()
         for row in csv.DictReader((corpus / name).read_text().splitlines(), delimiter="\t")
     ]
 
@@ -95,6 +103,18 @@ def load(path):
     matrix = np.load(converted)
     converted.unlink()
     return matrix
+
+
+def load_as_stored(path, *flags):
+    """The same in the file's own element type."""
+    run("bsp convert --dtype auto", path, "loaded.npy", *flags)
+    matrix = np.load("loaded.npy")
+    Path("loaded.npy").unlink()
+    return matrix
+
+
+def assert_same(found, expected):
+    np.testing.assert_array_equal(found, expected, strict=True)
 
 
 def random_matrix(rows, cols, seed=0):

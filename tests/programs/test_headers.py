@@ -44,12 +44,15 @@ def test_each_public_header_compiles_alone(header):
 BELOW_BSP = {"core", "io", "<core>", "<io>"}
 PUBLIC = {"<core>", "<io>", "<bsp>"}
 RUNTIME = BELOW_BSP | PUBLIC | {"bsp/os", "bsp/console", "bsp/memory_plan"}
-UNDER_THE_ROLES = RUNTIME | {f"bsp/{part}" for part in ["checkpoint", "config", "input", "launch", "transport", "wire"]}
+UNDER_THE_ROLES = RUNTIME | {
+    f"bsp/{part}" for part in ["checkpoint", "config", "input", "launch", "output", "shipping", "transport", "wire"]
+}
 
 # What each part may include beside itself. A name in angle brackets stands for a library's public headers.
 MAY_INCLUDE = {
     "core": {"<core>"},
     "io": {"core", "<core>", "<io>"},
+    "io/plugins": {"io", "<core>", "<io>"},
     "kernels": {"core", "<core>", "<kernels>"},
     "<core>": set(),
     "<io>": {"<core>"},
@@ -64,6 +67,8 @@ MAY_INCLUDE = {
     "bsp/wire": RUNTIME | {"bsp/checkpoint"},
     "bsp/client": BELOW_BSP | PUBLIC | {"bsp/os", "bsp/wire"},
     "bsp/input": RUNTIME | {"bsp/wire"},
+    "bsp/output": RUNTIME | {"bsp/wire"},
+    "bsp/shipping": RUNTIME | {"bsp/transport", "bsp/wire"},
     "bsp/transport": RUNTIME | {"bsp/config", "bsp/wire"},
     "bsp/launch": RUNTIME | {"bsp/config", "bsp/transport", "bsp/wire"},
     "bsp/collective": RUNTIME | {"bsp/transport", "bsp/wire"},
@@ -80,7 +85,11 @@ MAY_INCLUDE = {
     "apps": PUBLIC | {"<bsp/graph>", "<kernels>", "<linalg>"},
     "python": PUBLIC | {"<kernels>"},
 }
-ONLY_IN = {r"zmq|openssl": "bsp/transport/", r"cu[db]": "kernels/cuda/"}
+ONLY_IN = {
+    r"zmq|openssl": "bsp/transport/",
+    r"cu[db]": "kernels/cuda/",
+    r"arrow/|parquet/|aws/|blosc|curl/|hdf5|libdeflate|zip\.h": "io/plugins/",
+}
 
 
 def sources():
@@ -94,7 +103,7 @@ def part_of(path):
     parts = path.relative_to(ROOT).with_suffix("").parts
     if "include" in parts:
         return f"<{'/'.join(parts[: parts.index('include')])}>"
-    return "/".join(parts[: 2 if parts[0] == "bsp" else 1])
+    return "/".join(parts[: 2 if parts[0] == "bsp" or parts[1] == "plugins" else 1])
 
 
 def includes_of(path):

@@ -32,6 +32,8 @@ class Group : public Collectives {
   /// Returns the index among all peers of a member, as Peer::send() takes it. Throws MisuseError if there is no such
   /// member.
   [[nodiscard]] int peer(int member) const;
+  /// Returns the number of hosts on which the members run.
+  [[nodiscard]] int host_count() const;
   /// Returns this member's part of `total` items, in the way that Peer::split() divides them among all peers.
   [[nodiscard]] io::Range part(std::size_t total) const { return part_of(total, index()); }
 };

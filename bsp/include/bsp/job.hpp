@@ -36,8 +36,8 @@ using Paths = std::vector<std::filesystem::path>;
 /// Says whether a file holds a matrix or its transpose. In both cases the app sees the matrix itself.
 enum class Stored : std::uint8_t { as_is, transposed };
 
-/// Says who writes a matrix. The master writes a `whole` one as one file. For one `in_parts`, each peer writes its own
-/// file in a directory, which spares the master the traffic.
+/// Says how a matrix is stored. A `whole` one is one file, which the master writes, or on a cluster the peers if they
+/// can. For one `in_parts`, each peer writes files of its own in a directory.
 enum class Written : std::uint8_t { whole, in_parts };
 
 /// What can be said of a matrix file without decoding it.
@@ -48,6 +48,19 @@ struct MatrixOutline {
   bool needs_decoding = false;
   /// The format, as `bsp info` names it.
   std::string format{};
+};
+
+/// What some formats can say of a matrix beyond its MatrixOutline.
+struct MatrixDetails {
+  /// The names of its columns. There are none if the file has no names.
+  std::vector<std::string> column_names;
+  /// It is true if the user has chosen the columns and their order, with `--columns`.
+  bool has_chosen_columns = false;
+  /// It is true if a Parquet file has further columns, which hold no numbers.
+  bool leaves_out_columns = false;
+  /// For a sparse matrix, about how many entries it lists. Such a file can be added as a LineInput, which then has the
+  /// text of a Matrix Market coordinate file, whatever the format.
+  std::optional<std::uint64_t> sparse_entries;
 };
 
 /// The master's view of a job, which App::prepare() and App::finish() are given.
@@ -87,9 +100,15 @@ class Job {
   /// the file is not a matrix.
   [[nodiscard]] bool is_one_dimensional(const std::filesystem::path& path) const;
 
-  /// Returns true if `path` stands for a matrix that is not text: a `.npy` file, a dense `.rows` file, or one that
-  /// the caller of start() has lent. It is false for a file that cannot be read.
+  /// Returns more about a matrix file without decoding it. Throws InputError if the file is not a matrix.
+  [[nodiscard]] MatrixDetails details(const std::filesystem::path& path) const;
+
+  /// Returns true if `path` stands for a dense matrix that stores its element type, as `.npy`, `.rows` and Parquet do,
+  /// or for one that the caller of start() has lent. It is false for a file that cannot be read.
   [[nodiscard]] bool is_binary_matrix(const std::filesystem::path& path) const;
+  /// Returns true if, on a cluster, the peers would write a `whole` matrix at `path` themselves. An empty path stands
+  /// for the job's folder.
+  [[nodiscard]] bool would_peers_write(const std::filesystem::path& path, MatrixSpec spec) const;
 
   /// Records numbers that sum up the result, such as a residual, for the job's `--report` and for JobResult::figures.
   void add_figure(const std::string& name, std::vector<double> values);

@@ -16,7 +16,7 @@ class External final : public Launcher {
   explicit External(const Config& config) : path_(config.get("bsp.launcher.ticket.file", "")) {}
 
   [[nodiscard]] bool may_queue() const override { return true; }
-  [[nodiscard]] bool can_restart() const override { return false; }
+  [[nodiscard]] bool starts_keepers() const override { return false; }
 
   std::vector<Starter> starters(const Request& request) override {
     const auto path = std::filesystem::absolute(path_.empty() ? request.path("ticket") : path_);
@@ -27,8 +27,8 @@ class External final : public Launcher {
     file.write_at(0, io::bytes_of(request.ticket + "\n"));
     std::filesystem::rename(draft, path);
     ticket_.emplace(path);
-    std::string text =
-        fmt::format("bsp: waiting for {} peers; start each on any host that shares these files:\n", request.peers);
+    std::string text = fmt::format(
+        "bsp: waiting for {} peers; start each on any host that has the ticket and the app:\n", request.peers);
     for (int peer = 0; peer < request.peers; ++peer) {
       text += fmt::format("  {}={} BSP_PEER_INDEX={} {}\n", wire::ticket_file_variable, os::shell_word(path), peer,
                           os::shell_word(request.program));

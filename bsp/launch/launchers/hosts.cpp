@@ -10,7 +10,7 @@
 #include "bsp/config/settings.hpp"
 #include "bsp/console.hpp"
 #include "bsp/os/addresses.hpp"
-#include "io/mapping.hpp"
+#include "io/mapped_file.hpp"
 #include "io/text/number.hpp"
 
 namespace bsp::launch {

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "bsp/config/settings.hpp"
+#include "bsp/wire/environment.hpp"
 
 namespace bsp::launch {
 
@@ -19,6 +20,10 @@ std::vector<std::string> launcher_command(const Config& config, const char* usua
   std::vector<std::string> words = config::words(config, "bsp.launcher.command");
   if (words.empty()) words.emplace_back(usual);
   return words;
+}
+
+std::string run_or_fetch(std::string_view prepare_fetch) {
+  return fmt::format(R"([ -x "$0" ] && exec "$0"; {}exec bash -c 'eval "${}"')", prepare_fetch, wire::fetch_variable);
 }
 
 }  // namespace bsp::launch

@@ -33,6 +33,8 @@ class Launcher {
     std::string ticket;
     /// The path of a file in the job's folder.
     std::function<std::filesystem::path(const std::string& name)> path;
+    /// Bash runs it on a host that cannot see the program. It must be kept as secret as the ticket.
+    std::string fetch_script{};
   };
 
   virtual ~Launcher() = default;
@@ -43,7 +45,8 @@ class Launcher {
   [[nodiscard]] virtual int gpus() const { return 0; }
   /// Whether it may take any time before the first keeper starts.
   [[nodiscard]] virtual bool may_queue() const { return false; }
-  [[nodiscard]] virtual bool can_restart() const { return true; }
+  /// It is false if the user starts them, so that the job can neither restart nor ship its app.
+  [[nodiscard]] virtual bool starts_keepers() const { return true; }
 
   virtual std::vector<Starter> starters(const Request& request) = 0;
 
@@ -58,6 +61,10 @@ std::unique_ptr<Launcher> make_slurm(const Config& config);
 std::unique_ptr<Launcher> make_mpirun(const Config& config);
 std::unique_ptr<Launcher> make_ssh(const Config& config);
 std::unique_ptr<Launcher> make_external(const Config& config);
+
+/// Returns a script for `sh -c` that runs the program in $0, or if the host cannot see it, the fetch script.
+/// `prepare_fetch` comes before that, and must export the ticket and the script unless they are in the environment.
+std::string run_or_fetch(std::string_view prepare_fetch = "");
 
 /// `bsp.launcher.command` cut into words, or else `usual`.
 std::vector<std::string> launcher_command(const Config& config, const char* usual);

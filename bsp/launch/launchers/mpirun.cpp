@@ -42,12 +42,14 @@ class Mpirun final : public Launcher {
   }
 
   std::vector<Starter> starters(const Request& request) override {
-    os::Command command{command_, {{wire::ticket_variable, request.ticket}}};
+    os::Command command{command_,
+                        {{wire::ticket_variable, request.ticket}, {wire::fetch_variable, request.fetch_script}}};
     command.unset = variables_of_outer_mpirun();
     // It would bind each of one or two processes to a single core. -x with no value keeps the ticket off the command
     // line.
-    command.words.insert(command.words.end(), {"-np", std::to_string(request.peers), "--bind-to", "none",
-                                               "--oversubscribe", "-x", wire::ticket_variable});
+    command.words.insert(command.words.end(),
+                         {"-np", std::to_string(request.peers), "--bind-to", "none", "--oversubscribe", "-x",
+                          wire::ticket_variable, "-x", wire::fetch_variable});
     placed_.clear();
     if (!hosts_.empty()) {
       placed_ = hosts_.place(request.peers);
@@ -59,7 +61,7 @@ class Mpirun final : public Launcher {
       command.words.insert(command.words.end(),
                            {"--map-by", "slot", "--host", fmt::to_string(fmt::join(placed_, ","))});
     }
-    command.words.push_back(request.program);
+    command.words.insert(command.words.end(), {"/bin/sh", "-c", run_or_fetch(), request.program});
     return {{"mpirun", std::move(command)}};
   }
 

@@ -60,7 +60,8 @@ class Slurm final : public Launcher {
   [[nodiscard]] bool may_queue() const override { return cpus_.empty(); }
 
   std::vector<Starter> starters(const Request& request) override {
-    os::Command command{command_, {{wire::ticket_variable, request.ticket}}};
+    os::Command command{command_,
+                        {{wire::ticket_variable, request.ticket}, {wire::fetch_variable, request.fetch_script}}};
     const auto add = [&](std::string word) { command.words.push_back(std::move(word)); };
     add(fmt::format("--ntasks={}", request.peers));
     for (const char* word : {"--export=ALL", "--input=none", "--unbuffered", "--kill-on-bad-exit=1"}) add(word);
@@ -87,7 +88,7 @@ class Slurm final : public Launcher {
     // srun refuse cores that lie outside the new step.
     for (const char* suffix : {"", "_LIST", "_TYPE", "_VERBOSE"})
       command.unset.push_back(fmt::format("SLURM_CPU_BIND{}", suffix));
-    add(request.program);
+    command.words.insert(command.words.end(), {"/bin/sh", "-c", run_or_fetch(), request.program});
     return {{"srun", std::move(command)}};
   }
 

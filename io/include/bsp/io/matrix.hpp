@@ -14,6 +14,7 @@
 namespace bsp::io {
 
 class MatrixStorage;
+class Prefetcher;
 class Widened;
 
 /// The shape and the element type of a matrix that is to be written.
@@ -32,7 +33,7 @@ struct MatrixSpec {
   Shape shape;
   /// The type that the file stores.
   ElementType type;
-  /// If it is true, a `.npy` file stores the one column or the one row as an array of one dimension.
+  /// If it is true, a format of arrays stores the one column or the one row as an array of one dimension.
   bool one_dimensional = false;
 };
 
@@ -58,6 +59,9 @@ struct BlockView {
 ///
 /// Every call that returns entries first verifies their checksums, if the format has any, unless its name says
 /// "unchecked". It throws InputError if they are damaged, and std::out_of_range if they lie outside the matrix.
+///
+/// A matrix in a store, or in a format of compressed chunks, is fetched and decoded as its entries are asked for. Such
+/// a call blocks until they are there, and throws InputError for a fault in that part of the file.
 class Matrix {
  public:
   /// Makes a matrix of no rows and no columns.
@@ -93,7 +97,16 @@ class Matrix {
   ///
   /// Damaged data is returned without an error. Use this only if some peer verifies each entry with entries() before
   /// the job publishes its result.
-  [[nodiscard]] const ConstMatrixRef& unchecked_entries() const { return entries_; }
+  [[nodiscard]] const ConstMatrixRef& unchecked_entries() const;
+
+  /// Returns true if entries are fetched or decoded when they are first asked for.
+  [[nodiscard]] bool is_loaded_on_demand() const;
+  /// Starts to fetch and decode `block` in the background, from its top down, and returns at once. Call it with what
+  /// this process is going to read. It does nothing unless is_loaded_on_demand(), and it reports no error.
+  void prefetch(Block block) const;
+  /// Returns where all entries lie, or will lie, and loads none. If is_loaded_on_demand(), an entry may be read only
+  /// after entries() has returned it. Otherwise this is what unchecked_entries() returns.
+  [[nodiscard]] const ConstMatrixRef& place() const { return entries_; }
 
   /// Returns a run of rows as doubles. The span is valid while any copy of this Matrix exists.
   ///
@@ -114,12 +127,13 @@ class Matrix {
 
   std::shared_ptr<const MatrixStorage> storage_;
   std::shared_ptr<Widened> widened_;
+  std::shared_ptr<Prefetcher> prefetcher_;
   ConstMatrixRef entries_;
   bool one_dimensional_ = false;
 };
 
-/// Opens a matrix file of any known format, or a directory of parts. `.npy` and `.rows` files are used where they lie,
-/// and others are decoded first. Throws InputError.
+/// Opens a matrix file of any known format, or a directory of parts. `path` may be a URL, and may end in `:NAME` to
+/// choose one of a file's arrays. Entries are used where they lie if the format allows that. Throws InputError.
 Matrix read_matrix(const std::filesystem::path& path, const ReadOptions& options = {});
 
 /// Writes row-major `values` in the format that the extension names, and blocks until they are on disk. The file
@@ -130,6 +144,10 @@ void write_matrix(const std::filesystem::path& path, Shape shape, std::span<cons
 /// Writes `values`, of any type and layout, to a file that stores them as `type`. They are converted block by block.
 /// Throws InputError, and leaves no file, if an entry does not fit `type`.
 void write_matrix(const std::filesystem::path& path, const ConstMatrixRef& values, ElementType type,
+                  const WriteOptions& options = {});
+
+/// The same, where `spec` gives the type and says whether the values are an array of one dimension.
+void write_matrix(const std::filesystem::path& path, const ConstMatrixRef& values, MatrixSpec spec,
                   const WriteOptions& options = {});
 
 }  // namespace bsp::io

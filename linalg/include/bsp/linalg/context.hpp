@@ -10,8 +10,9 @@
 #include <bsp/records.hpp>
 
 namespace bsp {
+class Config;
 class Peer;
-}
+}  // namespace bsp
 
 namespace bsp::linalg {
 
@@ -58,6 +59,8 @@ struct Context {
   kernels::CpuKernel cpu_kernel;
   /// Is told how much of this member's work is done, as Peer::progress() is.
   std::function<void(std::uint64_t done, std::uint64_t total)> progress;
+  /// The job's configuration, whose rates say when it pays to share the reading of an input.
+  const Config* config;
 };
 
 /// What a Context would have, for planning without peers.

@@ -126,6 +126,12 @@ struct ProductOutline {
   std::uint64_t decoded_bytes = 0;
   /// It is true if each member would write its own part of C.
   bool output_in_parts = false;
+  /// The number of hosts over which the members would be spread.
+  int hosts = 1;
+  /// It is true if the members would write their tiles into the one file of C, and not send them to the master.
+  bool members_write = false;
+  /// It is true if they would then have to read that file back for its checksums, as with `.rows`.
+  bool output_has_checksums = false;
 };
 
 /// Returns a table of what each member would do, and a predicted time. The rates come from the keys under

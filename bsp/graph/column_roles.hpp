@@ -1,0 +1,29 @@
+// What the name of a column in a list of edges says of its meaning.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+
+namespace bsp::graph {
+
+enum class Role : std::uint8_t { unknown, source, target, weight };
+
+/// Names are known by their first word, in any letter case, so that "Source ID" and "FromNodeId" both count.
+inline Role role_named(std::string_view name) {
+  std::string word;
+  for (const unsigned char letter : name) {
+    if (std::isalpha(letter) == 0 ||
+        (std::isupper(letter) != 0 && word.size() > 1 && std::islower(name[word.size() - 1]) != 0))
+      break;
+    word += static_cast<char>(std::tolower(letter));
+  }
+  const auto is_one_of = [&](std::initializer_list<std::string_view> words) {
+    return std::ranges::find(words, word) != words.end();
+  };
+  if (is_one_of({"source", "src", "from", "origin", "sourceid", "srcid"})) return Role::source;
+  if (is_one_of({"target", "tgt", "to", "dst", "dest", "destination", "targetid", "dstid"})) return Role::target;
+  return is_one_of({"weight", "weights", "cost", "distance", "dist", "length"}) ? Role::weight : Role::unknown;
+}
+
+}  // namespace bsp::graph

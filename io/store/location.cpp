@@ -1,0 +1,69 @@
+#include "io/store/location.hpp"
+
+#include <algorithm>
+
+#include "io/format.hpp"
+
+namespace bsp::io {
+
+bool is_url(const std::filesystem::path& path) {
+  const std::string& text = path.native();
+  const std::size_t end = text.find("://");
+  const auto is_of_a_scheme = [](unsigned char letter) { return std::isalnum(letter) != 0; };
+  return end != std::string::npos && end > 1 && std::ranges::all_of(text.substr(0, end), is_of_a_scheme);
+}
+
+bool is_same_file(const std::filesystem::path& left, const std::filesystem::path& right) {
+  if (is_url(left) || is_url(right))
+    return canonical_path(split_after_extension(left).path) == canonical_path(split_after_extension(right).path);
+  std::error_code is_missing;
+  return std::filesystem::equivalent(split_local(left).path, split_local(right).path, is_missing);
+}
+
+Location split_after_extension(const std::filesystem::path& path) {
+  const std::string& text = path.native();
+  const std::size_t start = is_url(path) ? text.find('/', text.find("://") + 3) : 0;
+  for (std::size_t colon = text.find(':', start); colon != std::string::npos; colon = text.find(':', colon + 1)) {
+    const Format* format = format_by_extension(text.substr(0, colon));
+    if (format != nullptr && format->names_arrays) return {text.substr(0, colon), text.substr(colon + 1)};
+  }
+  return {path};
+}
+
+Location split_local(const std::filesystem::path& path) {
+  std::error_code error;
+  const std::string& text = path.native();
+  if (text.find(':') == std::string::npos || std::filesystem::exists(path, error)) return {path};
+  for (std::size_t colon = text.find(':', 1); colon != std::string::npos; colon = text.find(':', colon + 1)) {
+    if (std::filesystem::exists(text.substr(0, colon), error)) return {text.substr(0, colon), text.substr(colon + 1)};
+  }
+  return {path};
+}
+
+std::filesystem::path absolute_path(const std::filesystem::path& path) {
+  return is_url(path) ? path : std::filesystem::absolute(path);
+}
+
+std::filesystem::path canonical_path(const std::filesystem::path& path) {
+  if (is_url(path)) return path.native().substr(0, path.native().find_last_not_of('/') + 1);
+  std::error_code error;
+  const std::filesystem::path found = std::filesystem::canonical(path, error);
+  return error ? path : found;
+}
+
+std::string without_secrets(std::string_view text) {
+  std::string shown(text);
+  for (const std::string_view scheme : {"http://", "https://"}) {
+    for (std::size_t at = shown.find(scheme); at != std::string::npos; at = shown.find(scheme, at)) {
+      at += scheme.size();
+      std::size_t end = std::min(shown.find_first_of(" \t\n\"'\\", at), shown.size());
+      if (end > at && (shown[end - 1] == ':' || shown[end - 1] == ',')) --end;  // The sentence goes on.
+      std::string rest = shown.substr(at, std::min(shown.find('?', at), end) - at);
+      rest.erase(0, rest.rfind('@', rest.find('/')) + 1);
+      shown.replace(at, end - at, rest);
+    }
+  }
+  return shown;
+}
+
+}  // namespace bsp::io

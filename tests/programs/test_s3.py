@@ -1,0 +1,403 @@
+"""Inputs, outputs and checkpoints in a real object store, behind a proxy that makes it misbehave."""
+
+import concurrent.futures
+import contextlib
+import io
+import itertools
+import json
+import os
+import signal
+import ssl
+import subprocess
+import threading
+from pathlib import Path
+
+import boto3
+import numpy as np
+import pytest
+from containers import PLUGINS, SAVERS, opened
+from object_store import KEY_ID, SECRET, Fault, Proxy, error_body
+from support import (
+    assert_same,
+    counters,
+    load,
+    load_as_stored,
+    needs_plugin,
+    package,
+    random_matrix,
+    refused,
+    run,
+    until,
+)
+
+needs_plugin("s3", "http", *PLUGINS)
+
+# Its product has 19 MB, which is three parts of an upload.
+MATMUL = "bsp-submit matmul 3 6000 16 16 400 false"
+BY_PEERS = "-Dbsp.output.writer=peers"
+
+
+@pytest.fixture(scope="module")
+def x():
+    return random_matrix(60_000, 100).astype(np.float32)
+
+
+def npy_bytes(array):
+    np.save(buffer := io.BytesIO(), array)
+    return buffer.getvalue()
+
+
+def expected_product(command=MATMUL):
+    run(command, "-o", "expected.npy")
+    return np.load("expected.npy")
+
+
+def every(nth, applies, fault):
+    """Spoils the first of the requests that `applies` to, and each `nth` after it. It spoils none twice."""
+    counter, spoilt = itertools.count(), set()
+
+    def meddle(request):
+        which = (request.method, request.path, request.headers.get("range"))
+        if applies(request) and which not in spoilt and next(counter) % nth == 0:
+            spoilt.add(which)
+            return fault
+
+    return meddle
+
+
+@contextlib.contextmanager
+def held(proxy, applies, command):
+    """Starts a job, and yields it once it has made such a request, which gets no answer until the end."""
+    has_come, may_go = threading.Event(), threading.Event()
+
+    def hold(request):
+        if applies(request):
+            has_come.set()
+            may_go.wait()
+            return Fault(400)
+
+    proxy.meddle = hold
+    with subprocess.Popen(command.split(), stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as job:
+        try:
+            until(lambda: has_come.is_set() or job.poll() is not None)
+            assert job.poll() is None
+            proxy.meddle = lambda request: None
+            yield job
+        finally:
+            job.kill()
+            may_go.set()
+
+
+@pytest.mark.parametrize("name", SAVERS)
+def test_a_pass_fetches_each_byte_once(name, x, bucket, proxy):
+    SAVERS[name](name, x)
+    url = bucket.upload(name, f"odd name+=%/{name}")
+    size = sum(file.stat().st_size for file in [Path(name), *Path(name).rglob("*")] if file.is_file())
+    run("bsp-submit gram --peers 3 --memory 32M -o g.npy -i", url)
+    np.testing.assert_allclose(np.load("g.npy"), x.T.astype(float) @ x, atol=1e-2, rtol=1e-5)
+    assert 0.95 * size <= proxy.bytes_read() <= 1.05 * size
+    assert all("if-match" in request.headers for request in proxy.requests if request.is_range)
+
+
+@pytest.mark.parametrize("name", ["x.npy", "x.rows", "list.parquet", "v2.zarr"])
+def test_each_host_fetches_only_the_rows_of_its_peers(name, bucket, proxy):
+    x = np.tile(random_matrix(30_000, 100), (4, 1)) + np.arange(120_000)[:, None]
+    np.save("x.npy", x)
+    run("bsp convert x.npy x.rows") if name == "x.rows" else SAVERS[name](name, x)
+    counted = counters(f"bsp-submit gram --peers 4 -Dbsp.test.hosts=2 -o g.npy -i {bucket.upload(name)}")
+    np.testing.assert_allclose(np.load("g.npy"), x.T @ x, rtol=1e-9)
+    # The two hosts both need the chunk in the middle.
+    assert 0.7 * x.nbytes < counted["bsp.bytes.fetched"] <= proxy.bytes_read() < 1.15 * x.nbytes
+
+
+def test_a_part_of_a_file_costs_only_that_part(x, bucket, proxy):
+    for name in ["columns.parquet", "x.safetensors", "x.npz"]:
+        SAVERS[name](name, x)
+        bucket.upload(name)
+    assert_same(load_as_stored(f"{bucket.url}/columns.parquet:f7"), x[:, 7:8])
+    assert_same(load_as_stored(f"{bucket.url}/x.safetensors:bias").ravel(), x[0])
+    assert_same(load_as_stored(f"{bucket.url}/x.npz:labels"), x[:, :1])
+    assert "60000 x 100" in run(f"bsp info --quick {bucket.url}/x.safetensors").stdout
+    assert proxy.bytes_read() < x.nbytes / 6
+
+
+def test_text_and_records_work_from_a_store(bucket, proxy):
+    words = [f"w{number % 997}" for number in range(300_000)]
+    Path("text.txt").write_bytes(b"title\r\n" + "\r\n".join(words).encode())
+    run("bsp-submit wordcount -i text.txt -o local.txt --skip-lines 1")
+    text = bucket.upload("text.txt")
+    run(f"bsp-submit wordcount -i {text} -o {bucket.url}/out.txt --skip-lines {text}=1 --peers 3 -Dbsp.test.hosts=3")
+    assert bucket.get("out.txt") == Path("local.txt").read_bytes()
+    assert proxy.bytes_read() < 1.5 * Path("text.txt").stat().st_size
+    run(f"bsp-submit wordcount -i {text} -Dbsp.output.dir={bucket.url}/job --skip-lines 1 -o {bucket.url}/out.rows")
+    assert run(f"bsp cat {bucket.url}/out.rows").stdout == Path("local.txt").read_text()
+
+    bucket.put("table.csv", b"a,b\n1,2\n3,4\n")
+    bucket.put("edges.txt", b"1 2\n3 4\n")
+    run(f"bsp-submit gram -i {bucket.url}/table.csv -o g.npy --peers 2 -Dbsp.test.hosts=2")
+    assert np.load("g.npy").tolist() == [[10, 14], [14, 20]]
+    run(f"bsp-submit wcc --edges {bucket.url}/edges.txt -Dbsp.output.dir={bucket.url}/job --peers 2")
+    assert bucket.get(next(key for key in bucket.keys() if key.startswith("job/"))) == b"1 1\n2 1\n3 3\n4 3\n"
+
+
+def test_a_prefix_of_over_a_thousand_parts(bucket, proxy):
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: bucket.put(f"many/day_{n}.npy", npy_bytes([[n, 1.0]])), range(1010)))
+    bucket.put("many/", b"")
+    bucket.put("many.other/day_0.npy", b"not a part")
+    assert load(f"{bucket.url}/many").tolist() == [[n, 1] for n in range(1010)]
+    assert sum("continuation-token" in request.path for request in proxy.requests) == 1
+
+
+@pytest.mark.parametrize("extension", [".npy", ".rows", ".h5", ".safetensors", ".parquet", ".zarr", ".csv"])
+@pytest.mark.parametrize("flags", ["", BY_PEERS])
+def test_an_output_is_what_it_would_be_on_disk(extension, flags, bucket):
+    command = MATMUL if extension != ".csv" else "bsp-submit matmul --size 30"
+    expected = expected_product(command)
+    run(f"{command} {flags} -o {bucket.url}/c{extension} --report {bucket.url}/report.json")
+    name = bucket.download(f"c{extension}")
+    assert_same(load(name) if extension in (".rows", ".csv") else opened(name), expected)
+    assert list(json.loads(bucket.get("report.json"))["outputs"].values()) == [f"{bucket.url}/{name}"]
+    assert {key.split("/")[0] for key in bucket.keys()} == {name, "report.json"}
+    assert bucket.uploads(name, f".bsp-partial-{name}") == []
+
+
+@pytest.mark.parametrize("shape", ["4 2000 8 8 2000", "4 50 64 64 65536", "2 1 1 1 1"])
+def test_peers_upload_any_grid_and_the_master_gets_at_most_one_part(shape, bucket):
+    command = f"bsp-submit matmul {shape} false"
+    expected = expected_product(command)
+    run(f"{command} {BY_PEERS} -Dbsp.test.hosts=2 -o {bucket.url}/c.rows --report r.json")
+    assert_same(load(bucket.download("c.rows")), expected)
+    peers = json.loads(Path("r.json").read_text())["by_peer"]
+    assert sum(peer["bytes_to"].get(str(len(peers)), 0) for peer in peers) < 8.1 * 2**20
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [Fault(503, error_body("SlowDown")), Fault(500), Fault(502), Fault(cuts_body=True), Fault(loses_answer=True)],
+    ids=["503", "500", "502", "cut", "lost"],
+)
+def test_passing_faults_change_nothing(fault, x, bucket, proxy):
+    np.save("x.npy", x)
+    url = bucket.upload("x.npy")
+    # If the answer to the start of an upload is lost, only the next job to that key can abort it.
+    proxy.meddle = every(2, lambda request: fault.status or not request.path.endswith("?uploads="), fault)
+    run(f"bsp convert {url} {bucket.url}/y.npy --dtype auto")
+    assert bucket.get("y.npy") == Path("x.npy").read_bytes()
+    assert bucket.uploads("y.npy") == []
+
+
+@pytest.mark.parametrize("body", [b"  \n" + error_body("InvalidPart"), b"   "], ids=["error", "nothing"])
+def test_a_completion_that_fails_with_status_200_fails_the_job(body, bucket, proxy):
+    bucket.put("c.npy", b"earlier")
+    proxy.meddle = lambda request: Fault(200, body) if request.is_completion else None
+    result = run(f"bsp-submit matmul --size 20 -o {bucket.url}/c.npy", status=None)
+    assert result.returncode != 0
+    assert "c.npy: cannot write" in result.stderr
+    assert (bucket.get("c.npy"), bucket.uploads("c.npy")) == (b"earlier", [])
+    proxy.meddle = every(9, lambda request: request.is_completion, Fault(200, b" " + error_body("InternalError")))
+    run(f"bsp-submit matmul --size 20 -o {bucket.url}/c.npy")
+    assert np.load(bucket.download("c.npy")).shape == (20, 20)
+
+
+def test_an_object_that_changes_fails_the_job(x, bucket, proxy):
+    bucket.put("x.npy", npy_bytes(x))
+    once = threading.Lock()
+
+    def replace_after_the_header(request):
+        if request.is_range and not request.headers["range"].startswith("bytes=0-"):
+            with once:
+                if not Path("replaced").exists():
+                    bucket.put("x.npy", npy_bytes(2 * x))
+                    Path("replaced").touch()
+
+    proxy.meddle = replace_after_the_header
+    result = run(f"bsp-submit gram -i {bucket.url}/x.npy -o {bucket.url}/g.npy --peers 2", status=2)
+    assert "x.npy: has changed while it was being read" in result.stderr
+    assert (bucket.keys(), bucket.uploads("g.npy")) == (["x.npy"], [])
+
+
+def test_refusals_name_their_cause(bucket, proxy, monkeypatch):
+    SAVERS["v3.zarr"]("v3.zarr", random_matrix(20, 4))
+    url = bucket.upload("v3.zarr")
+    refused(f"bsp cat {bucket.url}/missing.npy", saying="there is no such object")
+    refused("bsp cat s3://no-such-bucket/x.npy", saying="NoSuchBucket")
+    refused("bsp generate s3://no-such-bucket/x.npy --size 2", saying="cannot write: NoSuchBucket")
+    refused("bsp cat gs://bucket/x.npy", saying="not gs://")
+    refused("bsp generate https://127.0.0.1/x.npy --size 2", saying="serves only as an input")
+    refused(f"bsp cat {url}", saying="check the credentials", env={"AWS_SECRET_ACCESS_KEY": "wrong"})
+    refused(f"bsp cat {url}", saying="no such profile", env={"AWS_PROFILE": "missing"})
+    proxy.meddle = lambda request: Fault(403) if request.path.endswith("/c/1/0") else None
+    refused(f"bsp convert {url} out.npy", saying="c/1/0: cannot read: access is denied")
+    proxy.meddle = lambda request: None
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    refused(f"bsp cat {url}", saying="no credentials were found")
+    allowed = {"Effect": "Allow", "Principal": "*", "Action": "s3:*", "Resource": f"arn:aws:s3:::{bucket.name}*"}
+    bucket.client.put_bucket_policy(
+        Bucket=bucket.name, Policy=json.dumps({"Version": "2012-10-17", "Statement": [allowed]})
+    )
+    assert_same(load(url), random_matrix(20, 4))
+
+
+def test_profiles_and_certificates_are_the_standard_ones(minio, bucket, monkeypatch):
+    bucket.put("x.npy", npy_bytes([[1.0]]))
+    run("openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 -keyout key.pem -out cert.pem",
+        "-addext", "subjectAltName=IP:127.0.0.1")  # fmt: skip
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain("cert.pem", "key.pem")
+    with contextlib.closing(Proxy(minio.address, tls)) as secure:
+        Path("credentials").write_text(f"[work]\naws_access_key_id = {KEY_ID}\naws_secret_access_key = {SECRET}\n")
+        Path("config").write_text(f"[profile work]\nendpoint_url = {secure.endpoint}\nca_bundle = cert.pem\n")
+        for name in ["ACCESS_KEY_ID", "SECRET_ACCESS_KEY", "ENDPOINT_URL"]:
+            monkeypatch.delenv(f"AWS_{name}")
+        files = {"AWS_PROFILE": "work", "AWS_CONFIG_FILE": "config", "AWS_SHARED_CREDENTIALS_FILE": "credentials"}
+        assert run(f"bsp cat {bucket.url}/x.npy", env=files).stdout == "1\n"
+        assert secure.requests
+
+        signed = minio.client.generate_presigned_url("get_object", {"Bucket": bucket.name, "Key": "x.npy"})
+        unsigned = signed.replace(minio.endpoint, secure.endpoint)
+        refused("bsp cat", unsigned, saying="certificate")
+        refused("bsp cat", unsigned, saying="status 403", env={"CURL_CA_BUNDLE": "cert.pem"})
+
+
+@pytest.mark.parametrize("flags", ["", BY_PEERS])
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
+def test_a_killed_job_leaves_nothing_that_the_next_does_not_remove(flags, ending, bucket, proxy):
+    bucket.put("c.npy", b"earlier")
+    is_late = (lambda one: "x-amz-copy-source" in one.headers) if flags else (lambda one: one.is_completion)
+    with held(proxy, is_late, f"{MATMUL} {flags} -o {bucket.url}/c.npy") as job:
+        run(f"bsp generate {bucket.url}/other.npy --size 2")
+        assert bucket.uploads("c.npy") == ["c.npy"]  # The upload of a job that lives is left alone.
+        job.send_signal(ending)
+        job.wait()
+    run(f"bsp generate {bucket.url}/other.npy --size 2")
+    assert (bucket.keys(), bucket.uploads("c.npy", ".bsp-partial-c.npy")) == (["c.npy", "other.npy"], [])
+    assert bucket.get("c.npy") == b"earlier"
+    assert list(Path(os.environ["TMPDIR"]).glob("bsp-upload-*")) == []
+
+
+def test_an_upload_from_another_host_is_aborted_by_the_next_to_its_key(bucket):
+    bucket.client.create_multipart_upload(Bucket=bucket.name, Key="c.npy")
+    run(f"bsp generate {bucket.url}/c.npy --size 2")
+    assert bucket.uploads("c.npy") == []
+
+
+def test_a_restart_keeps_the_parts_that_peers_have_uploaded(bucket, proxy):
+    command = "bsp-submit matmul 2 20000 16 16 400 false --memory 32M"
+    expected = expected_product(command)
+    killed = "-Dbsp.test.kill.peer=0 -Dbsp.test.kill.superstep=0"
+    result = run(f"{command} {BY_PEERS} {killed} -o {bucket.url}/c.rows")
+    assert "restarting" in result.stderr
+    assert "Verify PASSED!" in result.stdout
+    assert_same(load(bucket.download("c.rows")), expected)
+    assert (bucket.keys(), bucket.uploads("c.rows", ".bsp-partial-c.rows")) == (["c.rows"], [])
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "marker"), [("c", "--output-parts", "_SUCCESS"), ("c.zarr", "", "zarr.json")]
+)
+def test_a_directory_is_replaced_whole_or_not_at_all(name, flags, marker, bucket, proxy):
+    url = f"{bucket.url}/{name}"
+    commands = [
+        f"bsp-submit matmul {peers} {size} 4 4 {size} false {flags} -o {url}" for peers, size in [(3, 900), (2, 40)]
+    ]
+    run(commands[0])
+    earlier, keys = load(url), bucket.keys()
+    proxy.meddle = lambda request: Fault(403) if request.method == "PUT" else None
+    run(commands[1], status=2)
+    assert bucket.keys() == keys
+    with held(proxy, lambda request: request.method == "PUT" and request.path.endswith(marker), commands[1]):
+        assert len(bucket.keys()) > len(keys)
+    assert_same(load(url), earlier)
+    run(commands[1])
+    assert load(url).shape == load(bucket.download(name)).shape == (40, 40)
+    assert len(bucket.keys()) == (3 if flags else 2)
+    bucket.put(f"{name}/notes.txt", b"")
+    assert "it holds notes.txt" in run(commands[1], status=2).stderr
+
+
+def test_a_job_resumes_from_checkpoints_in_a_store(bucket, proxy):
+    run("bsp generate edges.txt --graph kronecker --scale 8")
+    job = f"bsp-submit pagerank --edges {bucket.upload('edges.txt')} --peers 2 --iterations 12"
+    run(f"{job} -o expected.txt")
+    job += f" -o ranks.txt --checkpoint-dir {bucket.url}/work -Dbsp.checkpoint.interval=3 --report report.html"
+    dies = "-Dbsp.test.kill.peer=1 -Dbsp.test.kill.round=8 -Dbsp.tasks.max.attempts=1"
+    printed = run(f"{job} {dies}", status=1).stderr
+    assert f"{bucket.url}/work/bsp-checkpoint: holds the work" in run(job, status=2).stderr
+    kept = [bucket.get(key) for key in bucket.keys()]
+    kept += [
+        file.read_bytes()
+        for file in [*Path().iterdir(), *Path(os.environ["XDG_STATE_HOME"]).rglob("*")]
+        if file.is_file()
+    ]
+    assert [text for text in [*kept, printed.encode()] if SECRET.encode() in text or KEY_ID.encode() in text] == []
+
+    bucket.put("edges.txt", b"1 2\n")
+    assert "belongs to another job" in run(f"{job} --resume", status=2).stderr
+    bucket.upload("edges.txt")
+    assert "resuming from the checkpoint of round 6" in run(f"{job} --resume").stderr
+    assert Path("ranks.txt").read_text() == Path("expected.txt").read_text()
+    assert bucket.keys() == ["edges.txt"]
+
+
+def test_a_journal_in_a_store_keeps_the_blocks_of_a_failed_job(bucket):
+    expected = expected_product()
+    job = f"{MATMUL} -o c.npy --checkpoint-dir {bucket.url}/work"
+    run(f"{job} -Dbsp.test.kill.peer=0 -Dbsp.test.kill.superstep=0 -Dbsp.tasks.max.attempts=1", status=1)
+    assert "keeping what was written" in run(f"{job} --resume").stderr
+    assert_same(np.load("c.npy"), expected)
+
+
+def test_a_signed_web_address_is_read_and_its_signature_is_kept_secret(minio, x, bucket, proxy):
+    SAVERS["gzip.h5"]("gzip.h5", x)
+    bucket.upload("gzip.h5")
+    signer = boto3.client("s3", config=minio.client.meta.config)
+    url = signer.generate_presigned_url("get_object", {"Bucket": bucket.name, "Key": "gzip.h5"})
+    proxy.meddle = every(3, lambda request: True, Fault(cuts_body=True))
+    assert_same(load_as_stored(f"{url}:x"), x)
+    proxy.meddle = every(3, lambda request: True, Fault(503))
+    result = run("bsp-submit gram -o g.npy --peers 2 --report r.json --checkpoint-dir work -i", url)
+    failure = run("bsp-submit gram -o g.npy -i", f"{url}:other", status=2)
+    shown = [
+        result.stdout,
+        result.stderr,
+        failure.stderr,
+        Path("r.json").read_text(),
+        run("bsp job list --json").stdout,
+    ]
+    assert "gzip.h5" in result.stdout
+    assert [text for text in shown if "Signature" in text or KEY_ID in text] == []
+
+
+def test_a_web_server_must_send_ranges_of_one_version(x, bucket, proxy):
+    allowed = {
+        "Effect": "Allow",
+        "Principal": "*",
+        "Action": "s3:GetObject",
+        "Resource": f"arn:aws:s3:::{bucket.name}/*",
+    }
+    bucket.client.put_bucket_policy(
+        Bucket=bucket.name, Policy=json.dumps({"Version": "2012-10-17", "Statement": [allowed]})
+    )
+    bucket.put("x.npy", npy_bytes(x[:2000]))
+    url = f"{proxy.endpoint}/{bucket.name}/x.npy"
+    proxy.meddle = lambda request: Fault(dropped_headers=["range"])
+    refused("bsp convert", url, "out.npy", saying="does not send ranges")
+
+    def replace_after_the_header(request):
+        if not request.headers["range"].startswith("bytes=0-"):
+            bucket.put("x.npy", npy_bytes(2 * x[:2000]))
+
+    proxy.meddle = replace_after_the_header
+    refused("bsp convert", url, "out.npy", saying="has changed")
+    refused("bsp cat", f"{url}.missing", saying="no such object")
+
+
+def test_python_takes_urls(bucket):
+    bsp = package()
+    x = random_matrix(30, 4)
+    bsp.write(f"{bucket.url}/x.parquet", x)
+    assert_same(bsp.read(Path(f"{bucket.url}/x.parquet")), x)
+    result = bsp.matmul(f"{bucket.url}/x.parquet", x.T, f"{bucket.url}/c.zarr", peers=2)
+    assert result == f"{bucket.url}/c.zarr"
+    np.testing.assert_allclose(bsp.read(result), x @ x.T)
