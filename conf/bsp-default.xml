@@ -88,6 +88,12 @@
     <description>Lines to pass over at the top of each file of lines, key/value text or delimited text.</description>
   </property>
   <property>
+    <name>bsp.cache.size</name>
+    <value></value>
+    <description>How much of the scratch directory may cache each input that is fetched or decoded on demand, and that
+      does not fit in memory. Without it, a third of the free space.</description>
+  </property>
+  <property>
     <name>bsp.output.dir</name>
     <value></value>
     <description>The job's folder, for outputs that have no other path and for logs. Without it, a new folder under

@@ -2,7 +2,7 @@ bsp_add_library(bsp_io io
   atomic_file.cpp atomic_folder.cpp checksum.cpp coverage.cpp dense_file.cpp file.cpp file_set.cpp flusher.cpp
   format.cpp generate.cpp generate_graph.cpp input_files.cpp leftover.cpp loader.cpp mapped_file.cpp mapping.cpp
   matrix.cpp matrix_target.cpp matrix_writer.cpp memory_file.cpp on_demand.cpp options.cpp parallel.cpp plugin.cpp
-  reclaim.cpp shared_chunks.cpp stacked.cpp storage.cpp stored_records.cpp widened.cpp workers.cpp
+  prefetcher.cpp reclaim.cpp shared_chunks.cpp stacked.cpp storage.cpp stored_records.cpp widened.cpp workers.cpp
   arrays/array_file.cpp arrays/safetensors.cpp arrays/vecs.cpp
   compression/codec.cpp compression/framed.cpp compression/gunzip.cpp compression/streams.cpp
   npy/header.cpp npy/npy.cpp

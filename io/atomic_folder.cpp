@@ -16,15 +16,12 @@
 
 namespace bsp::io {
 
-AtomicFolder::AtomicFolder(const std::filesystem::path& path, std::string kind, IsOurs is_ours)
-    : name_(path),
-      kind_(std::move(kind)),
-      is_ours_(std::move(is_ours)),
-      target_(final_target(path.has_filename() || is_url(path) ? path : path.parent_path())) {
+AtomicFolder::AtomicFolder(const std::filesystem::path& path, FolderKind kind)
+    : name_(path), kind_(kind), target_(final_target(path.has_filename() || is_url(path) ? path : path.parent_path())) {
   if (is_url(path)) {
     store_ = writable_store_for(path);
     draft_ = target_;
-    for (const Object& object : list()) earlier_.insert(name_in_folder(object));
+    earlier_marker_ = version_of_marker();
     require_replaceable();
     return;
   }
@@ -41,34 +38,54 @@ AtomicFolder::AtomicFolder(const std::filesystem::path& path, std::string kind, 
 
 AtomicFolder::~AtomicFolder() {
   try {
-    if (store_ && !has_sent_marker_) remove_all_but(earlier_);
+    if (!store_ || has_sent_marker_) return;
+    // Without a tag, another job's files have the same names as ours, and they count if it has published.
+    if (tag_.empty() && version_of_marker() != earlier_marker_) return;
+    std::set<std::string> names = list();
+    std::erase_if(names, [&](const std::string& name) {
+      return tag_.empty() ? !added_.contains(name) : name.find(tag_) == std::string::npos;
+    });
+    remove_from_store(names);
   } catch (...) {  // NOLINT(bugprone-empty-catch): no marker leads to these files, and the next job removes them
   }
 }
 
-std::string AtomicFolder::name_in_folder(const Object& object) const {
-  return object.path.substr(draft_.native().size() + 1);
+std::set<std::string> AtomicFolder::list() const {
+  std::set<std::string> names;
+  if (store_) {
+    for (const Object& object : store_->list(target_ / "")) {
+      if (!object.path.ends_with('/')) names.insert(object.path.substr(target_.native().size() + 1));
+    }
+  } else if (std::filesystem::exists(target_)) {
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(target_)) {
+      if (!entry.is_directory()) names.insert(entry.path().lexically_relative(target_));
+    }
+  }
+  return names;
+}
+
+std::string AtomicFolder::version_of_marker() const {
+  return store_->find(target_ / kind_.marker).value_or(Object{}).version;
 }
 
 void AtomicFolder::require_replaceable() const {
   const auto refuse = [&](const std::string& cause) {
-    throw InputError(name_, fmt::format("exists, and is not {} that could be replaced: {}", kind_, cause));
+    throw InputError(name_, fmt::format("exists, and is not {} that could be replaced: {}", kind_.description, cause));
   };
-  const auto require_ours = [&](const std::string& name) {
-    if (!name.empty() && !name.ends_with('/') && !is_ours_(name)) refuse("it holds " + name);
-  };
-  std::ranges::for_each(earlier_, require_ours);
-  // A reader would find such an object first, and never come to the directory.
-  if (store_ && store_->find(target_)) refuse("it is a file");
-  if (store_ || !std::filesystem::exists(target_)) return;
-  if (!std::filesystem::is_directory(target_)) refuse("it is a file");
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(target_)) {
-    if (!entry.is_directory()) require_ours(entry.path().lexically_relative(target_));
+  // In a store a reader would find such an object first, and never come to the directory.
+  if (store_ ? store_->find(target_).has_value()
+             : std::filesystem::exists(target_) && !std::filesystem::is_directory(target_))
+    refuse("it is a file");
+  const std::set<std::string> names = list();
+  for (const std::string& name : names) {
+    if (!kind_.is_ours(name, names)) refuse("it holds " + name);
   }
 }
 
-std::optional<std::string> AtomicFolder::read_earlier(const std::string& name) const {
-  const std::optional<Object> object = earlier_.contains(name) ? store_->find(draft_ / name) : std::nullopt;
+std::optional<std::string> AtomicFolder::read_marker() {
+  if (!store_) return std::nullopt;
+  const std::optional<Object> object = store_->find(target_ / kind_.marker);
+  earlier_marker_ = object.value_or(Object{}).version;
   if (!object) return std::nullopt;
   std::string text(object->size, '\0');
   store_->read(*object, 0, std::as_writable_bytes(std::span(text)));
@@ -93,6 +110,8 @@ void AtomicFolder::adopt(const std::string& name) {
 }
 
 void AtomicFolder::sync() {
+  if (store_ && version_of_marker() != earlier_marker_)
+    throw InputError(name_, "another job has written it at the same time, and may have lost files; write it again");
   if (store_) return;
   require_replaceable();
   std::vector<std::filesystem::path> paths{draft_};
@@ -103,22 +122,22 @@ void AtomicFolder::sync() {
   });
 }
 
-void AtomicFolder::publish(const std::string& marker, std::string_view text) {
+void AtomicFolder::publish(std::string_view marker) {
   if (!store_) {
-    publish_text(draft_ / marker, text);
+    publish_text(draft_ / kind_.marker, marker);
     return rename_into_place();
   }
+  const std::set<std::string> all = list();
   has_sent_marker_ = true;
-  put(marker, bytes_of(text));
-  remove_all_but(added_);
+  put(kind_.marker, bytes_of(marker));
+  std::set<std::string> earlier = all;
+  std::erase_if(earlier, [&](const std::string& name) { return added_.contains(name) || !kind_.is_ours(name, all); });
+  remove_from_store(earlier);
 }
 
-void AtomicFolder::remove_all_but(const std::set<std::string>& kept) const {
-  std::vector<Object> objects = list();
-  std::erase_if(objects, [&](const Object& object) {
-    return kept.contains(name_in_folder(object)) || !is_ours_(name_in_folder(object));
-  });
-  run_tasks(requests_at_once, objects.size(), [&](std::size_t task) { store_->remove(objects[task].path); });
+void AtomicFolder::remove_from_store(const std::set<std::string>& names) const {
+  const std::vector<std::string> tasks(names.begin(), names.end());
+  run_tasks(requests_at_once, tasks.size(), [&](std::size_t task) { store_->remove(target_ / tasks[task]); });
 }
 
 void AtomicFolder::rename_into_place() {

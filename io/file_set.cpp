@@ -11,10 +11,27 @@
 namespace bsp::io {
 namespace {
 
+constexpr std::array zarr_metadata{"zarr.json", ".zarray", ".zgroup"};
+
+/// Returns the directory that a named array would have in a Zarr group. That alone then stands for the input, so that
+/// the group's other arrays are not listed, and may change while a job runs.
+std::optional<std::string> place_in_group(const Location& location) {
+  const std::string inside = location.array.substr(location.array.starts_with('/') ? 1 : 0);
+  if (inside.empty() || inside.starts_with('/') || inside.find("..") != std::string::npos) return std::nullopt;
+  return location.path / inside;
+}
+
 std::optional<Listing> find_in(Store& store, const Location& location) {
   const std::string path = canonical_path(location.path);
   if (location.path.has_filename()) {
     if (auto object = store.find(path)) return Listing{path, location.array, false, {std::move(*object)}};
+  }
+  if (const auto place = place_in_group(location)) {
+    std::optional<Listing> array = find_in(store, {*place + '/'});
+    const auto is_metadata = [&](const Object& object) {
+      return std::ranges::count(zarr_metadata, object.path.substr(array->path.size() + 1)) != 0;
+    };
+    if (array && std::ranges::any_of(array->objects, is_metadata)) return array;
   }
   std::vector<Object> objects = store.list(path + '/');
   // Consoles and some tools mark a folder with an empty object.
@@ -41,6 +58,9 @@ Listing look_up(const std::filesystem::path& path) {
   if (!is_url(path)) {
     const Location location = split_local(path);
     std::error_code error;
+    if (const auto place = place_in_group(location); place && std::filesystem::is_directory(*place, error)) {
+      if (Listing array{*place, "", true}; FileSet(array).is_zarr()) return array;
+    }
     return {location.path, location.array, std::filesystem::is_directory(location.path, error)};
   }
   const std::shared_ptr<Store> store = store_for(path);
@@ -60,8 +80,8 @@ std::filesystem::path FileSet::name_of(const std::filesystem::path& file) const 
 }
 
 bool FileSet::is_zarr() const {
-  return listing_.is_directory && std::ranges::any_of(std::array{"zarr.json", ".zarray", ".zgroup"},
-                                                      [&](const char* name) { return holds(path() / name); });
+  return listing_.is_directory &&
+         std::ranges::any_of(zarr_metadata, [&](const char* name) { return holds(path() / name); });
 }
 
 std::vector<Object>::const_iterator FileSet::first_from(const std::string& path) const {

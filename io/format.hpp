@@ -21,6 +21,7 @@ namespace bsp::io {
 
 class ArrayFile;
 class AtomicFolder;
+struct FolderKind;
 
 /// A key and a value, encoded as docs/rows-format.md says.
 struct Record {
@@ -86,12 +87,6 @@ class DenseLayout {
 /// What an array is called if the path of its output names none.
 inline constexpr const char* usual_array_name = "data";
 
-/// The last file of a directory, which tells readers what the others hold.
-struct FolderMarker {
-  std::string name;
-  std::string text;
-};
-
 /// A null function is something that the format does not do. Each throws InputError for what it cannot take.
 struct Format {
   std::string_view extension;
@@ -116,10 +111,11 @@ struct Format {
   std::unique_ptr<DenseLayout> (*lay_out)(MatrixSpec spec, const std::string& name) = nullptr;
   void (*encode)(const ConstMatrixRef& values, Appender& out, const WriteOptions& options) = nullptr;
   void (*encode_named)(const ConstMatrixRef& values, MatrixSpec spec, const std::string& name, Appender& out) = nullptr;
-  FolderMarker (*write_folder)(const ConstMatrixRef& values, MatrixSpec spec, AtomicFolder& folder,
-                               const WriteOptions& options) = nullptr;
-  /// Returns true if `write_folder` may replace a directory that has a file of this name.
-  bool (*writes_file)(const std::string& name) = nullptr;
+  /// It returns the contents of the directory's marker.
+  std::string (*write_folder)(const ConstMatrixRef& values, MatrixSpec spec, AtomicFolder& folder,
+                              const WriteOptions& options) = nullptr;
+  /// What `write_folder` writes.
+  const FolderKind* folder_kind = nullptr;
   /// `output` must be empty, and outlive the sink.
   std::unique_ptr<RecordSink> (*write_records)(AtomicFile& output, const RecordTypes& types,
                                                const WriteOptions& options) = nullptr;

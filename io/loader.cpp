@@ -91,6 +91,13 @@ SharedFileSet Loader::find(const std::filesystem::path& path) {
   if (!is_url(path)) return files_of(look_up(path));
   if (const auto known = urls_.find(path); known != urls_.end()) return known->second;
   SharedFileSet files = files_of(look_up(path));
+  // Layouts are kept under names that lack the query.
+  for (const auto& [url, known] : urls_) {
+    if (known->name() == files->name() && known->path() != files->path() &&
+        options_.text_by_path.contains(files->name()))
+      throw InputError(files->name(),
+                       "a flag for one input cannot tell apart two addresses that differ only in their queries");
+  }
   return urls_[path] = std::move(files);
 }
 
@@ -99,8 +106,9 @@ SharedFileSet Loader::files_of(Listing listing) {
   std::uint64_t bytes = 0;
   for (const Object& object : listing.objects) bytes += object.size;
   const bool fits = has_room_for(bytes);
-  auto mirror = std::make_shared<Mirror>(store_for(listing.path), listing.objects,
-                                         fits ? File::memory(0) : File::scratch(options_.scratch_dir));
+  auto mirror =
+      std::make_shared<Mirror>(store_for(listing.path), listing.objects,
+                               fits ? File::memory(0) : File::scratch(options_.scratch_dir), options_.cache_bytes);
   if (fits) in_memory_.emplace_back(mirror, bytes);
   return std::make_shared<FileSet>(std::move(listing), std::move(mirror));
 }

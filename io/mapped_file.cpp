@@ -52,27 +52,27 @@ const char* MappedFile::name_at(const void* address) noexcept {
 }
 
 std::span<const std::byte> MappedFile::bytes(std::uint64_t offset, std::uint64_t count) const {
-  if (offset > size() || count > size() - offset)
-    throw InputError(path,
-                     fmt::format("is cut short: it ends at byte {}, before {} bytes at {}", size(), count, offset));
-  fetch(std::array{Range{offset, offset + count}});
+  static_cast<void>(fetch({offset, offset + count}, Keep::for_good));
   return place_.subspan(offset, count);
 }
 
 std::string_view MappedFile::start() const { return text_of(bytes(0, std::min(size(), std::size_t{64} << 10))); }
 
-void MappedFile::fetch(std::span<const Range> ranges) const {
-  if (!is_whole_) mirror_->fetch(object_, ranges);
+Lease MappedFile::fetch(std::span<const Range> ranges, Keep keep) const {
+  for (const Range range : ranges) {
+    if (range.begin > range.end || range.end > size())
+      throw InputError(path, fmt::format("is cut short: it ends at byte {}, before {} bytes at {}", size(),
+                                         range.size(), range.begin));
+  }
+  return is_whole_ ? nullptr : mirror_->fetch(object_, ranges, keep);
 }
+
+std::optional<std::uint64_t> MappedFile::cache_limit() const { return mirror_ ? mirror_->limit() : std::nullopt; }
 
 std::span<const std::byte> MappedFile::fetch_all() const {
   bytes(0, size());
   is_whole_ = true;
   return place_;
-}
-
-void MappedFile::drop(Range bytes) const {
-  if (!is_whole_) mirror_->drop(object_, bytes);
 }
 
 void MappedFile::lock() const {
@@ -88,16 +88,6 @@ void MappedFile::lock() const {
                                       "/etc/security/limits.conf",
                                       limit.rlim_max);
   throw InputError(path, fmt::format("--lock-memory cannot lock its {} bytes: {}", bytes().size(), cause));
-}
-
-std::vector<Range> joined(std::vector<Range> ranges) {
-  std::ranges::sort(ranges, {}, &Range::begin);
-  std::vector<Range> runs;
-  for (const Range range : ranges) {
-    if (runs.empty() || runs.back().end < range.begin) runs.push_back(range);
-    runs.back().end = std::max(runs.back().end, range.end);
-  }
-  return runs;
 }
 
 }  // namespace bsp::io

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "io/mapping.hpp"
+#include "io/shared_chunks.hpp"
 
 namespace bsp::io {
 
@@ -29,7 +29,7 @@ class MappedFile {
   [[nodiscard]] std::size_t size() const { return place_.size(); }
   [[nodiscard]] bool is_remote() const { return mirror_ != nullptr; }
 
-  /// These two return the whole file, and so fetch all of it.
+  /// These two return the whole file, and so fetch all of it. What this and the next two calls return stays for good.
   [[nodiscard]] std::span<const std::byte> bytes() const { return is_whole_ ? place_ : fetch_all(); }
   [[nodiscard]] std::string_view text() const { return text_of(bytes()); }
   /// Returns some bytes. Throws InputError if the file ends before them.
@@ -39,10 +39,11 @@ class MappedFile {
 
   /// Returns where the bytes lie, without fetching any. Only those that have been fetched may be read.
   [[nodiscard]] std::span<const std::byte> place() const { return place_; }
-  /// Fetches ranges that lie inside the file, in ascending order, all at once.
-  void fetch(std::span<const Range> ranges) const;
-  /// Frees fetched bytes that have been decoded, and that no other thread or process is reading.
-  void drop(Range bytes) const;
+  /// Fetches ranges, which are in ascending order, all at once. Throws InputError if the file ends before them.
+  [[nodiscard]] Lease fetch(std::span<const Range> ranges, Keep keep) const;
+  [[nodiscard]] Lease fetch(Range range, Keep keep) const { return fetch({&range, 1}, keep); }
+  /// Returns how much may be fetched before older bytes have to go, or nothing if all may.
+  [[nodiscard]] std::optional<std::uint64_t> cache_limit() const;
 
   /// Keeps it in memory, or throws InputError with the limit that prevents that.
   void lock() const;
@@ -62,8 +63,5 @@ class MappedFile {
 };
 
 using SharedFile = std::shared_ptr<const MappedFile>;
-
-/// Sorts ranges of a file, and joins those that touch.
-std::vector<Range> joined(std::vector<Range> ranges);
 
 }  // namespace bsp::io

@@ -119,4 +119,14 @@ void PageClaimer::claim(Range entries) {
     populate_in_huge_pages(std::as_writable_bytes(values_.subspan(claimed_.begin, claimed_.size())));
 }
 
+std::vector<Range> joined(std::vector<Range> ranges) {
+  std::ranges::sort(ranges, {}, &Range::begin);
+  std::vector<Range> runs;
+  for (const Range range : ranges) {
+    if (runs.empty() || runs.back().end < range.begin) runs.push_back(range);
+    runs.back().end = std::max(runs.back().end, range.end);
+  }
+  return runs;
+}
+
 }  // namespace bsp::io

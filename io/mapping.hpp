@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include <bsp/io/shape.hpp>
 
@@ -66,5 +67,8 @@ class Mapping {
  private:
   std::span<std::byte> bytes_;
 };
+
+/// Sorts ranges of a file, and joins those that touch.
+std::vector<Range> joined(std::vector<Range> ranges);
 
 }  // namespace bsp::io

@@ -33,7 +33,7 @@ const ConstMatrixRef& Matrix::unchecked_entries() const {
 
 std::filesystem::path Matrix::name() const { return storage_ ? storage_->name() : std::filesystem::path(); }
 
-ConstMatrixRef Matrix::entries(Block block) const {
+std::shared_ptr<const void> Matrix::load(Block block, bool for_good) const {
   const auto require_inside = [](Range range, std::size_t size, const char* noun) {
     if (range.begin <= range.end && range.end <= size) return;
     throw std::out_of_range(
@@ -41,17 +41,29 @@ ConstMatrixRef Matrix::entries(Block block) const {
   };
   require_inside(block.rows, entries_.rows, "rows");
   require_inside(block.cols, entries_.cols, "columns");
-  if (block.size() != 0) {
-    storage_->fetch(block);
-    storage_->check(block);
-  }
+  if (block.size() == 0) return nullptr;
+  if (prefetcher_) prefetcher_->note_read(block);
+  Lease lease = storage_->fetch(block, for_good ? Keep::for_good : Keep::while_held);
+  storage_->check(block);
+  return lease;
+}
+
+ConstMatrixRef Matrix::entries(Block block) const {
+  static_cast<void>(load(block, true));
   return part_of(entries_, block);
 }
 
+BorrowedEntries Matrix::borrow(Block block) const {
+  Lease lease = load(block, false);
+  if (!lease) return {part_of(entries_, block), storage_};
+  // The second of a pair is destroyed first, as a lease must be.
+  return {part_of(entries_, block), std::make_shared<std::pair<decltype(storage_), Lease>>(storage_, std::move(lease))};
+}
+
 std::pair<ConstMatrixRef, std::shared_ptr<const void>> Matrix::read_as(Block block, ElementType type) const {
-  const ConstMatrixRef stored = entries(block);
+  const auto [stored, owner] = borrow(block);
   if (block.size() == 0) return {ConstMatrixRef(nullptr, type, stored.rows, stored.cols), nullptr};
-  if (stored.has_rows_of(type)) return {stored, storage_};
+  if (stored.has_rows_of(type)) return {stored, owner};
   const std::shared_ptr<std::byte[]> copy(new std::byte[block.size() * size_of(type)]);
   const MatrixRef converted(copy.get(), type, stored.rows, stored.cols);
   widened_->convert_block(block, converted);
@@ -59,13 +71,14 @@ std::pair<ConstMatrixRef, std::shared_ptr<const void>> Matrix::read_as(Block blo
 }
 
 std::span<const double> Matrix::rows(Range range) const {
-  static_cast<void>(entries({range, {0, entries_.cols}}));
+  const Lease lease = load({range, {0, entries_.cols}}, false);
   return doubles(range);
 }
 
 std::span<const double> Matrix::doubles(Range range) const {
   if (range.empty()) return {};
-  if (entries_.cols != 0) storage_->fetch({range, {0, entries_.cols}});
+  if (entries_.cols != 0 && !needs_widening(entries_))
+    static_cast<void>(storage_->fetch({range, {0, entries_.cols}}, Keep::for_good));
   const double* all = needs_widening(entries_) ? widened_->doubles(range) : static_cast<const double*>(entries_.data);
   return {all + range.begin * entries_.cols, range.size() * entries_.cols};
 }

@@ -32,7 +32,7 @@ MatrixTarget::MatrixTarget(const std::filesystem::path& path, MatrixSpec spec, W
   } else if (options_.descriptor) {
     throw InputError(path, "is to be a directory, so it needs a path");
   } else {
-    folder_ = std::make_unique<AtomicFolder>(location_.path, "a single array", format_->writes_file);
+    folder_ = std::make_unique<AtomicFolder>(location_.path, *format_->folder_kind);
   }
 }
 
@@ -62,7 +62,7 @@ void MatrixTarget::sync() {
 
 void MatrixTarget::publish() {
   sync();
-  file_ ? file_->publish() : folder_->publish(marker_.name, marker_.text);
+  file_ ? file_->publish() : folder_->publish(marker_);
 }
 
 }  // namespace bsp::io

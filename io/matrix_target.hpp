@@ -37,7 +37,7 @@ class MatrixTarget {
   /// One of these two is set.
   std::unique_ptr<AtomicFile> file_;
   std::unique_ptr<AtomicFolder> folder_;
-  FolderMarker marker_;
+  std::string marker_;
   bool is_synced_ = false;
 };
 

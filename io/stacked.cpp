@@ -16,6 +16,13 @@ std::string listed(const std::vector<std::string_view>& names) {
   return excerpt(fmt::to_string(fmt::join(names, ",")));
 }
 
+std::string array_in(const MatrixSource& source) {
+  for (const auto& [fact, value] : source.facts()) {
+    if (fact == "name") return "the array " + excerpt(value);
+  }
+  return "a matrix with no name";
+}
+
 /// Binary parts are alike, so only the first gives its notes. Those in a store are opened at once, since each takes a
 /// few requests.
 std::vector<std::unique_ptr<MatrixSource>> open_all(const std::vector<SharedFile>& parts, const ReadOptions& options,
@@ -45,6 +52,8 @@ class Stacked final : public ChunkedSource {
         throw InputError(path, fmt::format("has the columns {}, and {} has {}; the parts' headers must agree",
                                            listed(names), first_named.string(), listed(names_)));
       }
+      if (sources_.front()->chunks() != nullptr || sources_[number]->chunks() != nullptr)
+        require_same_array(parts, number);
       tops_.push_back(shape_.rows);
       if (shape == Shape{}) continue;  // A column of lists has no width until it has a row.
       if (first_filled.empty()) std::tie(first_filled, shape_.cols) = std::tie(path, shape.cols);
@@ -94,6 +103,14 @@ class Stacked final : public ChunkedSource {
   }
 
  private:
+  void require_same_array(const std::vector<SharedFile>& parts, std::size_t number) const {
+    const std::string first = array_in(*sources_.front());
+    if (const std::string array = array_in(*sources_[number]); array != first) {
+      throw InputError(parts[number]->path, fmt::format("holds {}, and {} holds {}; the parts must agree", array,
+                                                        parts.front()->path.string(), first));
+    }
+  }
+
   /// The parts may cut their columns differently, so a chunk of the whole has whole rows.
   void join_grids() {
     ChunkGrid& grid = grid_.emplace(ChunkGrid{{0}, {0, shape_.cols}});

@@ -18,7 +18,10 @@ class TransposedStorage final : public MatrixStorage {
   [[nodiscard]] const std::filesystem::path& name() const override { return stored_->name(); }
   void check(Block block) const override { stored_->check({block.cols, block.rows}); }
   [[nodiscard]] bool is_loaded_on_demand() const override { return stored_->is_loaded_on_demand(); }
-  void fetch(Block block) const override { stored_->fetch({block.cols, block.rows}); }
+  [[nodiscard]] Lease fetch(Block block, Keep keep) const override {
+    return stored_->fetch({block.cols, block.rows}, keep);
+  }
+  [[nodiscard]] std::optional<std::uint64_t> cache_limit() const override { return stored_->cache_limit(); }
 
  private:
   std::shared_ptr<const MatrixStorage> stored_;
@@ -41,7 +44,7 @@ class SourceInPlace final : public TypedSource {
 
   void decode_into(const MatrixRef& to, const ReadOptions& options) const override {
     if (to.cols == 0 || to.rows == 0) return;
-    storage_->fetch({{0, to.rows}, {0, to.cols}});
+    const Lease lease = storage_->fetch({{0, to.rows}, {0, to.cols}}, Keep::until_decoded);
     parallel_for(options.threads, {0, to.rows}, [&](Range rows) {
       const Block block{rows, {0, to.cols}};
       storage_->check(block);
@@ -55,7 +58,7 @@ class SourceInPlace final : public TypedSource {
   [[nodiscard]] bool is_remote() const override { return storage_->is_loaded_on_demand(); }
 
   void decode_chunk(Block chunk, const MatrixRef& to, const ReadOptions& /*options*/) const override {
-    storage_->fetch(chunk);
+    const Lease lease = storage_->fetch(chunk, Keep::until_decoded);
     storage_->check(chunk);
     convert(part_of(entries_, chunk), to);
   }
@@ -78,8 +81,8 @@ std::vector<std::size_t> cuts_between_tiles(std::size_t size, std::size_t tile, 
 
 }  // namespace
 
-void StorageInFile::fetch(Block block) const {
-  if (!file_->is_remote()) return;
+Lease StorageInFile::fetch(Block block, Keep keep) const {
+  if (!file_->is_remote()) return nullptr;
   const ConstMatrixRef part = part_of(entries_, block);
   const auto [lines, length] = part.by_columns ? Shape{part.cols, part.rows} : Shape{part.rows, part.cols};
   const auto first = static_cast<std::size_t>(static_cast<const std::byte*>(part.data) - file_->place().data());
@@ -87,14 +90,11 @@ void StorageInFile::fetch(Block block) const {
   const std::size_t line_bytes = length * size_of(part.type);
   // A request costs as much as this many bytes, so shorter gaps are fetched too.
   constexpr std::size_t least_gap = std::size_t{128} << 10;
-  if (stride < line_bytes + least_gap) {
-    file_->bytes(first, (lines - 1) * stride + line_bytes);
-    return;
-  }
+  if (stride < line_bytes + least_gap) return file_->fetch({first, first + (lines - 1) * stride + line_bytes}, keep);
   std::vector<Range> ranges(lines);
   for (std::size_t line = 0; line < lines; ++line)
     ranges[line] = {first + line * stride, first + line * stride + line_bytes};
-  file_->fetch(ranges);
+  return file_->fetch(ranges, keep);
 }
 
 ChunkGrid grid_of_tiles(Shape shape, Shape tile, ElementType type) {

@@ -26,10 +26,12 @@ class MatrixStorage {
   [[nodiscard]] virtual const std::filesystem::path& name() const = 0;
   /// Throws InputError if the format can tell that an entry of `block`, which is not empty, is damaged.
   virtual void check(Block /*block*/) const {}
-  /// If it is true, an entry may be checked or read only after fetch().
+  /// If it is true, an entry may be checked or read only while fetch() keeps it.
   [[nodiscard]] virtual bool is_loaded_on_demand() const { return false; }
   /// Returns once the entries of `block`, which is not empty, lie in their place. Throws InputError.
-  virtual void fetch(Block /*block*/) const {}
+  [[nodiscard]] virtual Lease fetch(Block /*block*/, Keep /*keep*/) const { return nullptr; }
+  /// Returns how many bytes may be fetched before older ones have to go, or nothing if all may.
+  [[nodiscard]] virtual std::optional<std::uint64_t> cache_limit() const { return std::nullopt; }
 };
 
 /// Entries that lie in `file` as they are. A format with checks of its own derives from it.
@@ -40,7 +42,8 @@ class StorageInFile : public MatrixStorage {
   [[nodiscard]] ConstMatrixRef entries() const final { return entries_; }
   [[nodiscard]] const std::filesystem::path& name() const final { return file_->path; }
   [[nodiscard]] bool is_loaded_on_demand() const final { return file_->is_remote(); }
-  void fetch(Block block) const override;
+  [[nodiscard]] Lease fetch(Block block, Keep keep) const override;
+  [[nodiscard]] std::optional<std::uint64_t> cache_limit() const final { return file_->cache_limit(); }
 
  protected:
   [[nodiscard]] const MappedFile& file() const { return *file_; }

@@ -30,7 +30,7 @@ const double* Widened::doubles(Range rows) {
 }
 
 void Widened::convert_block(Block block, const MatrixRef& to) {
-  storage_->fetch(block);
+  const Lease lease = storage_->fetch(block, Keep::while_held);
   const ConstMatrixRef from = part_of(entries_, block);
   if (auto loss = find_loss(from, to.type)) {
     loss->row += block.rows.begin;

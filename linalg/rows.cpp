@@ -84,9 +84,9 @@ void load_shifted(const io::Matrix& matrix, Range rows, std::span<const double> 
   out.rows = rows.size();
   out.cols = shift.size();
   out.values.resize(out.rows * out.cols);
-  const ConstMatrixRef stored = rows_of(matrix, rows).values;
+  const BorrowedRows stored = rows_of(matrix, rows);
   io::parallel_for(threads, {0, out.rows}, [&](Range some) {
-    ConstMatrixRef from = stored.part(some.begin, 0, some.size(), out.cols);
+    ConstMatrixRef from = stored.values.part(some.begin, 0, some.size(), out.cols);
     const MatrixRef to = out.ref().part(some.begin, 0, some.size(), out.cols);
     if (!from.has_rows_of(ElementType::f32) && !from.has_rows_of(ElementType::f64)) {
       convert(from, to);

@@ -23,8 +23,20 @@ void for_each_run(Range range, std::size_t most, Visit visit) {
   }
 }
 
-inline kernels::NumberedRows rows_of(const io::Matrix& matrix, Range rows) {
-  return {matrix.entries({rows, {0, matrix.shape().cols}}), rows.begin};
+/// Rows that may leave the cache of their matrix once this object has gone.
+struct BorrowedRows : kernels::NumberedRows {
+  std::shared_ptr<const void> owner;
+};
+
+inline BorrowedRows rows_of(const io::Matrix& matrix, Range rows) {
+  auto [entries, owner] = matrix.borrow({rows, {0, matrix.shape().cols}});
+  return {{entries, rows.begin}, std::move(owner)};
+}
+
+/// Returns how many rows a pass should hold at once, so that a small cache suffices. It is the same however the matrix
+/// is stored, since the cuts can change the rounding of sums.
+inline std::size_t rows_to_borrow(const Context& context, const io::Matrix& matrix) {
+  return context.memory / 4 / (matrix.shape().cols * sizeof(double) + 1) + 1;
 }
 
 /// Has `rows` fetched or decoded in the background, if the matrix needs that.

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include <bsp/error.hpp>
 
@@ -69,6 +70,12 @@ void RemoteCopy::restore() {
   });
 }
 
+void RemoteCopy::cut_journal(std::uint64_t bytes) {
+  for (const auto& [name, object] : stored_ | std::views::reverse) {
+    if (journal_bytes_ > bytes && name == segment_at(journal_bytes_ - object.size)) journal_bytes_ -= object.size;
+  }
+}
+
 void RemoteCopy::require_ownership() {
   const bool is_first = mark_.empty();
   if (is_first) store_->put(url_ / mark_name, io::bytes_of(fmt::to_string(io::random_number())));
@@ -96,11 +103,9 @@ void RemoteCopy::save(std::uint64_t journal_bytes) {
   }
   // What is left of a job that was rolled back or cleared must go first, or it could pass for this job's.
   for (const auto& [name, object] : std::map(stored_)) {
-    const bool is_past_the_end =
-        is_segment(name) && (journal_bytes < journal_bytes_ || name >= segment_at(journal_bytes_));
-    if (is_past_the_end || (small.empty() && !is_segment(name))) remove(name);
+    const bool is_overwritten = name == segment_at(journal_bytes_) && journal_bytes > journal_bytes_;
+    if (is_segment(name) ? name >= segment_at(journal_bytes_) && !is_overwritten : small.empty()) remove(name);
   }
-  if (journal_bytes < journal_bytes_) journal_bytes_ = 0;
   io::run_tasks(io::requests_at_once / 2, parts.size(), [&](std::size_t task) { upload(parts[task]); });
   for (const std::string& name : parts) stored_[name];
   save_journal(journal_bytes);

@@ -18,6 +18,9 @@ class RemoteCopy {
   [[nodiscard]] bool holds_work() const;
   /// Fills the folder from the store.
   void restore();
+  /// Says that the restored journal is whole only up to `bytes`, and will go on from there. The next save() replaces
+  /// the segment in which that lies, so that the store never lacks what came before.
+  void cut_journal(std::uint64_t bytes);
   /// Makes the store match the folder, whose journal has `journal_bytes` of whole packets. A manifest is uploaded after
   /// all that it relies on. Throws InputError if another job has taken the place over.
   void save(std::uint64_t journal_bytes);

@@ -72,6 +72,7 @@ io::ReadOptions read_options(const Config& config) {
                           .scratch_dir = scratch_dir(config),
                           .text = text_layout(config, {}),
                           .note = [](const std::string& text) { console::err(fmt::format("bsp: note: {}\n", text)); }};
+  options.cache_bytes = config.find<ByteSize>("bsp.cache.size").value_or(ByteSize{}).bytes;
   for (const auto& [key, entry] : config.entries()) {
     const std::size_t colon = key.find(':');
     if (colon != std::string::npos && is_text_key(key.substr(0, colon)))
@@ -100,6 +101,7 @@ Option KeyFlags::add_switch(const char* name, const char* key, const char* help)
 void KeyFlags::add_resources() {
   add("memory", "SIZE", "bsp.peer.memory", "memory for each process, such as 512M or 8G");
   add("scratch-dir", "DIR", "bsp.scratch.dir", "where data goes that does not fit in memory");
+  add("cache-size", "SIZE", "bsp.cache.size", "how much of that may cache each input that is fetched or decoded");
 }
 
 void KeyFlags::add_reading() {

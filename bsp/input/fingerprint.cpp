@@ -79,8 +79,10 @@ std::uint64_t fingerprint(const std::filesystem::path& path, bool made_anew, int
   return combined(sums);
 }
 
-std::uint64_t fingerprint(const std::filesystem::path& path, const std::vector<io::Object>& objects) {
-  std::vector<std::uint64_t> sums;
+std::uint64_t fingerprint(const std::filesystem::path& path, const io::Listing& listing) {
+  const std::vector<io::Object>& objects = listing.objects;
+  // An array's name may follow a query, and is then missing from the job's recorded flags.
+  std::vector<std::uint64_t> sums{io::checksum(io::bytes_of(listing.array))};
   for (auto object = std::ranges::lower_bound(objects, path.native(), {}, &io::Object::path);
        object != objects.end() && object->path.starts_with(path.native()); ++object)
     sums.insert(sums.end(), {object->size,

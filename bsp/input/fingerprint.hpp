@@ -18,8 +18,8 @@ wire::Stamp stamp(const std::filesystem::path& path);
 /// anew.
 std::uint64_t fingerprint(const std::filesystem::path& path, bool made_anew, int threads);
 
-/// Of the versions of the objects at `path` or below it.
-std::uint64_t fingerprint(const std::filesystem::path& path, const std::vector<io::Object>& objects);
+/// Of the versions of the listed objects at `path` or below it, and of the name of the array.
+std::uint64_t fingerprint(const std::filesystem::path& path, const io::Listing& listing);
 
 /// Of the shape, the type and the entries of the matrix in `window`, wherever and however they lie in the file.
 std::uint64_t fingerprint(const std::filesystem::path& path, const io::Window& window, int threads);

@@ -36,7 +36,7 @@ io::SharedFileSet Opener::files_for(const wire::InputFile& file) {
       on_this_host(is_in_a_store ? masters_mirror : wire::HostFile{fmt::format("source-{}", file.source)});
   auto mirror = std::make_shared<io::Mirror>(
       is_in_a_store ? io::store_for(listing.path) : other_host_.value_or(OtherHost{}).master, listing.objects,
-      io::File::open_to_update(place));
+      io::File::open_to_update(place), options_.cache_bytes);
   return files = std::make_shared<io::FileSet>(listing, std::move(mirror), name);
 }
 
@@ -47,8 +47,9 @@ io::SharedFile Opener::open_copy(const wire::InputFile& file) {
   const std::string number = masters.filename();
   if (!other_host_) return std::make_shared<io::MappedFile>(io::File::open(masters), file.name);
   if (sight_of(file) == Sight::nothing_usable) {
-    auto mirror = std::make_shared<io::Mirror>(other_host_->master, std::vector{io::Object{masters, file.mapped_size}},
-                                               io::File::open_to_update(on_this_host({"copy-" + number})));
+    auto mirror =
+        std::make_shared<io::Mirror>(other_host_->master, std::vector{io::Object{masters, file.mapped_size}},
+                                     io::File::open_to_update(on_this_host({"copy-" + number})), options_.cache_bytes);
     return std::make_shared<io::MappedFile>(std::move(mirror), 0, file.name);
   }
   const fs::path link = link_on_this_host(number, [&]() -> const io::File& {

@@ -150,7 +150,7 @@ std::map<std::string, std::string> JobPlan::facts() const {
       if (file.window) {
         sum += input::fingerprint(file.path, *file.window, cores());
       } else if (io::is_url(file.path)) {
-        sum += input::fingerprint(file.path, spec_.sources[file.source].listing.objects);
+        sum += input::fingerprint(file.path, spec_.sources[file.source].listing);
       } else {
         sum += input::fingerprint(file.path, folder_.holds(file.path), cores());
       }

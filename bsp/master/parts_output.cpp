@@ -18,15 +18,21 @@ bool is_file_of_parts(const std::string& name) {
          (name.starts_with("part-") && name.ends_with(".rows") && name.find('/') == std::string::npos);
 }
 
+const io::FolderKind directory_of_parts{
+    "a directory of parts", "_SUCCESS",
+    [](const std::string& name, const std::set<std::string>& /*all*/) { return is_file_of_parts(name); }};
+
 class PartsOutput final : public OutputFile {
  public:
   PartsOutput(const std::filesystem::path& path, MatrixSpec spec, std::filesystem::path scratch_dir)
       : spec_(spec),
         scratch_dir_(std::move(scratch_dir)),
-        folder_(path, "a directory of parts", is_file_of_parts),
+        folder_(path, directory_of_parts),
         blocks_(path, spec.shape),
         route_{.kind = wire::Route::Kind::parts, .place = folder_.draft(), .attempt = -1} {
-    if (folder_.is_remote()) route_.job = fmt::format("{:08x}", io::random_number() >> 32);
+    if (!folder_.is_remote()) return;
+    route_.job = fmt::format("{:08x}", io::random_number() >> 32);
+    folder_.answer_for_names_with(route_.job);
   }
 
   /// On a file system each attempt has its own folder, which a peer of an earlier one cannot find.
@@ -86,7 +92,7 @@ class PartsOutput final : public OutputFile {
   void publish() override {
     std::string list(io::list_of_parts_heading);
     for (const Part& part : parts_) list += part.name + '\n';
-    folder_.publish("_SUCCESS", folder_.is_remote() ? list : "");
+    folder_.publish(folder_.is_remote() ? list : "");
   }
 
  private:

@@ -100,6 +100,7 @@ void Recovery::resume() {
   for (; const auto entry = checkpoint::read_packet(journal); whole = journal.seal())
     apply(entry->first, entry->second);
   journal_.emplace(store_->journal_path(), whole);
+  if (remote_) remote_->cut_journal(whole.bytes);
 }
 
 std::string Recovery::roll_back() {

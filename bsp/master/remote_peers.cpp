@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <csignal>
 
+#include <bsp/io/location.hpp>
+
 #include "bsp/launch/ticket.hpp"
 #include "bsp/master/failure.hpp"
 #include "bsp/master/peer_processes.hpp"
@@ -192,6 +194,8 @@ class RemotePeers final : public PeerProcesses {
     plan.fix_resources(placement.threads, placement.memory);
     wire::Order order{plan.peer_program().value_or(Program{context_.command}), !plan.peer_program(),
                       std::filesystem::current_path(), plan.config().entries(), io::random_number()};
+    // Anyone on a host can read a command line. The peers take their inputs from the job's description.
+    for (std::string& word : order.program.command) word = io::without_secrets(word);
     // Credentials never cross a link that is not encrypted. Each host then needs its own.
     if (!context_.invitation.key.empty()) order.store_environment = io::environment_for_stores();
     for (int peer = 0; peer < arrived_; ++peer) {

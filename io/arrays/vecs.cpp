@@ -19,9 +19,9 @@ std::int32_t count_at(const MappedFile& file, std::size_t offset) {
 
 /// Throws for the first of `rows` whose count is not `width`.
 void require_counts(const MappedFile& file, Range rows, std::size_t row_bytes, std::int32_t width) {
-  file.bytes(rows.begin * row_bytes, rows.size() * row_bytes);
+  const Lease lease = file.fetch({rows.begin * row_bytes, rows.end * row_bytes}, Keep::while_held);
   for (std::size_t row = rows.begin; row < rows.end; ++row) {
-    if (count_at(file, row * row_bytes) == width) continue;
+    if (std::memcmp(&file.place()[row * row_bytes], &width, count_bytes) == 0) continue;
     // After a ragged row no count is in its place, so an earlier row may be the one at fault.
     std::size_t first = 0;
     while (count_at(file, first * row_bytes) == width) ++first;

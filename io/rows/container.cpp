@@ -186,16 +186,19 @@ void Container::validate_index(std::uint64_t data_offset) const {
 }
 
 std::span<const std::byte> Container::block(std::size_t number) const {
-  const IndexEntry& entry = index_[number];
-  const auto bytes = file_->bytes(entry.offset, entry.size);
-  if (!checked_[number].load(std::memory_order_relaxed)) {
-    if (checksum(bytes) != entry.checksum) {
-      refuse(fmt::format("is corrupt: block {} (bytes {} to {}) does not match its checksum", number, entry.offset,
-                         entry.offset + entry.size - 1));
-    }
-    checked_[number].store(true, std::memory_order_relaxed);
-  }
+  const auto bytes = file_->bytes(index_[number].offset, index_[number].size);
+  check(number);
   return bytes;
+}
+
+void Container::check(std::size_t number) const {
+  if (checked_[number].load(std::memory_order_relaxed)) return;
+  const IndexEntry& entry = index_[number];
+  if (checksum(file_->place().subspan(entry.offset, entry.size)) != entry.checksum) {
+    refuse(fmt::format("is corrupt: block {} (bytes {} to {}) does not match its checksum", number, entry.offset,
+                       entry.offset + entry.size - 1));
+  }
+  checked_[number].store(true, std::memory_order_relaxed);
 }
 
 Facts Container::facts() const {

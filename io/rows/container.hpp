@@ -68,7 +68,9 @@ class Container {
   [[nodiscard]] Facts facts() const;
 
   /// Throws InputError if the block's checksum is wrong. Threads may call it at once.
-  std::span<const std::byte> block(std::size_t number) const;  // NOLINT(modernize-use-nodiscard): also a check
+  [[nodiscard]] std::span<const std::byte> block(std::size_t number) const;
+  /// Only checks a block, which the caller has fetched.
+  void check(std::size_t number) const;
 
   [[noreturn]] void refuse(const std::string& cause) const;
 

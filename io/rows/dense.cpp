@@ -24,20 +24,28 @@ class DenseStorage final : public StorageInFile {
 
   [[nodiscard]] const Container& container() const { return container_; }
 
-  /// A checksum covers whole rows, so those are fetched.
-  void fetch(Block block) const override { StorageInFile::fetch({block.rows, {0, container_.header().shape.cols}}); }
+  /// Whole blocks of the file are fetched, since those are what the checksums cover.
+  [[nodiscard]] Lease fetch(Block block, Keep keep) const override {
+    if (!is_loaded_on_demand()) return nullptr;
+    const auto covering = container_.index().subspan(blocks_over(block).begin, blocks_over(block).size());
+    return file().fetch({covering.front().offset, covering.back().offset + covering.back().size}, keep);
+  }
 
   void check(Block block) const override {
-    const auto index = container_.index();
-    const std::size_t row_bytes = entries().cols * size_of(entries().type);
-    const auto offset_of = [&](std::size_t row) { return index.front().offset + row * row_bytes; };
-    auto entry = std::ranges::upper_bound(index, offset_of(block.rows.begin), {}, &IndexEntry::offset) - 1;
-    for (; entry != index.end() && entry->offset < offset_of(block.rows.end); ++entry) {
-      container_.block(static_cast<std::size_t>(entry - index.begin()));
-    }
+    const Range blocks = blocks_over(block);
+    for (std::size_t number = blocks.begin; number < blocks.end; ++number) container_.check(number);
   }
 
  private:
+  [[nodiscard]] Range blocks_over(Block block) const {
+    const auto index = container_.index();
+    const std::size_t row_bytes = entries().cols * size_of(entries().type);
+    const auto offset_of = [&](std::size_t row) { return index.front().offset + row * row_bytes; };
+    const auto first = std::ranges::upper_bound(index, offset_of(block.rows.begin), {}, &IndexEntry::offset) - 1;
+    const auto end = std::ranges::lower_bound(index, offset_of(block.rows.end), {}, &IndexEntry::offset);
+    return {static_cast<std::size_t>(first - index.begin()), static_cast<std::size_t>(end - index.begin())};
+  }
+
   Container container_;
 };
 

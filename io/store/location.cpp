@@ -1,10 +1,26 @@
 #include "io/store/location.hpp"
 
+#include <strings.h>
+
 #include <algorithm>
 
 #include "io/format.hpp"
 
 namespace bsp::io {
+namespace {
+
+/// Returns where the host starts in what follows a scheme, which is after any `user:password@`. Amazon's secret keys
+/// may hold slashes, and Hadoop's users write them there as they are.
+std::size_t start_of_host(const std::string& rest) {
+  const std::string authority = rest.substr(0, rest.find('/'));
+  if (const std::size_t sign = authority.rfind('@'); sign != std::string::npos) return sign + 1;
+  const std::size_t colon = authority.find(':', authority.find(']') + 1);
+  const bool has_password =
+      colon != std::string::npos && authority.find_first_not_of("0123456789", colon + 1) != std::string::npos;
+  return has_password ? rest.find('@') + 1 : 0;
+}
+
+}  // namespace
 
 bool is_url(const std::filesystem::path& path) {
   const std::string& text = path.native();
@@ -52,16 +68,19 @@ std::filesystem::path canonical_path(const std::filesystem::path& path) {
 }
 
 std::string without_secrets(std::string_view text) {
+  constexpr std::string_view mark = "://";
   std::string shown(text);
-  for (const std::string_view scheme : {"http://", "https://"}) {
-    for (std::size_t at = shown.find(scheme); at != std::string::npos; at = shown.find(scheme, at)) {
-      at += scheme.size();
-      std::size_t end = std::min(shown.find_first_of(" \t\n\"'\\", at), shown.size());
-      if (end > at && (shown[end - 1] == ':' || shown[end - 1] == ',')) --end;  // The sentence goes on.
-      std::string rest = shown.substr(at, std::min(shown.find('?', at), end) - at);
-      rest.erase(0, rest.rfind('@', rest.find('/')) + 1);
-      shown.replace(at, end - at, rest);
-    }
+  for (std::size_t at = shown.find(mark); at != std::string::npos; at = shown.find(mark, at)) {
+    const auto follows = [&](std::string_view scheme) {
+      return at >= scheme.size() && ::strncasecmp(&shown[at - scheme.size()], scheme.data(), scheme.size()) == 0;
+    };
+    // In the key of an object, a question mark is a letter like any other.
+    const bool has_query = follows("http") || follows("https");
+    at += mark.size();
+    std::size_t end = std::min(shown.find_first_of(" \t\n\"'\\", at), shown.size());
+    if (end > at && (shown[end - 1] == ':' || shown[end - 1] == ',')) --end;  // The sentence goes on.
+    const std::string rest = shown.substr(at, std::min(has_query ? shown.find('?', at) : end, end) - at);
+    shown.replace(at, end - at, rest.substr(start_of_host(rest)));
   }
   return shown;
 }

@@ -25,11 +25,16 @@ std::vector<std::size_t> first_blocks_of(const std::vector<Object>& objects) {
 
 }  // namespace
 
-Mirror::Mirror(std::shared_ptr<Store> store, std::vector<Object> objects, File file)
+Mirror::Mirror(std::shared_ptr<Store> store, std::vector<Object> objects, File file, std::uint64_t most_bytes)
     : store_(std::move(store)),
       objects_(std::move(objects)),
       first_blocks_(first_blocks_of(objects_)),
-      blocks_(std::move(file), first_blocks_.back() * mirror_block_bytes, first_blocks_.back()) {}
+      blocks_(
+          std::move(file), first_blocks_.back() * mirror_block_bytes, first_blocks_.back(),
+          [](std::size_t block) {
+            return std::vector{Range{block * mirror_block_bytes, (block + 1) * mirror_block_bytes}};
+          },
+          most_bytes) {}
 
 std::span<const std::byte> Mirror::place(std::size_t object) const {
   return blocks_.bytes().subspan(first_blocks_[object] * mirror_block_bytes, objects_[object].size);
@@ -50,18 +55,22 @@ std::size_t Mirror::blocks_to_read_ahead(Range missing) const {
   return ahead;
 }
 
-void Mirror::fetch(std::size_t object, std::span<const Range> ranges) const {
+Lease Mirror::fetch(std::size_t object, std::span<const Range> ranges, Keep keep) const {
   std::vector<Range> wanted;
   for (const Range bytes : ranges) {
     const Range blocks = blocks_of(object, bytes);
-    if (bytes.empty() || blocks_.has(blocks)) continue;
+    if (bytes.empty()) continue;
     if (wanted.empty() || wanted.back().end < blocks.begin) wanted.push_back(blocks);
     wanted.back().end = blocks.end;
   }
-  if (wanted.empty()) return;
+  Lease lease = blocks_.hold(wanted, keep);
+  std::erase_if(wanted, [&](Range blocks) { return blocks_.has(blocks); });
+  if (wanted.empty()) return lease;
   const Object& source = objects_[object];
   const Range whole = blocks_of(object, {0, source.size});
-  if (wanted.size() == 1) wanted[0].end = std::min(whole.end, wanted[0].end + blocks_to_read_ahead(wanted[0]));
+  // Bytes that are decoded go at once, so reading ahead could fetch again what a neighbour has finished with.
+  if (wanted.size() == 1 && keep != Keep::until_decoded)
+    wanted[0].end = std::min(whole.end, wanted[0].end + blocks_to_read_ahead(wanted[0]));
 
   std::vector<Range> requests;
   for (const Range blocks : wanted) {
@@ -81,13 +90,7 @@ void Mirror::fetch(std::size_t object, std::span<const Range> ranges) const {
     store_->read(source, bytes.begin - start, blocks_.bytes().subspan(bytes.begin, bytes.size()));
     all_bytes_fetched += bytes.size();
   });
-}
-
-void Mirror::drop(std::size_t object, Range bytes) const {
-  // The blocks at both ends may hold a neighbour's bytes too, and the first block has the file's header.
-  const std::size_t first = first_blocks_[object] + bytes.begin / mirror_block_bytes + 1;
-  const std::size_t end = first_blocks_[object] + bytes.end / mirror_block_bytes;
-  if (first < end) blocks_.drop({first, end}, {first * mirror_block_bytes, end * mirror_block_bytes});
+  return lease;
 }
 
 std::uint64_t Mirror::bytes_fetched() { return all_bytes_fetched; }

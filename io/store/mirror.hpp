@@ -11,8 +11,8 @@ namespace bsp::io {
 /// host share it, so each range is fetched once. Threads may share it too.
 class Mirror {
  public:
-  /// `objects` are in the order of their paths. See SharedChunks for what `file` must be.
-  Mirror(std::shared_ptr<Store> store, std::vector<Object> objects, File file);
+  /// `objects` are in the order of their paths. See SharedChunks for what `file` must be, and for `most_bytes`.
+  Mirror(std::shared_ptr<Store> store, std::vector<Object> objects, File file, std::uint64_t most_bytes);
 
   [[nodiscard]] const std::vector<Object>& objects() const { return objects_; }
   [[nodiscard]] const File& file() const { return blocks_.file(); }
@@ -20,9 +20,8 @@ class Mirror {
   [[nodiscard]] std::span<const std::byte> place(std::size_t object) const;
 
   /// Returns once these ranges of an object are in place. They are in ascending order. Throws what the store throws.
-  void fetch(std::size_t object, std::span<const Range> ranges) const;
-  /// Frees a range that has been decoded. No other thread or process may be reading it.
-  void drop(std::size_t object, Range bytes) const;
+  [[nodiscard]] Lease fetch(std::size_t object, std::span<const Range> ranges, Keep keep) const;
+  [[nodiscard]] std::optional<std::uint64_t> limit() const { return blocks_.limit(); }
 
   /// Returns what all mirrors of this process have fetched so far.
   static std::uint64_t bytes_fetched();

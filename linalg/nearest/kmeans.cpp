@@ -96,7 +96,7 @@ class KMeans::Lloyd {
   void for_each_block(const Deliver& visit) {
     const std::size_t most = std::min<std::size_t>(point_block_entries / points_.shape().cols, context_.memory / 256);
     std::vector<std::int32_t> labels;
-    for_each_run(mine_, most, [&](Range rows) {
+    for_each_run(mine_, std::min(most, rows_to_borrow(context_, points_)), [&](Range rows) {
       labels.assign(rows.size(), -1);
       for (std::size_t index = 0; index < rows.size() && keeps_labels(); ++index)
         labels[index] = static_cast<std::int32_t>(state_.labels[rows.begin - mine_.begin + index]);

@@ -114,7 +114,8 @@ class KnnSearch {
   }
 
   void search(Range wave, Range base_rows, Pairing pairing, NeighbourLists& lists) {
-    for_each_run(base_rows, base_block_entries / base_.shape().cols * (context_.threads / 4 + 1), [&](Range block) {
+    const std::size_t most = base_block_entries / base_.shape().cols * (context_.threads / 4 + 1);
+    for_each_run(base_rows, std::min(most, rows_to_borrow(context_, base_)), [&](Range block) {
       try {
         searcher_->search(rows_of(queries_, wave), rows_of(base_, block), pairing, lists);
       } catch (const kernels::UnusableRow& error) {

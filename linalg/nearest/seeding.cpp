@@ -131,7 +131,7 @@ class Candidates {
   void for_each_nearest(Visit visit) {
     const std::size_t first = kept_ ? std::exchange(searched_, rows().rows) : 0;
     const kernels::NumberedRows fresh{rows().ref().part(first, 0, rows().rows - first, rows().cols), first};
-    for_each_run(mine_, std::size_t{1} << 16, [&](Range block) {
+    for_each_run(mine_, std::min(std::size_t{1} << 16, rows_to_borrow(context_, points_)), [&](Range block) {
       std::optional<kernels::NeighbourLists> own;
       kernels::NeighbourLists& lists = kept_ ? *kept_ : own.emplace(block.begin, block.size(), 1);
       try {

@@ -26,7 +26,7 @@ void Operand::check(Block block, int threads) {
   std::mutex mutex;
   io::parallel_for(threads, by_columns ? block.cols : block.rows, [&](Range lines) {
     const Block some = by_columns ? Block{block.rows, lines} : Block{lines, block.cols};
-    const ConstMatrixRef entries = whole_.entries(some);
+    const auto [entries, owner] = whole_.borrow(some);
     auto loss = is_integer(entries.type) ? find_loss(entries, arithmetic_) : std::nullopt;
     if (!loss) return;
     loss->row += some.rows.begin;
@@ -39,13 +39,21 @@ void Operand::check(Block block, int threads) {
 void Operand::check_slice(const Group& group, int threads) {
   const auto [rows, cols] = whole_.shape();
   check(whole_.place().by_columns ? Block{{0, rows}, group.part(cols)} : Block{group.part(rows), {0, cols}}, threads);
-  rows_loaded_ = part_.rows.size();
+  is_loaded_ = true;
 }
 
-void Operand::load(std::size_t rows, int threads) {
-  if (rows <= rows_loaded_) return;
-  check({{part_.rows.begin + rows_loaded_, part_.rows.begin + rows}, part_.cols}, threads);
-  rows_loaded_ = rows;
+io::BorrowedEntries Operand::borrow(Range rows, int threads) {
+  if (is_loaded_) return {};
+  const Block block{{part_.rows.begin + rows.begin, part_.rows.begin + rows.end}, part_.cols};
+  // The threads should share the work of the checksums, unless the entries have to be loaded first.
+  io::BorrowedEntries held = whole_.is_loaded_on_demand() ? whole_.borrow(block) : io::BorrowedEntries{};
+  check(block, threads);
+  return held;
+}
+
+void Operand::load(int threads) {
+  if (!is_loaded_) loaded_ = borrow({0, part_.rows.size()}, threads);
+  is_loaded_ = true;
 }
 
 void Operand::gather(Group& sharers, int threads) {
@@ -64,7 +72,7 @@ void Operand::gather(Group& sharers, int threads) {
   whole_.prefetch(in_file(sharers.part(values_.rows)));
   for (std::size_t step = 0; step < steps; ++step) {
     const Block mine = in_file(rows_of(sharers.index(), step));
-    if (!is_loaded()) check(mine, threads);
+    const io::BorrowedEntries held = borrow(rows_of(sharers.index(), step), threads);
     std::vector<std::byte> bytes(mine.rows.size() * row_bytes);
     convert(whole_.place().part(mine.rows.begin, mine.cols.begin, mine.rows.size(), mine.cols.size()),
             {bytes.data(), values_.type, mine.rows.size(), mine.cols.size()});
@@ -72,7 +80,7 @@ void Operand::gather(Group& sharers, int threads) {
     for (int member = 0; member < sharers.count(); ++member)
       std::ranges::copy(all[member], copy_.get() + rows_of(member, step).begin * row_bytes);
   }
-  rows_loaded_ = part_.rows.size();
+  is_loaded_ = true;
 }
 
 }  // namespace bsp::linalg::product

@@ -25,9 +25,11 @@ class Operand {
   void check_slice(const Group& group, int threads);
   /// Starts to bring the part to this host, in the background.
   void prefetch() const { whole_.prefetch(part_); }
-  /// Makes the first `rows` of the part ready, and checks them.
-  void load(std::size_t rows, int threads);
-  [[nodiscard]] bool is_loaded() const { return rows_loaded_ == part_.rows.size(); }
+  /// Makes all of the part ready, and checks it.
+  void load(int threads);
+  [[nodiscard]] bool is_loaded() const { return is_loaded_; }
+  /// The same for some of its rows, which stay ready only as long as the result exists.
+  [[nodiscard]] io::BorrowedEntries borrow(Range rows, int threads);
 
   /// A collective of the members that have this part. Each reads some of its rows, and gets the rest from the others.
   void gather(Group& sharers, int threads);
@@ -41,7 +43,8 @@ class Operand {
   ElementType arithmetic_;
   std::unique_ptr<std::byte[]> copy_;
   ConstMatrixRef values_;
-  std::size_t rows_loaded_ = 0;
+  bool is_loaded_ = false;
+  io::BorrowedEntries loaded_;
   std::string rounded_integer_;
 };
 

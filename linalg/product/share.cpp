@@ -47,7 +47,7 @@ void Share::check_inputs() {
     if (!has_own_copy) operand->check_slice(context_.group, threads);
   }
   if (supply_.shares_b()) right_.gather(sharers_of_b_, threads);
-  right_.load(b_.rows, threads);
+  right_.load(threads);
   if (supply_.shares_a()) {
     Group sharers = context_.group.split(plan_.peer_at({part_.place.row, 0, part_.place.layer}), 0, "sharers of A");
     left_.gather(sharers, threads);
@@ -58,8 +58,8 @@ void Share::check_inputs() {
   share_projections();
 }
 
-void Share::load_a(std::size_t rows) {
-  left_.load(rows, context_.threads);
+void Share::load_a() {
+  left_.load(context_.threads);
   result_.seconds.read += stopwatch_.lap();
 }
 
@@ -77,9 +77,12 @@ void Share::share_projections() {
 /// Cuts the tiles to suit the devices of all members.
 void Share::suit_devices(const kernels::Device& device) {
   const std::size_t widest = device.widest_tile({a_.rows, a_.cols, b_.cols}, method_.arithmetic());
-  const DeviceNeeds mine{device.info().backend != kernels::Backend::cpu, widest < b_.cols ? widest : SIZE_MAX};
+  const std::uint64_t arriving_bytes = std::min<std::uint64_t>(memory_ / 4, std::uint64_t{16} << 20);
+  const DeviceNeeds mine{device.info().backend != kernels::Backend::cpu, widest < b_.cols ? widest : SIZE_MAX,
+                         left_.is_loaded() ? SIZE_MAX : arriving_bytes / (a_.cols * size_of(a_.type) + 1)};
   const DeviceNeeds all = context_.group.all_reduce(mine, [](DeviceNeeds left, const DeviceNeeds& right) {
-    return DeviceNeeds{left.has_gpu || right.has_gpu, std::min(left.widest, right.widest)};
+    return DeviceNeeds{left.has_gpu || right.has_gpu, std::min(left.widest, right.widest),
+                       std::min(left.tallest, right.tallest)};
   });
   result_.seconds.start += stopwatch_.lap();
   tiling_ = Tiling(b_.cols, memory_, method_, all);
@@ -93,14 +96,12 @@ ProductReport Share::multiply(BlockSink& sink, const Product::Adder& add) {
   add_ = add;
   on_gpu_ = device.info().backend != kernels::Backend::cpu;
   // A GPU is sent the rows of A long before it computes with them.
-  if (on_gpu_) load_a(a_.rows);
+  if (on_gpu_) load_a();
   suit_devices(device);
   settle_accuracy(device);
   const std::vector<Tile> tiles = tiles_to_compute();
   result_.seconds.verify += stopwatch_.lap();
   compute(device, tiles);
-  // The master checks inherited tiles against A, so their rows must be sound too.
-  load_a(a_.rows);
   collect_findings();
   result_.seconds.verify += stopwatch_.lap();
   result_.rounded_integer = (left_.rounded_integer().empty() ? right_ : left_).rounded_integer();
@@ -122,10 +123,13 @@ void Share::compute(kernels::Device& device, std::span<const Tile> tiles) {
     const int depth = product.options.strassen_depth = depth_of(tiles.front());
     product.tiles.assign(tiles.begin(),
                          std::ranges::find_if(tiles, [&](const Tile& tile) { return depth_of(tile) != depth; }));
+    // On the CPU a tile has been checked by the time the device returns, so its rows of A can then go.
+    io::BorrowedEntries rows;
     if (!left_.is_loaded()) {
       product.tiles.resize(1);
       result_.seconds.compute += stopwatch_.lap();
-      load_a(tiles.front().row + tiles.front().rows);
+      rows = left_.borrow({tiles.front().row, tiles.front().row + tiles.front().rows}, context_.threads);
+      result_.seconds.read += stopwatch_.lap();
     }
     device.multiply(product, *this);
   }
@@ -146,7 +150,7 @@ void Share::settle_accuracy(const kernels::Device& device) {
   const bool errs_in_norm = options.strassen_depth != 0 || options.precision == Precision::f64_emulated;
   const bool has_integers = is_integer(a_.type) && is_integer(b_.type);
   if (errs_in_norm || has_integers) {
-    load_a(a_.rows);
+    load_a();
     const double a = longest_row(a_, context_.threads);
     const double b = longest_row(b_.transposed(), context_.threads);
     if (errs_in_norm && !tolerance.allow_error_in_norm(options.strassen_depth, a, b)) {

@@ -28,7 +28,7 @@ class Share final : public kernels::ResultSink {
   kernels::Destination place(const kernels::Tile& tile) override;
   void done(const kernels::Tile& tile) override;
 
-  void load_a(std::size_t rows);
+  void load_a();
   void share_projections();
   void suit_devices(const kernels::Device& device);
   void compute(kernels::Device& device, std::span<const kernels::Tile> tiles);

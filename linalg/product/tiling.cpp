@@ -37,7 +37,8 @@ Tiling::Tiling(std::size_t cols, std::uint64_t memory_bytes, const ProductMethod
   most_rows_ = entries / width;
   if (!classic) return;
   row_unit_ = has_gpu_ ? gpu_row_unit : cpu_row_unit;
-  const std::size_t small_rows = small_tile_bytes / entry_bytes / width;
+  const std::size_t small_rows =
+      std::min(small_tile_bytes / entry_bytes / width, std::max(device.tallest, efficient_rows));
   // A GPU that is short of memory stacks tiles into near-square blocks, for which they must be much wider than tall.
   const std::size_t wanted_rows = device.widest < cols ? std::max(row_unit_, width / 8) : SIZE_MAX;
   most_rows_ = std::min({most_rows_, wanted_rows, std::max(efficient_rows, small_rows)}) / row_unit_ * row_unit_;

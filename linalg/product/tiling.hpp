@@ -13,6 +13,8 @@ struct DeviceNeeds {
   bool has_gpu = false;
   /// See Device::widest_tile().
   std::size_t widest = SIZE_MAX;
+  /// Bounds the rows of A that a tile needs, while they are still arriving. No tile is made too short to be efficient.
+  std::size_t tallest = SIZE_MAX;
 };
 
 /// How a peer's block of C is cut into tiles. Each tile is one call of the kernel, and one write to the master.

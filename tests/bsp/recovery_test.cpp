@@ -299,7 +299,8 @@ struct PartsOfTwoAttempts : bsp::App {
 };
 
 TEST(Rounds, ALaterAttemptOverrulesThePartsThatAnEarlierOneHasLeft) {
-  const Result result = run<PartsOfTwoAttempts>({.peers = 1, .config = {{"bsp.output.commit.size", "16"}}});
+  const Result result = run<PartsOfTwoAttempts>(
+      {.peers = 1, .config = {{"bsp.output.commit.size", "16"}, {"bsp.tasks.max.attempts", "2"}}});
   ASSERT_TRUE(result.succeeded());
   const bsp::io::Matrix table = bsp::io::read_matrix(bsp::testing::directory() / "parts");
   EXPECT_THAT(table.values(), ::testing::ElementsAre(1, 1, 1, 2, 2, 2, 2, 2));

@@ -98,13 +98,13 @@ class Bucket:
 
     def download(self, key):
         """Saves an object, or all below a prefix, under the same name here, and returns that."""
-        for found in self.keys():
+        for found in self.listing():
             if found == key or found.startswith(f"{key}/"):
                 Path(found).parent.mkdir(parents=True, exist_ok=True)
                 Path(found).write_bytes(self.get(found))
         return key
 
-    def keys(self):
+    def listing(self):
         pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=self.name)
         return [item["Key"] for page in pages for item in page.get("Contents", [])]
 

@@ -160,3 +160,30 @@ def test_a_zarr_output_replaces_an_earlier_array_whole():
         "x.zarr/zarr.json",
     ]
     assert_same(opened("x.zarr"), X[:2])
+
+
+def test_other_arrays_of_a_group_may_change_during_a_job():
+    zarr.create_group("g.zarr").create_array("a", data=X)
+    run("bsp-submit matmul -a g.zarr:a -b g.zarr:/a --transpose-a -o g.zarr/product --output-parts")
+    np.testing.assert_allclose(load("g.zarr/product"), X.T @ X)
+
+
+def test_a_directory_of_numbered_files_is_not_taken_for_an_array():
+    np.save("x.npy", X)
+    Path("mine.zarr/2023").mkdir(parents=True)
+    Path("mine.zarr/2023/01.15").write_text("kept")
+    refused("bsp convert x.npy mine.zarr", saying="it holds 2023/01.15")
+    assert Path("mine.zarr/2023/01.15").read_text() == "kept"
+
+
+def test_attributes_may_hold_nan_anywhere():
+    save_zarr("x.zarr", X, attributes={"range": [float("-inf"), float("nan")], 'a "NaN\\': "NaN", "b": float("nan")})
+    assert_same(load("x.zarr"), X)
+
+
+def test_parts_must_hold_the_same_array():
+    Path("parts").mkdir()
+    for part, name in [(0, "train"), (1, "test")]:
+        with h5py.File(f"parts/{part}.h5", "w") as file:
+            file[name] = X
+    refused("bsp cat parts", saying='1.h5: holds the array "test", and parts/0.h5 holds the array "train"')

@@ -8,6 +8,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import boto3
 import numpy as np
 import pytest
 from cluster import CLUSTER, SAME, computing, filter_packets, finished, last_job, logged, submitted
@@ -139,6 +140,27 @@ def test_bare_hosts_work_on_a_store_with_the_masters_credentials(bare_hosts, buc
         assert proxy.bytes_read(address) == pytest.approx(a.nbytes / 3 + b.nbytes, rel=0.05)
         assert any(request.is_part and request.client == address for request in proxy.requests)
     assert sum(request.is_part and request.client == "10.77.0.1" for request in proxy.requests) == 1
+
+
+def test_a_signed_address_is_on_no_peers_command_line(minio, bucket, proxy):
+    np.save("x.npy", x := random_matrix(60_000, 20))
+    bucket.upload("x.npy")
+    signer = boto3.client("s3", config=minio.client.meta.config)
+    url = signer.generate_presigned_url("get_object", {"Bucket": bucket.name, "Key": "x.npy"})
+    peers = []
+
+    def look_at_peers(request):
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                if b"BSP_PEER_INDEX=" in (process / "environ").read_bytes():
+                    peers.append((process / "cmdline").read_bytes())
+
+    proxy.meddle = look_at_peers
+    with submitted("ssh", "gram", "-i", url, "-o", "g.npy", common=["--peers=3"]) as job:
+        finished(job)
+    np.testing.assert_allclose(np.load("g.npy"), x.T @ x, atol=1e-8)
+    assert any(b"x.npy" in line for line in peers)
+    assert not any(b"Signature" in line for line in peers)
 
 
 @pytest.mark.parametrize("blind", [[], ["node2"]])

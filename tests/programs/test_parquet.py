@@ -175,3 +175,16 @@ def test_edges_are_not_guessed(columns):
     save(columns)
     result = run("bsp-submit wcc --edges t.parquet -o out.txt", status=2)
     assert "name the source, the target and any weight with --columns" in result.stderr
+
+
+def test_numbers_beside_a_list_are_named_in_a_note():
+    save({"x": [1.0], "y": [2.0], "tags": [[3, 4]]})
+    assert 'took the lists in "tags", and left out "x, y"' in run("bsp cat t.parquet").stderr
+    assert run("bsp cat t.parquet:tags").stderr == ""
+
+
+def test_a_list_is_not_stacked_on_columns():
+    Path("parts").mkdir()
+    save({"v": [[1.0, 2.0]]}, "parts/0.parquet")
+    save({"a": [1.0], "b": [2.0]}, "parts/1.parquet")
+    refused("bsp cat parts", saying="the parts must agree")

@@ -14,8 +14,11 @@ from pathlib import Path
 
 import boto3
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
-from containers import PLUGINS, SAVERS, opened
+import zarr
+from containers import PLUGINS, SAVERS, list_column, opened, save_zarr
 from object_store import KEY_ID, SECRET, Fault, Proxy, error_body
 from support import (
     assert_same,
@@ -137,7 +140,7 @@ def test_text_and_records_work_from_a_store(bucket, proxy):
     run(f"bsp-submit gram -i {bucket.url}/table.csv -o g.npy --peers 2 -Dbsp.test.hosts=2")
     assert np.load("g.npy").tolist() == [[10, 14], [14, 20]]
     run(f"bsp-submit wcc --edges {bucket.url}/edges.txt -Dbsp.output.dir={bucket.url}/job --peers 2")
-    assert bucket.get(next(key for key in bucket.keys() if key.startswith("job/"))) == b"1 1\n2 1\n3 3\n4 3\n"
+    assert bucket.get(next(key for key in bucket.listing() if key.startswith("job/"))) == b"1 1\n2 1\n3 3\n4 3\n"
 
 
 def test_a_prefix_of_over_a_thousand_parts(bucket, proxy):
@@ -158,7 +161,7 @@ def test_an_output_is_what_it_would_be_on_disk(extension, flags, bucket):
     name = bucket.download(f"c{extension}")
     assert_same(load(name) if extension in (".rows", ".csv") else opened(name), expected)
     assert list(json.loads(bucket.get("report.json"))["outputs"].values()) == [f"{bucket.url}/{name}"]
-    assert {key.split("/")[0] for key in bucket.keys()} == {name, "report.json"}
+    assert {key.split("/")[0] for key in bucket.listing()} == {name, "report.json"}
     assert bucket.uploads(name, f".bsp-partial-{name}") == []
 
 
@@ -214,7 +217,7 @@ def test_an_object_that_changes_fails_the_job(x, bucket, proxy):
     proxy.meddle = replace_after_the_header
     result = run(f"bsp-submit gram -i {bucket.url}/x.npy -o {bucket.url}/g.npy --peers 2", status=2)
     assert "x.npy: has changed while it was being read" in result.stderr
-    assert (bucket.keys(), bucket.uploads("g.npy")) == (["x.npy"], [])
+    assert (bucket.listing(), bucket.uploads("g.npy")) == (["x.npy"], [])
 
 
 def test_refusals_name_their_cause(bucket, proxy, monkeypatch):
@@ -271,7 +274,7 @@ def test_a_killed_job_leaves_nothing_that_the_next_does_not_remove(flags, ending
         job.send_signal(ending)
         job.wait()
     run(f"bsp generate {bucket.url}/other.npy --size 2")
-    assert (bucket.keys(), bucket.uploads("c.npy", ".bsp-partial-c.npy")) == (["c.npy", "other.npy"], [])
+    assert (bucket.listing(), bucket.uploads("c.npy", ".bsp-partial-c.npy")) == (["c.npy", "other.npy"], [])
     assert bucket.get("c.npy") == b"earlier"
     assert list(Path(os.environ["TMPDIR"]).glob("bsp-upload-*")) == []
 
@@ -290,7 +293,7 @@ def test_a_restart_keeps_the_parts_that_peers_have_uploaded(bucket, proxy):
     assert "restarting" in result.stderr
     assert "Verify PASSED!" in result.stdout
     assert_same(load(bucket.download("c.rows")), expected)
-    assert (bucket.keys(), bucket.uploads("c.rows", ".bsp-partial-c.rows")) == (["c.rows"], [])
+    assert (bucket.listing(), bucket.uploads("c.rows", ".bsp-partial-c.rows")) == (["c.rows"], [])
 
 
 @pytest.mark.parametrize(
@@ -302,18 +305,78 @@ def test_a_directory_is_replaced_whole_or_not_at_all(name, flags, marker, bucket
         f"bsp-submit matmul {peers} {size} 4 4 {size} false {flags} -o {url}" for peers, size in [(3, 900), (2, 40)]
     ]
     run(commands[0])
-    earlier, keys = load(url), bucket.keys()
+    earlier, keys = load(url), bucket.listing()
     proxy.meddle = lambda request: Fault(403) if request.method == "PUT" else None
     run(commands[1], status=2)
-    assert bucket.keys() == keys
+    assert bucket.listing() == keys
     with held(proxy, lambda request: request.method == "PUT" and request.path.endswith(marker), commands[1]):
-        assert len(bucket.keys()) > len(keys)
+        assert len(bucket.listing()) > len(keys)
     assert_same(load(url), earlier)
     run(commands[1])
     assert load(url).shape == load(bucket.download(name)).shape == (40, 40)
-    assert len(bucket.keys()) == (3 if flags else 2)
+    assert len(bucket.listing()) == (3 if flags else 2)
     bucket.put(f"{name}/notes.txt", b"")
     assert "it holds notes.txt" in run(commands[1], status=2).stderr
+
+
+@pytest.mark.parametrize(("name", "flags"), [("c", "--output-parts"), ("c.zarr", "")])
+def test_a_failing_job_leaves_what_another_has_published(name, flags, bucket, proxy):
+    np.save("a.npy", a := random_matrix(60_000, 10))
+    url = f"{bucket.url}/{name}"
+    command = f"bsp-submit matmul -a {bucket.upload('a.npy')} -b a.npy --transpose-a {flags} -o {url}"
+    with held(proxy, lambda request: request.is_range and "=0-" not in request.headers["range"], command) as slow:
+        run(command)
+        keys = bucket.listing()
+        proxy.meddle = lambda request: Fault(403) if request.is_range else None
+        slow.send_signal(signal.SIGINT)
+        assert slow.wait() != 0
+    proxy.meddle = lambda request: None
+    assert bucket.listing() == keys
+    np.testing.assert_allclose(load(url), a.T @ a)
+
+
+def test_an_array_with_nan_among_its_attributes_stays_whole_until_it_is_replaced(bucket, proxy):
+    save_zarr("c.zarr", earlier := random_matrix(40, 40), attributes={"missing": float("nan")})
+    url = bucket.upload("c.zarr")
+    with held(proxy, lambda request: request.method == "PUT" and "zarr.json" in request.path, f"{MATMUL} -o {url}"):
+        assert_same(load(url), earlier)
+
+
+def test_only_the_named_array_of_a_group_is_listed(bucket, proxy):
+    group = zarr.create_group("g.zarr")
+    for name, number in [("a", 1.0), ("deep/b", 2.0)]:
+        group.create_array(name, data=np.full((3, 2), number))
+    assert_same(load(bucket.upload("g.zarr") + ":deep/b"), np.full((3, 2), 2.0))
+    assert all("deep" in request.path for request in proxy.requests if "list-type" in request.path)
+
+
+def test_one_object_serves_as_both_operands(bucket):
+    save_zarr("x.zarr", x := random_matrix(40_000, 60).round(), chunks=(2000, 60), compressors=None)
+    url = bucket.upload("x.zarr")
+    run(f"bsp-submit matmul -a {url} -b {url} --transpose-a --peers 4 -o g.npy")
+    assert_same(np.load("g.npy"), x.T @ x)
+
+
+@pytest.mark.parametrize("url", ["s3a://KEY:hush/hush@bucket/x.npy", "ftp://me:hush@127.0.0.1/x.npy"])
+def test_a_password_in_any_address_is_left_out(url):
+    assert "hush" not in run("bsp cat", url, status=2).stderr
+
+
+def test_a_torn_journal_in_a_store_is_cut_and_never_lost(bucket, proxy):
+    expected = expected_product()
+    job = f"{MATMUL} -o c.npy --checkpoint-dir {bucket.url}/work"
+    dies = "-Dbsp.test.kill.peer=0 -Dbsp.test.kill.superstep=0 -Dbsp.tasks.max.attempts=1"
+    run(f"{job} {dies}", status=1)
+    segments = [key for key in bucket.listing() if "journal-" in key]
+    bucket.put(segments[-1], bucket.get(segments[-1]) + b"torn")
+    proxy.meddle = lambda request: Fault(403) if request.method == "PUT" and "journal-" in request.path else None
+    run(job, "--resume", status=2)
+    assert set(segments) <= set(bucket.listing())
+    proxy.meddle = lambda request: None
+    run(f"{job} --resume {dies}", status=1)
+    assert not any(b"torn" in bucket.get(key)[:4] + bucket.get(key)[-4:] for key in bucket.listing())
+    assert "keeping what was written" in run(job, "--resume").stderr
+    assert_same(np.load("c.npy"), expected)
 
 
 def test_a_job_resumes_from_checkpoints_in_a_store(bucket, proxy):
@@ -324,7 +387,7 @@ def test_a_job_resumes_from_checkpoints_in_a_store(bucket, proxy):
     dies = "-Dbsp.test.kill.peer=1 -Dbsp.test.kill.round=8 -Dbsp.tasks.max.attempts=1"
     printed = run(f"{job} {dies}", status=1).stderr
     assert f"{bucket.url}/work/bsp-checkpoint: holds the work" in run(job, status=2).stderr
-    kept = [bucket.get(key) for key in bucket.keys()]
+    kept = [bucket.get(key) for key in bucket.listing()]
     kept += [
         file.read_bytes()
         for file in [*Path().iterdir(), *Path(os.environ["XDG_STATE_HOME"]).rglob("*")]
@@ -337,7 +400,7 @@ def test_a_job_resumes_from_checkpoints_in_a_store(bucket, proxy):
     bucket.upload("edges.txt")
     assert "resuming from the checkpoint of round 6" in run(f"{job} --resume").stderr
     assert Path("ranks.txt").read_text() == Path("expected.txt").read_text()
-    assert bucket.keys() == ["edges.txt"]
+    assert bucket.listing() == ["edges.txt"]
 
 
 def test_a_journal_in_a_store_keeps_the_blocks_of_a_failed_job(bucket):
@@ -401,3 +464,32 @@ def test_python_takes_urls(bucket):
     result = bsp.matmul(f"{bucket.url}/x.parquet", x.T, f"{bucket.url}/c.zarr", peers=2)
     assert result == f"{bucket.url}/c.zarr"
     np.testing.assert_allclose(bsp.read(result), x @ x.T)
+
+
+@pytest.mark.parametrize("name", ["x.npy", "list.parquet", "gzip.h5", "v2.zarr"])
+def test_a_pass_needs_no_room_for_its_input(name, bucket):
+    """The scratch directory is a file system of 80 MiB, and the matrix has 160."""
+    namespace = "unshare --mount" if os.geteuid() == 0 else "unshare --mount --map-root-user"
+    if run(namespace, "true", status=None).returncode != 0:
+        pytest.skip("a small file system needs a mount namespace")
+    x = np.tile(random_matrix(1000, 100).round(), (210, 1)) + np.arange(210_000)[:, None] % 977
+    np.save("w.npy", w := random_matrix(100, 2))
+    if name == "list.parquet":
+        pq.write_table(pa.table({"v": list_column(x)}), name, row_group_size=5000)
+    else:
+        save_zarr(name, x, chunks=(5000, 100), zarr_format=2) if name == "v2.zarr" else SAVERS[name](name, x)
+    Path("small").mkdir()
+    url, flags = bucket.upload(name), "--peers 2 --threads 1 --memory 32M --scratch-dir small"
+    script = f"""
+        mount -t tmpfs -o size=80M none small
+        bsp-submit gram -i {url} -o g.npy {flags}
+        bsp-submit matmul -a {url} -b w.npy -o y.npy {flags}
+        bsp-submit kmeans -i {url} -k 2 --iterations 2 -o centres.npy {flags}
+        ! bsp-submit gram -i {url} -o g.npy {flags} --cache-size 1G
+    """
+    assert "see --scratch-dir" in run(namespace, "sh", "-ec", script).stderr
+    assert_same(np.load("g.npy"), x.T @ x)
+    np.testing.assert_allclose(np.load("y.npy"), x @ w, atol=1e-9)
+    np.save("local.npy", x)
+    run(f"bsp-submit kmeans -i local.npy -k 2 --iterations 2 -o expected.npy {flags}")
+    assert_same(np.load("centres.npy"), np.load("expected.npy"))

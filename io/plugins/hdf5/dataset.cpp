@@ -98,15 +98,13 @@ class DecodedDataset final : public ChunkedSource {
       if (const auto& place = places.emplace_back(file_->locate(*dataset_, corner.data())))
         present.push_back(place->bytes);
     }
-    present = joined(std::move(present));
-    file_->file()->fetch(present);
+    const Lease lease = file_->file()->fetch(joined(std::move(present)), Keep::until_decoded);
     for (std::size_t number = 0; number < tiles.size(); ++number) {
       const MatrixRef into = place_of(tiles[number], block, to);
       const auto& place = places[number];
       place&& decodes_tiles_ ? decode_tile(tiles[number], *place, into, decoder)
                              : read_through_library(tiles[number], into, decoder);
     }
-    for (const Range bytes : present) file_->file()->drop(bytes);
   }
 
   void decode_tile(Block tile, const OpenFile::StoredChunk& stored, const MatrixRef& to, TileDecoder& decoder) const {
@@ -116,7 +114,7 @@ class DecodedDataset final : public ChunkedSource {
       if ((stored.skipped_filters >> number & 1U) == 0) encoding.filters.push_back(encoding_.filters[number]);
     }
     try {
-      decoder.decode(file_->file()->bytes(stored.bytes.begin, stored.bytes.size()), encoding, to);
+      decoder.decode(file_->file()->place().subspan(stored.bytes.begin, stored.bytes.size()), encoding, to);
     } catch (const Malformed& error) {
       throw InputError(file_->file()->path,
                        fmt::format("the chunk of {} at row {}, column {} is damaged: {}", printable(array_.name),

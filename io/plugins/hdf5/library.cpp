@@ -127,7 +127,9 @@ bool OpenFile::read(bool is_raw_data, Range bytes, void* into) const noexcept {
     // The library reads metadata in advance, even past the end, and expects zeros there.
     const Range held = is_raw_data ? bytes : intersection(bytes, {0, file_->size()});
     std::memset(static_cast<std::byte*>(into) + held.size(), 0, bytes.size() - held.size());
-    if (!held.empty()) std::memcpy(into, file_->bytes(held.begin, held.size()).data(), held.size());
+    if (held.empty()) return true;
+    const Lease lease = file_->fetch(held, Keep::while_held);
+    std::memcpy(into, &file_->place()[held.begin], held.size());
     return true;
   } catch (...) {
     failure_ = std::current_exception();

@@ -54,7 +54,9 @@ zip_int64_t Archive::serve(void* archive, void* data, zip_uint64_t size, zip_sou
     }
     case ZIP_SOURCE_READ:
       try {
-        const auto bytes = self.file_->bytes(self.position_, std::min(size, self.file_->size() - self.position_));
+        const auto bytes =
+            self.file_->place().subspan(self.position_, std::min(size, self.file_->size() - self.position_));
+        const Lease lease = self.file_->fetch({self.position_, self.position_ + bytes.size()}, Keep::while_held);
         std::ranges::copy(bytes, static_cast<std::byte*>(data));
         self.position_ += bytes.size();
         return std::ssize(bytes);

@@ -74,18 +74,12 @@ class ColumnsSource final : public ChunkedSource {
   void decode_chunk(Block chunk, const MatrixRef& to, const ReadOptions& options) const override {
     const int group = table_->group_of(chunk.rows.begin);
     const std::span wanted = std::span(columns_).subspan(chunk.cols.begin, chunk.cols.size());
-    std::vector<Range> stored;
-    for (const Column& column : wanted.first(is_remote() ? wanted.size() : 0))
-      stored.push_back(table_->bytes_of(group, column));
-    stored = joined(std::move(stored));
-    table_->file().fetch(stored);
+    const Lease lease = table_->fetch(chunk.rows, wanted);
     for (std::size_t first = 0; first < wanted.size(); first += columns_at_a_time) {
       const std::span some = wanted.subspan(first, std::min(columns_at_a_time, wanted.size() - first));
       table_->guarded(
           [&] { decode_columns(group, chunk.rows, some, to.part(0, first, to.rows, some.size()), options); });
     }
-    if (chunk.rows != table_->rows_of(group)) return;
-    for (const Range bytes : stored) table_->file().drop(bytes);
   }
 
  private:

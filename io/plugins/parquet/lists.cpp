@@ -43,6 +43,7 @@ class ListSource final : public ChunkedSource {
   void decode_chunk(Block chunk, const MatrixRef& to, const ReadOptions& /*options*/) const override {
     const int group = table_->group_of(chunk.rows.begin);
     const Range rows = table_->rows_of(group);
+    const Lease lease = table_->fetch(chunk.rows, {&column_, 1});
     table_->guarded([&] {
       LeafReader reader(*table_, group, column_, (chunk.rows.begin - rows.begin) * width_);
       for (std::size_t done = 0; done < chunk.size();) {
@@ -57,7 +58,6 @@ class ListSource final : public ChunkedSource {
       const LeafReader::Batch next = reader.read(1);
       if (next.size() != 0 && next.repetitions.front() != 0) refuse_fault_in(group);
     });
-    if (chunk.rows == rows) table_->file().drop(table_->bytes_of(group, column_));
   }
 
  private:

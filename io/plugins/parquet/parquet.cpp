@@ -31,6 +31,7 @@ class Columns final : public ArrayFile {
     std::vector<Column> chosen;
     if (takes_one) {
       chosen = {*std::ranges::find(table_->columns(), choose_array(arrays(), name, path()).name, &Column::name)};
+      if (name.empty()) note_numbers_left_out(chosen.front(), options);
     } else {
       chosen = layout.columns.empty() ? numeric_columns(options) : listed_columns(layout.columns);
     }
@@ -48,6 +49,16 @@ class Columns final : public ArrayFile {
   [[nodiscard]] const std::filesystem::path& path() const { return table_->file().path; }
 
   static bool is_feature(const Column& column) { return column.type && column.depth == 0 && !column.is_index; }
+
+  void note_numbers_left_out(const Column& list, const ReadOptions& options) const {
+    std::vector<std::string> left_out;
+    for (const Column& column : table_->columns()) {
+      if (is_feature(column)) left_out.push_back(column.name);
+    }
+    if (left_out.empty() || !options.note) return;
+    options.note(fmt::format("{}: took the lists in {}, and left out {}; see --columns", path().string(),
+                             excerpt(list.name), excerpt(fmt::to_string(fmt::join(left_out, ", ")))));
+  }
 
   [[nodiscard]] std::vector<Column> numeric_columns(const ReadOptions& options) const {
     std::vector<Column> numeric;

@@ -15,6 +15,20 @@
 namespace bsp::io::parquet_files {
 namespace {
 
+/// Some bytes of a file, which stay fetched as long as Arrow has this.
+class LeasedBuffer final : public arrow::Buffer {
+ public:
+  LeasedBuffer(SharedFile file, Range bytes)
+      : Buffer(nullptr, 0), file_(std::move(file)), lease_(file_->fetch(bytes, Keep::while_held)) {
+    data_ = reinterpret_cast<const std::uint8_t*>(file_->place().data()) + bytes.begin;
+    size_ = capacity_ = static_cast<std::int64_t>(bytes.size());
+  }
+
+ private:
+  SharedFile file_;
+  Lease lease_;
+};
+
 /// Lets Arrow read a MappedFile without a copy. Only reads at an offset are used, and those keep no state.
 class ArrowFile final : public arrow::io::RandomAccessFile {
  public:
@@ -25,9 +39,8 @@ class ArrowFile final : public arrow::io::RandomAccessFile {
   arrow::Result<std::int64_t> GetSize() override { return static_cast<std::int64_t>(file_->size()); }
   arrow::Result<std::shared_ptr<arrow::Buffer>> Read(std::int64_t count) override {
     const std::size_t start = std::min(position_, file_->size());
-    const auto bytes = file_->bytes(start, std::min<std::size_t>(count, file_->size() - start));
-    position_ += bytes.size();
-    return std::make_shared<arrow::Buffer>(text_of(bytes));
+    position_ = start + std::min<std::size_t>(count, file_->size() - start);
+    return std::make_shared<LeasedBuffer>(file_, Range{start, position_});
   }
   arrow::Result<std::int64_t> Read(std::int64_t count, void* out) override {
     ARROW_ASSIGN_OR_RAISE(const auto buffer, Read(count));
@@ -35,7 +48,8 @@ class ArrowFile final : public arrow::io::RandomAccessFile {
     return buffer->size();
   }
   arrow::Result<std::shared_ptr<arrow::Buffer>> ReadAt(std::int64_t offset, std::int64_t count, bool) override {
-    return std::make_shared<arrow::Buffer>(text_of(file_->bytes(offset, count)));
+    const auto start = static_cast<std::size_t>(offset);
+    return std::make_shared<LeasedBuffer>(file_, Range{start, start + count});
   }
   arrow::Status Seek(std::int64_t position) override {
     position_ = position;
@@ -159,6 +173,15 @@ Range Table::bytes_of(int group, const Column& column) const {
     if (start > file_->size() || size > file_->size() - start) refuse_as_damaged("a column lies past its end");
     return Range{start, start + size};
   });
+}
+
+Lease Table::fetch(Range rows, std::span<const Column> columns) const {
+  if (!file_->is_remote()) return nullptr;
+  const int group = group_of(rows.begin);
+  std::vector<Range> stored;
+  for (const Column& column : columns) stored.push_back(bytes_of(group, column));
+  // The other pieces of a row group need the same bytes.
+  return file_->fetch(joined(std::move(stored)), rows == rows_of(group) ? Keep::until_decoded : Keep::while_held);
 }
 
 std::size_t Table::width_of(const Column& list) const {

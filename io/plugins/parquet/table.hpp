@@ -39,7 +39,8 @@ class Table {
   [[nodiscard]] int group_of(std::size_t row) const;
   /// Returns the number of values that the footer promises, nulls included.
   [[nodiscard]] std::size_t values_in(int group, const Column& column) const;
-  [[nodiscard]] Range bytes_of(int group, const Column& column) const;
+  /// Fetches some columns of the row group that holds `rows`, all at once.
+  [[nodiscard]] Lease fetch(Range rows, std::span<const Column> columns) const;
 
   /// Returns the length of a column's lists, as far as the footer tells it.
   [[nodiscard]] std::size_t width_of(const Column& list) const;
@@ -59,6 +60,7 @@ class Table {
 
  private:
   void read_schema();
+  [[nodiscard]] Range bytes_of(int group, const Column& column) const;
 
   SharedFile file_;
   std::unique_ptr<parquet::ParquetFileReader> reader_;

@@ -26,20 +26,29 @@ struct Unsupported : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Python writes NaN and Infinity without quotes among the attributes, and no other JSON parser takes that.
+Json parse_as_python_does(std::string_view text) {
+  std::string strict;
+  for (bool is_in_a_string = false; !text.empty();) {
+    std::size_t length = is_in_a_string && text.front() == '\\' ? 2 : 1;
+    std::string_view quote;
+    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+      if (!is_in_a_string && text.starts_with(word)) std::tie(length, quote) = std::pair(word.size(), "\"");
+    }
+    if (text.front() == '"') is_in_a_string = !is_in_a_string;
+    strict.append(quote).append(text.substr(0, length)).append(quote);
+    text.remove_prefix(std::min(length, text.size()));
+  }
+  return Json::parse(strict);
+}
+
 /// Calls `read` with the parsed file, and gives its errors the file's name.
 template <class Read>
 auto with_json(const FileSet& files, const std::filesystem::path& path, Read read) {
   const SharedFile file = files.open(path);
   if (file->size() > std::size_t{64} << 20) throw InputError(file->path, "is past the limit of 64 MiB for metadata");
   try {
-    // Python writes NaN without quotes among the attributes, and no other JSON parser takes that.
-    std::string text(file->text());
-    const bool is_strict = Json::accept(text);
-    for (const std::string word : {": NaN", ": Infinity", ": -Infinity"}) {
-      for (std::size_t at = text.find(word); at != std::string::npos && !is_strict; at = text.find(word, at))
-        text.replace(at, word.size(), fmt::format(":\"{}\"", word.substr(2)));
-    }
-    return read(Json::parse(text));
+    return read(parse_as_python_does(file->text()));
   } catch (const Json::exception& error) {
     throw InputError(file->path, "is corrupt: " + printable(error.what()));
   } catch (const Malformed& error) {
@@ -250,7 +259,7 @@ std::string text_of_metadata(MatrixSpec spec, std::size_t chunk_rows, const std:
 
 std::optional<std::string> key_separator_in(const std::string& text) {
   try {
-    const Json json = Json::parse(text);
+    const Json json = parse_as_python_does(text);
     return separator_of(json.at("chunk_key_encoding"));
   } catch (const Json::exception&) {
     return std::nullopt;

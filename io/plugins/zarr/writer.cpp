@@ -26,13 +26,24 @@ std::vector<std::byte> compressed(std::span<const std::byte> bytes) {
   return out;
 }
 
+/// Without metadata, only the chunks that a killed job may have left count, since other files can have such names too.
+bool is_file_of_an_array(const std::string& name, const std::set<std::string>& all) {
+  if (name == "zarr.json" || name == ".zarray" || name == ".zattrs") return true;
+  if (name.find_first_not_of("0123456789./", name.starts_with('c') ? 1 : 0) != std::string::npos) return false;
+  if (all.contains("zarr.json") || all.contains(".zarray")) return true;
+  const std::size_t end_of_row = name.find_first_not_of("0123456789", 2);
+  return name.starts_with('c') && (end_of_row == std::string::npos || name.substr(end_of_row + 1) == "0");
+}
+
 }  // namespace
 
-FolderMarker write_array(const ConstMatrixRef& values, MatrixSpec spec, AtomicFolder& folder,
-                         const WriteOptions& options) {
+const FolderKind single_array{"a single array", "zarr.json", is_file_of_an_array};
+
+std::string write_array(const ConstMatrixRef& values, MatrixSpec spec, AtomicFolder& folder,
+                        const WriteOptions& options) {
   // In a store the earlier array must stay whole until the new zarr.json is there. The format allows two separators in
   // keys, so the new chunks take the one that the earlier ones do not have.
-  const std::optional<std::string> earlier = folder.read_earlier("zarr.json");
+  const std::optional<std::string> earlier = folder.read_marker();
   const std::string separator = earlier && key_separator_in(*earlier) == "/" ? "." : "/";
   const bool is_vector = dimensions_of(spec).size() == 1;
   const ConstMatrixRef rows = is_vector && values.cols != 1 ? values.transposed() : values;
@@ -46,12 +57,7 @@ FolderMarker write_array(const ConstMatrixRef& values, MatrixSpec spec, AtomicFo
     convert(some, {entries.data(), spec.type, some.rows, some.cols});
     folder.put(fmt::format("c{}{}{}", separator, chunk, is_vector ? "" : separator + "0"), compressed(entries));
   });
-  return {"zarr.json", text_of_metadata(spec, height, separator)};
-}
-
-bool is_file_of_an_array(const std::string& name) {
-  return name == "zarr.json" || name == ".zarray" || name == ".zattrs" ||
-         name.find_first_not_of("0123456789./", name.starts_with('c') ? 1 : 0) == std::string::npos;
+  return text_of_metadata(spec, height, separator);
 }
 
 }  // namespace bsp::io::zarr

@@ -47,17 +47,21 @@ class ZarrSource final : public ChunkedSource {
       const std::filesystem::path path = path_of(numbers.first, numbers.second);
       const SharedFile file = files_->holds(path) ? files_->open(path) : nullptr;
       try {
-        const std::vector<std::optional<Range>> places = find_and_fetch(file.get(), tiles, decoder);
+        const std::vector<std::optional<Range>> places = find_tiles(file.get(), tiles, decoder);
+        std::vector<Range> present;
+        for (const std::optional<Range>& bytes : places) {
+          if (bytes) present.push_back(*bytes);
+        }
+        const Lease lease = file ? file->fetch(joined(std::move(present)), Keep::until_decoded) : nullptr;
         for (std::size_t number = 0; number < tiles.size(); ++number) {
           const MatrixRef into = place_of(tiles[number], chunk, to);
           const std::optional<Range>& bytes = places[number];
-          bytes ? decoder.decode(file->bytes(bytes->begin, bytes->size()), metadata_.encoding, into) : fill(into);
+          bytes ? decoder.decode(file->place().subspan(bytes->begin, bytes->size()), metadata_.encoding, into)
+                : fill(into);
         }
       } catch (const Malformed& error) {
         throw InputError(files_->name_of(path), std::string("is a damaged chunk: ") + error.what());
       }
-      // The tiles of a shard may share their bytes, so another thread could still need those.
-      if (file && !metadata_.sharding) file->drop({0, file->size()});
     }
   }
 
@@ -68,8 +72,8 @@ class ZarrSource final : public ChunkedSource {
   }
 
   /// Returns where each of `tiles` lies in their file, or nothing for one that was never written.
-  std::vector<std::optional<Range>> find_and_fetch(const MappedFile* file, const std::vector<Block>& tiles,
-                                                   TileDecoder& decoder) const {
+  std::vector<std::optional<Range>> find_tiles(const MappedFile* file, const std::vector<Block>& tiles,
+                                               TileDecoder& decoder) const {
     if (file == nullptr) return std::vector<std::optional<Range>>(tiles.size());
     if (!metadata_.sharding) return {Range{0, file->size()}};
     const auto& [counts, index_is_first, encoding] = *metadata_.sharding;
@@ -79,7 +83,6 @@ class ZarrSource final : public ChunkedSource {
     decoder.decode(file->bytes(index_is_first ? 0 : file->size() - index_bytes, index_bytes), encoding,
                    {index.data(), encoding.shape.rows, 2});
     std::vector<std::optional<Range>> places;
-    std::vector<Range> present;
     for (const Block tile : tiles) {
       const std::size_t number =
           tile.rows.begin / tile_.rows % counts.rows * counts.cols + tile.cols.begin / tile_.cols % counts.cols;
@@ -87,9 +90,8 @@ class ZarrSource final : public ChunkedSource {
       places.emplace_back();
       if (offset == UINT64_MAX && size == UINT64_MAX) continue;
       if (offset > file->size() || size > file->size() - offset) throw Malformed("its index leads past its end");
-      places.back() = present.emplace_back(Range{offset, offset + size});
+      places.back() = Range{offset, offset + size};
     }
-    file->fetch(joined(std::move(present)));
     return places;
   }
 
@@ -130,16 +132,11 @@ class Hierarchy final : public ArrayFile {
   }
 
   [[nodiscard]] std::unique_ptr<MatrixSource> open(const std::string& name, const ReadOptions& options) const override {
-    // A group may be large, so an array that is named is looked for in its own place first.
-    const std::string inside = name.substr(name.starts_with('/') ? 1 : 0);
-    const bool stays_inside = !inside.starts_with('/') && inside.find("..") == std::string::npos;
-    std::optional<ArrayInfo> named;
-    if (stays_inside) named = describe_array(*files_, directory_of(inside), inside);
-    const bool is_all = named && inside.empty();
-    if (is_all) named->name = "/";
-    // The one array of a store needs no name, even if it is a vector.
-    ArrayInfo array = choose_array(named ? std::vector{*named} : arrays(), is_all ? "/" : name, files_->name());
-    if (is_all) array.name.clear();
+    // The one array of a directory needs no name, even if it is a vector. look_up() has led here if one was named.
+    std::optional<ArrayInfo> own =
+        name.empty() || name == "/" ? describe_array(*files_, files_->path(), "/") : std::nullopt;
+    ArrayInfo array = own ? choose_array({*own}, "/", files_->name()) : choose_array(arrays(), name, files_->name());
+    if (own) array.name.clear();
     const std::filesystem::path directory = directory_of(array.name);
     Metadata metadata = read_metadata(*files_, directory, array);
     if (metadata.has_scale_factor) note_unapplied_scale(options, files_->name());
@@ -160,7 +157,7 @@ const Format format{.extension = ".zarr",
                       return std::make_unique<Hierarchy>(std::move(files));
                     },
                     .write_folder = write_array,
-                    .writes_file = is_file_of_an_array};
+                    .folder_kind = &single_array};
 
 }  // namespace
 }  // namespace bsp::io::zarr

@@ -14,7 +14,7 @@ bool is_url(const std::filesystem::path& path);
 /// Returns true if both paths lead to one file, directory or object, even if they name different arrays in it.
 bool is_same_file(const std::filesystem::path& left, const std::filesystem::path& right);
 
-/// Returns `text` without the passwords and the queries of the web addresses in it, since those may be credentials.
+/// Returns `text` without the passwords of the URLs in it, or the queries of web addresses, which may be credentials.
 std::string without_secrets(std::string_view text);
 
 }  // namespace bsp::io

@@ -55,6 +55,14 @@ struct BlockView {
   [[nodiscard]] std::span<const T> row(std::size_t index) const { return {data + index * stride, cols}; }
 };
 
+/// Entries in a file's own type and layout, which stay where they are as long as this or a copy of it exists.
+struct BorrowedEntries {
+  /// Where they lie.
+  ConstMatrixRef entries;
+  /// Keeps `entries` valid.
+  std::shared_ptr<const void> owner;
+};
+
 /// A read-only matrix in a mapped file. Copies share the mapping, and threads may share a copy.
 ///
 /// Every call that returns entries first verifies their checksums, if the format has any, unless its name says
@@ -92,6 +100,9 @@ class Matrix {
   /// Returns `block` where it lies, in the file's own type and layout, as kernels::Device::gemm() takes it.
   /// The reference is valid while any copy of this Matrix exists.
   [[nodiscard]] ConstMatrixRef entries(Block block) const;
+  /// The same, but only until the result is destroyed. If is_loaded_on_demand(), the cache may then drop the entries,
+  /// so this call and read() can pass over a matrix that is larger than the scratch directory.
+  [[nodiscard]] BorrowedEntries borrow(Block block) const;
 
   /// Returns all entries where they lie, without verifying checksums.
   ///
@@ -105,7 +116,7 @@ class Matrix {
   /// this process is going to read. It does nothing unless is_loaded_on_demand(), and it reports no error.
   void prefetch(Block block) const;
   /// Returns where all entries lie, or will lie, and loads none. If is_loaded_on_demand(), an entry may be read only
-  /// after entries() has returned it. Otherwise this is what unchecked_entries() returns.
+  /// while entries() or borrow() keeps it. Otherwise this is what unchecked_entries() returns.
   [[nodiscard]] const ConstMatrixRef& place() const { return entries_; }
 
   /// Returns a run of rows as doubles. The span is valid while any copy of this Matrix exists.
@@ -124,6 +135,7 @@ class Matrix {
  private:
   [[nodiscard]] std::pair<ConstMatrixRef, std::shared_ptr<const void>> read_as(Block block, ElementType type) const;
   [[nodiscard]] std::span<const double> doubles(Range range) const;
+  [[nodiscard]] std::shared_ptr<const void> load(Block block, bool for_good) const;
 
   std::shared_ptr<const MatrixStorage> storage_;
   std::shared_ptr<Widened> widened_;

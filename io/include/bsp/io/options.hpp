@@ -62,6 +62,9 @@ struct ReadOptions {
   bool refuse_rounded_integers = false;
   /// Layouts that take the place of `text` for one file or directory, under its canonical path.
   std::map<std::filesystem::path, TextLayout> text_by_path{};
+  /// The bytes of `scratch_dir` that may cache one input which is fetched or decoded on demand. With 0 it is a third of
+  /// the free space. Entries that a reader holds stay even past that.
+  std::uint64_t cache_bytes = 0;
 
   /// Returns the layout for `file`: its own, or else that of its directory, or else `text`.
   [[nodiscard]] const TextLayout& layout_of(const std::filesystem::path& file) const;

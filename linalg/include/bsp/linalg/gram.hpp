@@ -28,6 +28,7 @@ enum class GramKind : std::uint8_t {
 /// rows that does. A band is checked before it is written, and a wrong one throws WrongResult.
 class Gram final : public Solver {
  public:
+  /// Every member must construct it at the same point, as with a collective.
   /// Prepares to write the result for `x` to `result`, which must outlive this object.
   Gram(Context& context, const io::Matrix& x, GramKind kind, BlockSink& result);
   ~Gram() override;

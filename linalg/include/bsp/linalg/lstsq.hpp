@@ -47,6 +47,7 @@ struct LeastSquaresResult {
 /// The last step checks that the residuals are orthogonal to the columns of A, and throws WrongResult if they are not.
 class LeastSquares final : public Solver {
  public:
+  /// Every member must construct it at the same point, as with a collective.
   /// `a` and `b` must have the same number of rows.
   LeastSquares(Context& context, const io::Matrix& a, const io::Matrix& b, const LeastSquaresOptions& options = {});
   ~LeastSquares() override;

@@ -63,6 +63,7 @@ struct PcaResult {
 /// The last step checks the components against the variances of the scores. A step throws WrongResult if a check fails.
 class Pca final : public Solver {
  public:
+  /// Every member must construct it at the same point, as with a collective.
   /// `scores`, unless it is null, gets a row of doubles for each row of `x`, and must outlive this object.
   Pca(Context& context, const io::Matrix& x, const PcaOptions& options, BlockSink* scores = nullptr);
   ~Pca() override;
