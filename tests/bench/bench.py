@@ -21,6 +21,7 @@ import python_package
 import reading
 import runtime
 import sorting
+import stores
 from harness import BUILD, processor
 from results import Figure, Row, write_section
 
@@ -58,6 +59,7 @@ SECTIONS: dict[str, list[Group]] = {
     ],
     "network": [network.shaped],
     "reading": [reading.binary, reading.text, reading.growth],
+    "stores": [stores.containers, stores.bucket, stores.one_pass],
     "sorting": [sorting.sort, sorting.budgets],
     "graphs": [graphs.iterations, graphs.libraries, graphs.scales],
 }

@@ -1,7 +1,7 @@
 # libFuzzer targets, for Clang and the fuzz preset. scripts/fuzz runs them.
 if(NOT BSP_SANITIZE MATCHES fuzzer)
   # Other builds only compile them, so that they stay in step with the code and the lint sees them.
-  add_library(fuzzers OBJECT checkpoint.cpp edges.cpp files.cpp hosts.cpp)
+  add_library(fuzzers OBJECT checkpoint.cpp edges.cpp files.cpp hosts.cpp zarr.cpp)
   find_path(BSP_CLANG_HEADERS fuzzer/FuzzedDataProvider.h PATHS /usr/lib/llvm-19/lib/clang/19/include)
   if(BSP_CLANG_HEADERS)
     target_sources(fuzzers PRIVATE wire.cpp)
@@ -21,8 +21,12 @@ function(bsp_add_fuzzer name source library)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 endfunction()
 
-foreach(format csv mtx npy rows seq)
+foreach(format csv fvecs mtx npy npz rows safetensors seq)
   bsp_add_fuzzer(${format} files.cpp bsp::io)
+endforeach()
+bsp_add_fuzzer(zarr zarr.cpp bsp::io)
+foreach(plugin npz zarr)
+  add_dependencies(fuzz_${plugin} bsp_plugin_${plugin})
 endforeach()
 bsp_add_fuzzer(checkpoint checkpoint.cpp bsp::bsp)
 bsp_add_fuzzer(hosts hosts.cpp bsp::bsp)

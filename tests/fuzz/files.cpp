@@ -64,7 +64,8 @@ void read(const SharedFile& file) {
 
 extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
   const auto corpus = fuzzing::corpus_folder(*argc, *argv);
-  if (corpus.empty()) return 0;
+  // bsp does not write these two, so their seeds must come from SEEDS.
+  if (corpus.empty() || extension == ".npz" || extension == ".fvecs") return 0;
   std::ofstream(corpus / "table") << "Title\n,x,y,kind\n#a,1.0,,red\n,,,\n\"b,c\",NA,2.5-100,blue\nTotal,3,4,x\n";
   std::ofstream(corpus / "sparse") << "%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 1 4\n2 1 -1.5\n";
   std::ofstream(corpus / "libsvm") << "1 qid:2 1:0.5 3:2 # note\n-1\n";

@@ -13,13 +13,16 @@ from support import BUILD, ROOT, run
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 CLAIMED = re.findall(r"Python :: (3\.\d+)", " ".join(PROJECT["classifiers"]))
-HIDDEN = r"lib(zmq|boost_|openblas|blas|lapack|gfortran|fmt|pugixml|snappy|sodium|xxhash)"
+HIDDEN = r"lib(zmq|boost_|openblas|blas|lapack|gfortran|fmt|pugixml|snappy|sodium|xxhash|hdf5|blosc|zip\.|deflate|curl)"
 NEIGHBOURS = "import numpy, scipy.linalg, pyarrow, zmq"
 WORK = """
 def app(peer):
     assert zmq.Context().socket(zmq.PAIR).bind("inproc://own") and scipy.linalg.det(numpy.eye(2)) == 1
     return peer.all_reduce(peer.gemm(numpy.eye(2), numpy.eye(2))).trace()
 x = pyarrow.array([1.0, 2.0, 4.0])
+for name in ["x.parquet", "x.h5", "x.zarr"]:
+    bsp.write(name, numpy.eye(2))
+    assert bsp.gram(name).trace() == 2 == bsp.read(name).sum()
 assert bsp.run(app, peers=2) == [4, 4] and bsp.matmul(x, x) == 21 and bsp.lstsq(x, x).rank == 1
 """
 
@@ -72,6 +75,8 @@ def test_the_wheel_works_by_itself(wheel, version):
     package = env / f"lib/python{version}/site-packages/bsp"
     assert (package / "py.typed").exists()
     assert (package / "_tree/lib/bsp/cuda.so").exists() == (BUILD / "lib/bsp/cuda.so").exists()
+    plugins = sorted((package / "_tree/lib/bsp/io").iterdir())
+    assert [plugin.stem for plugin in plugins] == ["hdf5", "http", "npz", "parquet", "s3", "zarr"]
     Path("first.py").write_text(f"from bsp import *\nimport bsp\n{NEIGHBOURS}{WORK}")
     Path("last.py").write_text(f"{NEIGHBOURS}\nimport bsp{WORK}")
     for part in ["tests/programs", "tests/fixtures/corpus", "docs"]:
@@ -80,6 +85,7 @@ def test_the_wheel_works_by_itself(wheel, version):
         shutil.copy(ROOT / file, "copy")
     script = f"""
         python first.py
+        python -c 'import ctypes, sys; list(map(ctypes.CDLL, sys.argv[1:]))' {" ".join(map(str, plugins))}
         bsp-submit last.py
         bsp-submit matmul --size 64 --peers 2 -Dbsp.cpu.kernel=openblas
         bsp new app 2>&1 | grep 'no C++ headers'
