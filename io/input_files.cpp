@@ -99,8 +99,12 @@ std::vector<fs::path> input_files(const FileSet& input, const ReadOptions& optio
   if (std::ranges::any_of(files, [](const fs::path& file) { return part_number(file).has_value(); }))
     keep_parts(input, files, options);
   for (const fs::path& file : files) {
-    if (directories.contains(file))
-      throw InputError(input.name_of(file), "is a directory inside an input; name it as an input too");
+    if (!directories.contains(file)) continue;
+    throw InputError(
+        input.name_of(file),
+        file.filename().native().find('=') != std::string::npos
+            ? "is a directory inside an input; bsp does not join partitions, so name each as an input of its own"
+            : "is a directory inside an input; name it as an input too");
   }
   return files;
 }

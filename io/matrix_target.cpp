@@ -8,19 +8,33 @@
 
 namespace bsp::io {
 
+namespace {
+
+/// Returns the arrays that an output would replace.
+std::vector<ArrayInfo> arrays_at(const std::filesystem::path& path, const Format& format) {
+  std::error_code error;
+  if (is_url(path) ? !store_for(path)->find(path) : !std::filesystem::is_regular_file(path, error)) return {};
+  const SharedFile file = Loader({}).open(path);
+  return file->size() == 0 ? std::vector<ArrayInfo>{} : format.open_arrays(file)->arrays();
+}
+
+}  // namespace
+
 Location locate_output(const std::filesystem::path& path) {
   Location location = split_after_extension(path);
-  if (location.array.empty()) return location;
+  const Format* const named = format_by_extension(location.path);
+  // Without a name, the columns of Parquet are one matrix.
+  if (location.array.empty() && (named == nullptr || !named->names_arrays || format_for(path).lay_out == nullptr))
+    return location;
   const Format& format = format_for(path);
   if (format.open_arrays == nullptr) throw InputError(path, "is written as one array, which has no name");
-  std::error_code error;
-  if (is_url(path) ? !store_for(path)->find(location.path) : !std::filesystem::is_regular_file(location.path, error))
-    return location;
   const std::string_view name = std::string_view(location.array).substr(location.array.starts_with('/') ? 1 : 0);
-  for (const ArrayInfo& array : format.open_arrays(Loader({}).open(location.path))->arrays()) {
-    if (array.name == name) continue;
-    throw InputError(location.path, fmt::format("also holds {}, which would be lost, since bsp replaces whole files",
-                                                printable(array.name)));
+  const std::vector<ArrayInfo> arrays = arrays_at(location.path, format);
+  for (const ArrayInfo& array : arrays) {
+    if (array.name == name || (location.array.empty() && arrays.size() == 1)) continue;
+    throw InputError(location.path,
+                     fmt::format("{}holds {}, which would be lost, since bsp replaces whole files",
+                                 location.array.empty() ? "has several arrays, and " : "also ", printable(array.name)));
   }
   return location;
 }

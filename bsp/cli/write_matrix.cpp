@@ -3,6 +3,7 @@
 
 #include <bsp/core/convert.hpp>
 #include <bsp/io/generate.hpp>
+#include <bsp/io/location.hpp>
 #include <bsp/io/matrix.hpp>
 
 #include "bsp/cli/command.hpp"
@@ -36,7 +37,10 @@ class Convert final : public Command {
     const std::optional<ElementType> wanted = element_type_named(dtype_);
     options.refuse_rounded_integers = wanted && is_integer(*wanted);
     io::Loader loader(options);
-    const io::Matrix matrix = loader.matrix_of(loader.load_matrix(loader.find(input_), transpose_));
+    const io::SharedFileSet input = loader.find(input_);
+    if (!input->listing().array.empty() && io::is_same_file(input_, output_) && output_ != input_)
+      throw InputError(output_, "is the input, and all but the one array would be lost");
+    const io::Matrix matrix = loader.matrix_of(loader.load_matrix(input, transpose_));
     const ConstMatrixRef entries = matrix.entries({{0, matrix.shape().rows}, {0, matrix.shape().cols}});
     const ElementType type = wanted.value_or(entries.type);
     // Other losses are the writer's to find, block by block. Only integers need this pass of their own.

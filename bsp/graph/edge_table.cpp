@@ -1,6 +1,7 @@
 #include "edge_table.hpp"
 
 #include <fmt/ranges.h>
+#include <strings.h>
 
 #include <cmath>
 
@@ -28,9 +29,11 @@ io::BlockView<VertexId> ids_in(const io::Matrix& table, Block block) {
   const VertexId limit = VertexId{1} << digits.at(static_cast<std::size_t>(table.element_type()));
   for (std::size_t row = 0; row < ids.rows; ++row) {
     if (const VertexId id = std::ranges::max(ids.row(row)); id >= limit) {
-      throw InputError(table.name(),
-                       fmt::format("row {} holds the id {}, which may have lost digits in {}; store ids as integers",
-                                   block.rows.begin + row, id, name_of(table.element_type())));
+      throw InputError(
+          table.name(),
+          fmt::format("row {} holds the id {}, which may have lost digits in {}; store ids as integers of one type, "
+                      "and give any weights apart with --edge-weights",
+                      block.rows.begin + row, id, name_of(table.element_type())));
     }
   }
   return ids;
@@ -42,9 +45,19 @@ void for_each_run_of_rows(Range rows, Visit visit) {
     visit(Range{first, std::min(rows.end, first + rows_at_a_time)});
 }
 
+bool starts_with_id_of_edge(const std::vector<std::string>& names) {
+  const auto is_first = [&](const char* name) { return ::strcasecmp(names.front().c_str(), name) == 0; };
+  return names.size() > 2 &&
+         std::ranges::any_of(std::array{"id", "idx", "index", "edge", "edge_id", "eid", "Unnamed: 0"}, is_first);
+}
+
 /// Returns nothing if the names say nothing, so that the order of the columns must.
 std::optional<EdgeColumns> columns_by_name(const io::Matrix& edges, const MatrixDetails& details) {
-  if (details.has_chosen_columns || details.column_names.empty()) return std::nullopt;
+  if (details.has_chosen_columns) return std::nullopt;
+  if (details.column_names.empty() && details.leaves_out_columns)
+    throw InputError(edges.name(),
+                     "has lists beside other columns; name the source, the target and any weight with --columns");
+  if (details.column_names.empty()) return std::nullopt;
   std::map<Role, std::vector<std::size_t>> named;
   for (std::size_t column = 0; column < details.column_names.size(); ++column)
     named[role_named(details.column_names[column])].push_back(column);
@@ -52,14 +65,13 @@ std::optional<EdgeColumns> columns_by_name(const io::Matrix& edges, const Matrix
   const std::vector<std::size_t>& weights = named[named[Role::weight].empty() ? Role::unknown : Role::weight];
   if (ends == 2 && named[Role::source].size() == 1 && weights.size() <= 1)
     return EdgeColumns{named[Role::source][0], named[Role::target][0], weights.empty() ? SIZE_MAX : weights[0]};
-  const bool is_in_order =
-      ends == 0 && std::ranges::all_of(named[Role::weight], [](std::size_t column) { return column == 2; });
-  // The ends may be among the columns of text, and then any numbers would pass for them.
+  const bool is_in_order = ends == 0 && !starts_with_id_of_edge(details.column_names) &&
+                           std::ranges::all_of(named[Role::weight], [](std::size_t column) { return column == 2; });
+  // The ends may be among the columns of text, or in an index, and then any numbers would pass for them.
   if (is_in_order && !details.leaves_out_columns && details.column_names.size() <= 3) return std::nullopt;
-  throw InputError(
-      edges.name(),
-      fmt::format("its columns of numbers are {}; name the source, the target and any weight with --columns",
-                  fmt::join(details.column_names, ", ")));
+  throw InputError(edges.name(), fmt::format("its columns of numbers, apart from any index, are {}; name the source, "
+                                             "the target and any weight with --columns",
+                                             fmt::join(details.column_names, ", ")));
 }
 
 EdgeColumns columns_by_order(const io::Matrix& edges, const MatrixDetails& details, const io::Matrix* weights) {

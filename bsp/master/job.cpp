@@ -7,6 +7,7 @@
 #include "bsp/master/job_state.hpp"
 #include "bsp/memory_plan.hpp"
 #include "io/input_files.hpp"
+#include "io/store/location.hpp"
 
 namespace bsp {
 namespace {
@@ -101,7 +102,7 @@ MatrixDetails Job::details(const std::filesystem::path& path) const {
   const auto source = look_at(plan, path);
   const std::vector<std::string_view> names = source->column_names();
   return {{names.begin(), names.end()},
-          !plan.settings().reading.layout_of(path).columns.empty(),
+          !plan.settings().reading.layout_of(path).columns.empty() || !io::split_after_extension(path).array.empty(),
           source->leaves_out_columns(),
           source->sparse_entries()};
 }

@@ -123,6 +123,7 @@ extern const Format safetensors_format{
       return std::make_unique<safetensors::Tensors>(std::move(file));
     },
     .lay_out = [](MatrixSpec spec, const std::string& name) -> std::unique_ptr<DenseLayout> {
+      if (name == "__metadata__") throw InputError("safetensors keeps the name __metadata__ for itself");
       return std::make_unique<safetensors::TensorLayout>(spec, name.empty() ? usual_array_name : name);
     }};
 

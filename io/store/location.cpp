@@ -61,7 +61,8 @@ std::filesystem::path absolute_path(const std::filesystem::path& path) {
 }
 
 std::filesystem::path canonical_path(const std::filesystem::path& path) {
-  if (is_url(path)) return path.native().substr(0, path.native().find_last_not_of('/') + 1);
+  const std::string& text = path.native();
+  if (is_url(path)) return text.substr(0, std::max(text.find_last_not_of('/') + 1, text.find("://") + 3));
   std::error_code error;
   const std::filesystem::path found = std::filesystem::canonical(path, error);
   return error ? path : found;

@@ -187,3 +187,13 @@ def test_parts_must_hold_the_same_array():
         with h5py.File(f"parts/{part}.h5", "w") as file:
             file[name] = X
     refused("bsp cat parts", saying='1.h5: holds the array "test", and parts/0.h5 holds the array "train"')
+
+
+def test_no_output_replaces_a_file_of_several_datasets():
+    with h5py.File("two.h5", "w") as file:
+        file["train"], file["test"] = X, X
+    np.save("x.npy", X)
+    for source in ["two.h5:train", "x.npy"]:
+        refused(f"bsp convert {source} two.h5", saying="would be lost")
+    assert_same(load("two.h5:test"), X)
+    refused("bsp convert x.npy x.safetensors:__metadata__", saying="keeps the name")

@@ -169,6 +169,8 @@ def test_edges_are_found_by_their_names_or_their_order(columns, flags):
         {"u": list("abc"), "v": list("bca"), "year": SOURCES, "count": TARGETS},
         {"weight": [1, 2, 3], "u": SOURCES, "v": TARGETS},
         {"id": [1, 2, 3], "src": SOURCES, "other": TARGETS},
+        {"id": [1, 2, 3], "u": SOURCES, "v": TARGETS},
+        {"src": SOURCES, "dst": TARGETS, "years": [[2019, 2020]] * 3},
     ],
 )
 def test_edges_are_not_guessed(columns):
@@ -188,3 +190,33 @@ def test_a_list_is_not_stacked_on_columns():
     save({"v": [[1.0, 2.0]]}, "parts/0.parquet")
     save({"a": [1.0], "b": [2.0]}, "parts/1.parquet")
     refused("bsp cat parts", saying="the parts must agree")
+
+
+@pytest.mark.parametrize("sources", [range(3), SOURCES])
+def test_edges_are_not_guessed_beside_a_named_index(sources):
+    frame = pd.DataFrame({"u": sources, "v": TARGETS, "n": [9, 9, 9]})
+    frame.set_index("u").to_parquet("t.parquet")
+    assert "apart from any index" in run("bsp-submit wcc --edges t.parquet -o out.txt", status=2).stderr
+    frame.iloc[[2, 0, 1]].to_parquet("t.parquet")
+    run("bsp-submit wcc --edges t.parquet -o out.txt")
+
+
+def test_durations_periods_and_intervals_are_no_numbers():
+    times = {"t": pd.to_timedelta([1, 2], unit="s"), "m": pd.period_range("2020-01", periods=2, freq="M")}
+    pd.DataFrame({"x": [1.0, 2.0], "band": pd.interval_range(0, 2), **times}).to_parquet("t.parquet")
+    assert load("t.parquet").tolist() == [[1], [2]]
+    note = run("bsp cat t.parquet").stderr
+    assert all(kind in note for kind in ["durations", "periods", "intervals"])
+
+
+def test_large_ids_go_with_weights_apart():
+    save({"src": [2**60 + 1], "dst": [2**60 + 2], "weight": [0.5]})
+    job = f"bsp-submit sssp --edges t.parquet --source {2**60 + 1} -o d.txt"
+    assert "--edge-weights" in run(job, status=2).stderr
+    run(f"{job} --columns src,dst --edge-weights t.parquet:weight")
+    assert Path("d.txt").read_text().split()[2:] == [str(2**60 + 2), "0.5"]
+
+
+def test_a_column_does_not_replace_its_table():
+    save({"a": [1.0], "b": [2.0]})
+    refused("bsp convert t.parquet:a t.parquet", saying="would be lost")

@@ -493,3 +493,7 @@ def test_a_pass_needs_no_room_for_its_input(name, bucket):
     np.save("local.npy", x)
     run(f"bsp-submit kmeans -i local.npy -k 2 --iterations 2 -o expected.npy {flags}")
     assert_same(np.load("centres.npy"), np.load("expected.npy"))
+
+
+def test_an_address_without_a_bucket_is_refused(bucket):
+    refused("bsp cat s3://", saying="names no bucket")

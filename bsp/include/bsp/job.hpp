@@ -54,9 +54,9 @@ struct MatrixOutline {
 struct MatrixDetails {
   /// The names of its columns. There are none if the file has no names.
   std::vector<std::string> column_names;
-  /// It is true if the user has chosen the columns and their order, with `--columns`.
+  /// It is true if the user has chosen the columns and their order, with `--columns` or by a name.
   bool has_chosen_columns = false;
-  /// It is true if a Parquet file has further columns, which hold no numbers.
+  /// It is true if a Parquet file has further columns or a named index, which are not in the matrix.
   bool leaves_out_columns = false;
   /// For a sparse matrix, about how many entries it lists. Such a file can be added as a LineInput, which then has the
   /// text of a Matrix Market coordinate file, whatever the format.

@@ -72,7 +72,9 @@ std::string last_error() {
     return 0;
   };
   ::H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, take_first, &innermost);
-  return printable(innermost);
+  const bool may_be_newer = innermost.find("version number") != std::string::npos;
+  return printable(innermost) +
+         (may_be_newer ? "; it may be too new for HDF5 " H5_VERSION ", so save it without libver='latest'" : "");
 }
 
 Handle::~Handle() {

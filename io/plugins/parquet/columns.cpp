@@ -67,9 +67,7 @@ class ColumnsSource final : public ChunkedSource {
     return names;
   }
 
-  [[nodiscard]] bool leaves_out_columns() const override {
-    return std::ranges::any_of(table_->columns(), [](const Column& column) { return !column.type; });
-  }
+  [[nodiscard]] bool leaves_out_columns() const override { return table_->has_more_than(columns_.size()); }
 
   void decode_chunk(Block chunk, const MatrixRef& to, const ReadOptions& options) const override {
     const int group = table_->group_of(chunk.rows.begin);

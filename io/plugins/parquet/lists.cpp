@@ -32,6 +32,7 @@ class ListSource final : public ChunkedSource {
   [[nodiscard]] Shape shape() const override { return {table_->rows(), width_}; }
   [[nodiscard]] ElementType element_type() const override { return column_.type.value_or(ElementType::f64); }
   [[nodiscard]] bool is_remote() const override { return table_->file().is_remote(); }
+  [[nodiscard]] bool leaves_out_columns() const override { return table_->has_more_than(1); }
   [[nodiscard]] const ChunkGrid* chunks() const override { return &grid_; }
 
   [[nodiscard]] Facts facts() const override {

@@ -1,13 +1,16 @@
 #include "io/plugins/parquet/table.hpp"
 
 #include <arrow/buffer.h>
+#include <arrow/extension_type.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/util/key_value_metadata.h>
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
+#include <parquet/arrow/schema.h>
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 
 #include "io/format.hpp"
 #include "io/text/number.hpp"
@@ -105,17 +108,38 @@ const parquet::schema::Node* list_around(const parquet::ColumnDescriptor& leaf) 
   return outermost;
 }
 
-std::vector<std::string> index_columns_of_pandas(const parquet::FileMetaData& footer) {
+/// Returns the list in which pandas describes the index of a frame. An item is the name of a column, or a range that
+/// has no column.
+nlohmann::json indexes_of_pandas(const parquet::FileMetaData& footer) {
   const auto& pairs = footer.key_value_metadata();
   const int place = pairs ? pairs->FindKey("pandas") : -1;
-  if (place < 0) return {};
-  const auto frame = nlohmann::json::parse(pairs->value(place), nullptr, false);
-  std::vector<std::string> names;
-  if (!frame.contains("index_columns")) return names;
-  for (const auto& index : frame["index_columns"]) {
-    if (index.is_string()) names.push_back(index.get<std::string>());
+  const auto frame = nlohmann::json::parse(place < 0 ? "" : pairs->value(place), nullptr, false);
+  return frame.contains("index_columns") ? frame["index_columns"] : nlohmann::json::array();
+}
+
+bool is_named(const nlohmann::json& index) {
+  if (index.is_string()) return !index.get<std::string>().starts_with("__index_level_");
+  return index.contains("name") && !index["name"].is_null();
+}
+
+/// Parquet stores durations, and the periods and intervals of pandas, as plain numbers. Only Arrow's copy of the schema
+/// tells them apart. Returns what each such field holds, by its name.
+std::map<std::string, std::string> fields_that_only_look_numeric(const parquet::FileMetaData& footer) {
+  std::shared_ptr<arrow::Schema> schema;
+  std::map<std::string, std::string> found;
+  if (!parquet::arrow::FromParquetSchema(footer.schema(), parquet::ArrowReaderProperties(), footer.key_value_metadata(),
+                                         &schema)
+           .ok())
+    return found;
+  for (const auto& field : schema->fields()) {
+    const auto* registered = dynamic_cast<const arrow::ExtensionType*>(field->type().get());
+    std::string extension = registered != nullptr ? registered->extension_name() : "";
+    if (field->HasMetadata()) extension = field->metadata()->Get("ARROW:extension:name").ValueOr(extension);
+    if (field->type()->id() == arrow::Type::DURATION) found[field->name()] = "durations";
+    if (extension == "pandas.period") found[field->name()] = "periods";
+    if (extension == "pandas.interval") found[field->name()] = "intervals";
   }
-  return names;
+  return found;
 }
 
 }  // namespace
@@ -135,7 +159,9 @@ Table::Table(SharedFile file) : file_(std::move(file)) {
 }
 
 void Table::read_schema() {
-  const std::vector<std::string> indexes = index_columns_of_pandas(*reader_->metadata());
+  const nlohmann::json indexes = indexes_of_pandas(*reader_->metadata());
+  has_named_index_ = std::any_of(indexes.begin(), indexes.end(), is_named);
+  const std::map<std::string, std::string> not_numbers = fields_that_only_look_numeric(*reader_->metadata());
   const parquet::SchemaDescriptor& schema = *reader_->metadata()->schema();
   for (int index = 0; index < schema.num_columns(); ++index) {
     const parquet::ColumnDescriptor& leaf = *schema.Column(index);
@@ -152,8 +178,16 @@ void Table::read_schema() {
       column.type.reset();
       column.contents = "nested values";
     }
-    column.is_index = std::ranges::count(indexes, column.name) != 0;
+    if (const auto other = not_numbers.find(schema.GetColumnRoot(index)->name()); other != not_numbers.end()) {
+      column.type.reset();
+      column.contents = other->second;
+    }
+    column.is_index = std::count(indexes.begin(), indexes.end(), column.name) != 0;
   }
+}
+
+bool Table::has_more_than(std::size_t columns) const {
+  return has_named_index_ || std::cmp_greater(std::ranges::count(columns_, false, &Column::is_index), columns);
 }
 
 int Table::group_of(std::size_t row) const {

@@ -32,6 +32,8 @@ class Table {
   [[nodiscard]] const MappedFile& file() const { return *file_; }
   [[nodiscard]] parquet::ParquetFileReader& reader() const { return *reader_; }
   [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
+  /// Returns true if a matrix of that many of the columns leaves something out. An index without a name does not count.
+  [[nodiscard]] bool has_more_than(std::size_t columns) const;
 
   [[nodiscard]] std::size_t rows() const { return tops_.back(); }
   [[nodiscard]] int groups() const { return static_cast<int>(tops_.size()) - 1; }
@@ -65,6 +67,7 @@ class Table {
   SharedFile file_;
   std::unique_ptr<parquet::ParquetFileReader> reader_;
   std::vector<Column> columns_;
+  bool has_named_index_ = false;
   /// The first row of each row group, and then the number of rows.
   std::vector<std::size_t> tops_{0};
 };
