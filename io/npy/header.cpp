@@ -6,8 +6,11 @@
 #include <charconv>
 #include <cstring>
 #include <set>
+#include <utility>
 
 #include <bsp/io/error.hpp>
+
+#include "io/file.hpp"
 
 namespace bsp::io::npy {
 namespace {
