@@ -9,6 +9,7 @@
 #include <bsp/io/location.hpp>
 
 #include "bsp/os/resources.hpp"
+#include "io/reclaim.hpp"
 
 namespace bsp::peer {
 namespace {
@@ -20,6 +21,17 @@ const std::string master_route = "master";
 bool stderr_has_lost_its_reader() {
   pollfd pipe{STDERR_FILENO, 0, 0};
   return ::poll(&pipe, 1, 0) == 1 && (pipe.revents & POLLERR) != 0;
+}
+
+/// The finished parts lie in a folder that the master holds as long as it lives. A dying master may close its socket a
+/// moment before it lets go of that.
+void reclaim_once_released(const std::filesystem::path& folder) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+  for (std::error_code error; std::chrono::steady_clock::now() < deadline;) {
+    io::reclaim(folder);
+    if (!std::filesystem::exists(folder, error)) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
 }
 
 }  // namespace
@@ -102,7 +114,10 @@ void MasterLink::stop_thread() {
 void MasterLink::follow_master() const {
   launch::JobDirectory::remove(invitation_.job_directory);
   std::error_code ignored;
-  for (const auto& parts : unpublished_) std::filesystem::remove_all(parts, ignored);
+  for (const auto& parts : unpublished_) {
+    std::filesystem::remove_all(parts, ignored);
+    if (invitation_.master_endpoint.starts_with("ipc://")) reclaim_once_released(parts.parent_path());
+  }
   // The peer's own children are in its process group, if it leads one.
   ::kill(::getpgrp() == ::getpid() ? 0 : ::getpid(), SIGKILL);
   std::_Exit(1);

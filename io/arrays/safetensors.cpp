@@ -30,6 +30,7 @@ class Tensors final : public ArrayFile {
     std::memcpy(&length, file_->bytes(0, sizeof length).data(), sizeof length);
     if (length > longest_header) throw InputError(file_->path, "has a safetensors header past the limit of 100 MB");
     data_offset_ = sizeof length + length;
+    if (data_offset_ > file_->size()) throw InputError(file_->path, "is cut short within its safetensors header");
     try {
       const Json header = Json::parse(text_of(file_->bytes(sizeof length, length)));
       for (const auto& [name, tensor] : header.items()) {

@@ -138,7 +138,7 @@ def test_no_part_of_an_output_outlives_the_master(number):
         try:
             stopped = until(lambda: next(filter(writes_a_part, children(job.pid)), None))
             os.kill(stopped, signal.SIGSTOP)
-            until(lambda: list(Path().glob(".bsp-partial-*/*/*part*")))
+            until(lambda: list(Path().glob(".bsp-partial-*/part-*")))
         finally:
             job.send_signal(number)
     until(lambda: not list(Path().glob(".bsp-partial-*/*")))

@@ -166,7 +166,7 @@ def test_a_gap_among_parts_needs_the_mark_of_success():
         (b"\x07\0\0\0", "binary data"),
     ],
 )
-def test_a_format_that_is_not_read_is_named(start, name):
+def test_a_format_that_cannot_be_read_is_named(start, name):
     Path("data").write_bytes(start)
     refused("bsp cat data", saying=name)
 
