@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -124,8 +125,9 @@ def test_the_next_job_reclaims_scratch_but_never_a_live_jobs(scratch, endless):
 
 
 def writes_a_part(pid):
+    """A child that has just been forked still holds the master's folder, so only a file of an attempt counts."""
     with contextlib.suppress(OSError):
-        return any(".bsp-partial-" in str(link.readlink()) for link in Path(f"/proc/{pid}/fd").iterdir())
+        return any(re.search(r"\.bsp-partial-.*/0/", str(fd.readlink())) for fd in Path(f"/proc/{pid}/fd").iterdir())
     return False
 
 
