@@ -17,7 +17,7 @@ bsp_add_library(bsp bsp
   master/output_set.cpp master/parts_output.cpp master/shared_file_output.cpp master/uploaded_output.cpp
   master/placement.cpp master/recovery.cpp master/remote_peers.cpp master/report.cpp
   master/run_master.cpp master/signals.cpp master/sorted_output.cpp master/supervisor.cpp master/terminal.cpp
-  master/time_analysis.cpp master/watchdog.cpp
+  master/table_sink.cpp master/time_analysis.cpp master/watchdog.cpp
   os/addresses.cpp os/captured_process.cpp os/process.cpp os/resources.cpp
   output/part_writer.cpp output/shared_file.cpp
   peer/checkpoint_parts.cpp peer/file_writer.cpp peer/uploader.cpp
@@ -25,7 +25,7 @@ bsp_add_library(bsp bsp
   peer/debugging.cpp peer/failure.cpp
   peer/file_records.cpp peer/host_checks.cpp peer/input_split.cpp peer/master_link.cpp peer/metrics.cpp peer/outbox.cpp
   peer/peer.cpp peer/peer_inputs.cpp peer/peer_outputs.cpp peer/peer_state.cpp peer/recorder.cpp peer/run_peer.cpp
-  peer/sorted_runs.cpp peer/workspace.cpp
+  peer/sorted_runs.cpp peer/table_batch.cpp peer/workspace.cpp
   registry/job_record.cpp
   shipping/app_server.cpp shipping/file_server.cpp shipping/master_files.cpp
   transport/control.cpp transport/inbox_memory.cpp transport/mesh.cpp transport/network.cpp

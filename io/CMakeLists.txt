@@ -6,7 +6,7 @@ bsp_add_library(bsp_io io
   arrays/array_file.cpp arrays/safetensors.cpp arrays/vecs.cpp
   compression/codec.cpp compression/framed.cpp compression/gunzip.cpp compression/streams.cpp
   npy/header.cpp npy/npy.cpp
-  rows/blocks.cpp rows/container.cpp rows/dense.cpp rows/records.cpp rows/rows.cpp
+  rows/blocks.cpp rows/container.cpp rows/dense.cpp rows/graph.cpp rows/records.cpp rows/rows.cpp
   seq/container.cpp seq/crc_file.cpp seq/matrix.cpp seq/sequence_file.cpp seq/vectors.cpp seq/writables.cpp
   seq/writer.cpp
   store/file_upload.cpp store/location.cpp store/mirror.cpp store/store.cpp store/upload.cpp

@@ -7,9 +7,11 @@
 #include <cctype>
 
 #include <bsp/io/lines.hpp>
+#include <bsp/io/stored_graph.hpp>
 
 #include "io/arrays/array_file.hpp"
 #include "io/plugin.hpp"
+#include "io/rows/dense.hpp"
 #include "io/store/location.hpp"
 
 namespace bsp::io {
@@ -101,6 +103,7 @@ std::unique_ptr<MatrixSource> open_matrix(SharedFile file, const ReadOptions& op
   if (format != nullptr) require_no_columns(*format, file->path, options);
   if (format != nullptr && format->names_arrays)
     return with_its_plugin(*format, file->path).open_arrays(file)->open(array, options);
+  if (format == &rows_format && array == stored_graph_name) return rows::open_graph(std::move(file));
   if (!array.empty()) {
     throw InputError(file->path, fmt::format("holds one matrix and no names, so leave out \":{}\"{}", array,
                                              format == nullptr ? "; --columns chooses columns of text" : ""));
@@ -119,9 +122,12 @@ std::unique_ptr<MatrixSource> open_binary_sparse(const SharedFile& file) {
   return arrays->is_sparse() ? arrays->open("", {}) : nullptr;
 }
 
+bool is_typed_table(const MappedFile& file) { return recognise(file) == &parquet_stub; }
+
 bool is_binary_matrix(const SharedFile& file) {
   const Format* format = recognise(*file);
   if (format == nullptr || format == &market_format || format == &sequence_format) return false;
+  if (format == &rows_format && rows::holds_only_a_graph(rows::Container(file))) return false;
   return !open_records(file) && !open_binary_sparse(file);
 }
 

@@ -33,6 +33,8 @@ struct Record {
 struct RecordTypes {
   std::string key;
   std::string value;
+  /// The names of the columns, for a format that stores them. There may be none.
+  std::vector<std::string> columns{};
 
   friend bool operator==(const RecordTypes&, const RecordTypes&) = default;
 };
@@ -119,6 +121,8 @@ struct Format {
   /// `output` must be empty, and outlive the sink.
   std::unique_ptr<RecordSink> (*write_records)(AtomicFile& output, const RecordTypes& types,
                                                const WriteOptions& options) = nullptr;
+  /// Writes a file whose columns may hold text to the empty file `text`, as CSV with a header.
+  void (*write_as_text)(SharedFile file, const File& text) = nullptr;
 };
 
 /// The format that the file's first bytes name, or null for plain text. Throws InputError if it is neither, or if its
@@ -143,6 +147,9 @@ std::unique_ptr<MatrixSource> open_zarr(const SharedFileSet& files, const ReadOp
 
 /// Returns null unless the file is a sparse matrix that is not text, as SciPy saves one. Throws InputError.
 std::unique_ptr<MatrixSource> open_binary_sparse(const SharedFile& file);
+
+/// Returns true if the file is a table whose format has Format::write_as_text. Throws InputError.
+bool is_typed_table(const MappedFile& file);
 
 /// Returns true if the file's format stores dense arrays of numbers with their type. Throws InputError.
 bool is_binary_matrix(const SharedFile& file);

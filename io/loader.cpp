@@ -129,6 +129,11 @@ SharedFile Loader::open(const std::filesystem::path& path) {
 
 SharedFile Loader::open_for_records(const FileSet& input, const std::filesystem::path& file) {
   SharedFile opened = open(input, file);
+  if (is_typed_table(*opened)) {
+    File text = File::scratch(options_.scratch_dir);
+    with_its_plugin(*recognise(*opened), opened->path).write_as_text(opened, text);
+    return keep(std::move(text), opened->path.string() + " as text");
+  }
   const auto sparse = open_binary_sparse(opened);
   if (!sparse) return opened;
   File text = File::scratch(options_.scratch_dir);

@@ -12,7 +12,7 @@ struct Format;
 class Store;
 
 /// It changes with every change to Plugin, Format, MatrixSource or Store.
-inline constexpr int plugin_version = 1;
+inline constexpr int plugin_version = 2;
 
 /// A plugin provides either a format or a store.
 struct Plugin {

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "bsp/input/fingerprint.hpp"
+#include "io/compression/gunzip.hpp"
 #include "io/input_files.hpp"
 #include "io/store/location.hpp"
 #include "io/store/mirror.hpp"
@@ -102,7 +103,8 @@ std::pair<wire::InputFile, io::Matrix> Inspector::describe_matrix(const io::File
           loaded.matrix(loader_.options(), [place = file.widened.masters] { return io::File::open_to_update(place); })};
 }
 
-std::vector<wire::InputFile> Inspector::records(const std::filesystem::path& path, const detail::RecordType* type) {
+std::vector<wire::InputFile> Inspector::records(const std::filesystem::path& path, const detail::RecordType* type,
+                                                bool takes_tables) {
   const bool wants_rows = type != nullptr && io::RecordTypes{type->key, type->value} == matrix_rows;
   const io::SharedFileSet input = find(path);
   if (input->is_zarr() || !input->listing().array.empty()) {
@@ -116,6 +118,9 @@ std::vector<wire::InputFile> Inspector::records(const std::filesystem::path& pat
   for (const auto& part : parts) {
     const std::filesystem::path name = input->name_of(part);
     free_before_load_ = loader_.bytes_free();
+    if (const io::SharedFile start = input->open(part);
+        !wants_rows && !takes_tables && !io::is_gzip(start->start()) && io::is_typed_table(*start))
+      refuse_types(name, matrix_rows, type);
     io::SharedFile file = wants_rows ? loader_.open(*input, part) : loader_.open_for_records(*input, part);
     if (const auto records = io::open_records(file)) {
       const io::RecordTypes wanted =

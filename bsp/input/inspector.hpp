@@ -31,7 +31,9 @@ class Inspector {
                                                      bool transposed);
 
   /// The files that `path` stands for. `type` is null for an input of lines.
-  std::vector<wire::InputFile> records(const std::filesystem::path& path, const detail::RecordType* type);
+  /// With `takes_tables`, a Parquet file is turned into lines of text.
+  std::vector<wire::InputFile> records(const std::filesystem::path& path, const detail::RecordType* type,
+                                       bool takes_tables);
 
   /// What the files that it has described refer to.
   [[nodiscard]] const std::vector<wire::InputSource>& sources() const { return sources_; }

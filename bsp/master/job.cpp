@@ -5,8 +5,10 @@
 
 #include "bsp/console.hpp"
 #include "bsp/master/job_state.hpp"
+#include "bsp/master/table_sink.hpp"
 #include "bsp/memory_plan.hpp"
 #include "io/input_files.hpp"
+#include "io/rows/container.hpp"
 #include "io/store/location.hpp"
 
 namespace bsp {
@@ -36,6 +38,17 @@ std::unique_ptr<io::MatrixSource> look_at(JobPlan& plan, const std::filesystem::
   options.mode = io::ReadMode::mmap;
   options.note = nullptr;  // The notes come when the matrix is read.
   return io::Loader(options).open_matrix(plan.find(path));
+}
+
+/// Is false for an array that is lent or named, and for what cannot be read.
+bool is_true_of_first_file(JobPlan& plan, const std::filesystem::path& path, bool (*test)(const io::SharedFile&)) {
+  if (plan.loans().matrix(path)) return false;
+  try {
+    const io::SharedFileSet input = plan.find(path);
+    return !input->is_zarr() && input->listing().array.empty() && test(input->open(io::input_files(*input).front()));
+  } catch (const InputError&) {
+    return false;
+  }
 }
 
 io::WriteOptions writing(const JobPlan& plan, const std::filesystem::path& path) {
@@ -95,6 +108,17 @@ bool Job::is_binary_matrix(const std::filesystem::path& path) const {
   } catch (const InputError&) {
     return false;
   }
+}
+
+bool Job::holds_graph(const std::filesystem::path& path) const {
+  return is_true_of_first_file(state_->plan(), path, [](const io::SharedFile& file) {
+    return file->start().starts_with(io::rows::magic) && io::rows::Container(file).header().graph_bytes() != 0;
+  });
+}
+
+bool Job::is_typed_table(const std::filesystem::path& path) const {
+  return is_true_of_first_file(state_->plan(), path,
+                               [](const io::SharedFile& file) { return io::is_typed_table(*file); });
 }
 
 MatrixDetails Job::details(const std::filesystem::path& path) const {
@@ -160,6 +184,10 @@ void Job::add_record_input(const detail::Tag& tag, const detail::RecordType* typ
   in_prepare(*state_, "add_input").plan().add_record_input(tag, type, paths);
 }
 
+void Job::add_table_as_text(const LineInput& input, const std::filesystem::path& path) {
+  in_prepare(*state_, "add_table_as_text").plan().add_record_input(input.tag(), nullptr, {path}, true);
+}
+
 io::Matrix Job::add_input(const MatrixInput& input, const std::filesystem::path& path, Stored stored) {
   return in_prepare(*state_, "add_input").plan().add_matrix_input(input.tag(), path, stored);
 }
@@ -169,6 +197,17 @@ std::filesystem::path Job::add_sorted_output(const detail::Tag& tag, const detai
                                              const std::filesystem::path& path) {
   auto place = output_path(*state_, tag, path, type.textual ? ".txt" : ".rows");
   state_->outputs().add_sorted(tag, place, {type, less, format}, writing(state_->plan(), place));
+  return place;
+}
+
+std::filesystem::path Job::add_table_output(const TableOutput& output, const detail::RecordType& usual,
+                                            const std::filesystem::path& path) {
+  auto place = output_path(*state_, output.tag(), path, usual.textual ? ".txt" : ".rows");
+  const io::WriteOptions options = writing(state_->plan(), place);
+  const detail::TableStyle style = master::table_style_for(place, usual, options);
+  share_afresh(Value<detail::TableStyle>(detail::style_name_of(output)), style);
+  const auto keeps_order = [](std::span<const std::byte>, std::span<const std::byte>) { return false; };
+  state_->outputs().add_sorted(detail::batches_of(output).tag(), place, {usual, keeps_order, nullptr, style}, options);
   return place;
 }
 

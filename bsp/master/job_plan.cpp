@@ -62,10 +62,11 @@ Paths JobPlan::given_or_configured(const detail::Tag& tag, const Paths& paths) c
   return {listed.begin(), listed.end()};
 }
 
-void JobPlan::add_record_input(const detail::Tag& tag, const detail::RecordType* type, const Paths& paths) {
+void JobPlan::add_record_input(const detail::Tag& tag, const detail::RecordType* type, const Paths& paths,
+                               bool takes_tables) {
   std::vector<wire::InputFile> files;
   for (const auto& path : given_or_configured(tag, paths))
-    std::ranges::move(inspector().records(path, type), std::back_inserter(files));
+    std::ranges::move(inspector().records(path, type, takes_tables), std::back_inserter(files));
   wire::declare(spec_.inputs, tag, "input").files = std::move(files);
 }
 

@@ -67,7 +67,8 @@ class JobPlan {
   /// Returns true if some peers may have another host than the master's.
   [[nodiscard]] bool spans_hosts() const { return launcher_ || settings().pretended_hosts; }
   void share(const detail::Tag& tag, std::span<const std::byte> bytes, bool is_kept);
-  void add_record_input(const detail::Tag& tag, const detail::RecordType* type, const Paths& paths);
+  void add_record_input(const detail::Tag& tag, const detail::RecordType* type, const Paths& paths,
+                        bool takes_tables = false);
   io::Matrix add_matrix_input(const detail::Tag& tag, const std::filesystem::path& path, Stored stored);
   /// Throws InputError if an input is no longer what it was when it was added.
   void require_unchanged_inputs() const;

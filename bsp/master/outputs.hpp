@@ -6,6 +6,7 @@
 #include <memory>
 
 #include <bsp/detail/record_type.hpp>
+#include <bsp/detail/table_parts.hpp>
 #include <bsp/io/matrix_writer.hpp>
 
 #include "bsp/wire/protocol.hpp"
@@ -59,6 +60,8 @@ struct SortedFormat {
   detail::RecordType type;
   detail::KeyLess less;
   detail::RecordFormatter format;
+  /// It is set if the records are the batches of a table.
+  std::optional<detail::TableStyle> table{};
 };
 
 /// An output that merges the peers' sorted runs. `budget` must outlive it. Throws InputError if `path` will not do.

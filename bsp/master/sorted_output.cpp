@@ -2,6 +2,7 @@
 #include <queue>
 
 #include "bsp/master/outputs.hpp"
+#include "bsp/master/table_sink.hpp"
 #include "bsp/wire/protocol.hpp"
 #include "io/atomic_file.hpp"
 #include "io/rows/records.hpp"
@@ -38,6 +39,7 @@ class TextSink final : public io::RecordSink {
 
 std::unique_ptr<io::RecordSink> make_sink(io::AtomicFile& output, const SortedFormat& format,
                                           const io::WriteOptions& options) {
+  if (format.table) return make_table_sink(output, *format.table, options);
   const std::filesystem::path& path = output.file().name();
   const detail::RecordType& type = format.type;
   if (const std::string extension = io::extension_of(path); extension == ".txt" || extension == ".tsv") {

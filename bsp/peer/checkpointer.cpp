@@ -14,6 +14,14 @@ Checkpointer::Checkpointer(const Assignment& assignment, Communicator& communica
       parts_(std::move(parts)),
       interval_(assignment.settings.checkpoint_interval.value_or(config::Interval{.time = std::chrono::minutes(1)})) {}
 
+std::optional<std::string> Checkpointer::saved_state_types() {
+  if (assignment_.spec.checkpoints.round == 0) return std::nullopt;
+  checkpoint::EntryReader file = parts_.read();
+  const auto progress = checkpoint::read_value<checkpoint::Progress>(file);
+  if (!progress) throw InputError(parts_.path_to_restore(), "cannot be read on " + assignment_.host());
+  return progress->state_types;
+}
+
 int Checkpointer::enter_loop(const detail::LoopState& state) {
   if (std::exchange(has_entered_loop_, true)) throw MisuseError("a job has at most one rounds() loop");
   outputs_.stop_dropping();

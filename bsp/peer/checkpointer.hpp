@@ -20,6 +20,9 @@ class Checkpointer {
 
   [[nodiscard]] bool has_entered_loop() const { return has_entered_loop_; }
 
+  /// Returns the types of the state in the checkpoint that this attempt starts from, if there is one.
+  [[nodiscard]] std::optional<std::string> saved_state_types();
+
   /// Restores the checkpoint that this attempt starts from, if there is one, and returns the first round to run.
   int enter_loop(const detail::LoopState& state);
   /// Is called at the top of every later round, and saves a checkpoint if one is due.

@@ -8,6 +8,7 @@
 #include "bsp/peer/peer_state.hpp"
 #include "bsp/wire/declared.hpp"
 #include "io/coverage.hpp"
+#include "io/mapping.hpp"
 
 namespace bsp {
 
@@ -64,6 +65,15 @@ std::size_t Peer::message_count() const { return state_->communicator().inbox().
 Buffer<std::byte> Peer::allocate_bytes(std::size_t count, std::size_t item_bytes) {
   if (count > PTRDIFF_MAX / item_bytes) throw std::bad_alloc();
   return state_->communicator().allocate(count * item_bytes);
+}
+
+Buffer<std::byte> Peer::allocate_on_disk(std::size_t size) {
+  const io::File file = io::File::scratch(workspace()->scratch_dir);
+  file.resize(size);
+  auto holder = std::make_shared<detail::Holder<io::Mapping>>(io::Mapping(file, io::Mapping::Access::write));
+  workspace()->bytes_spilled += size;
+  const std::span<std::byte> bytes = holder->owner.writable();
+  return {std::move(holder), bytes};
 }
 
 // Inputs.
@@ -136,6 +146,8 @@ void Peer::log_line(std::string_view text) const {
 }
 
 // The loop.
+
+std::optional<std::string> Peer::saved_state_types() const { return state_->checkpointer().saved_state_types(); }
 
 int Rounds::enter() {
   const int round = peer_->checkpointer().enter_loop(state_);

@@ -49,7 +49,8 @@ bsp_add_plugin(hdf5 hdf5/dataset.cpp hdf5/hdf5.cpp hdf5/layout.cpp hdf5/library.
 bsp_add_plugin(http http/http.cpp NEEDS PkgConfig::curl)
 bsp_add_plugin(npz npz/archive.cpp npz/npz.cpp npz/sparse.cpp NEEDS PkgConfig::zip)
 bsp_add_plugin(parquet parquet/columns.cpp parquet/leaf_reader.cpp parquet/lists.cpp parquet/parquet.cpp
-               parquet/table.cpp parquet/writer.cpp NEEDS bsp_arrow nlohmann_json::nlohmann_json)
+               parquet/record_writer.cpp parquet/table.cpp parquet/text.cpp parquet/writer.cpp
+               NEEDS bsp_arrow nlohmann_json::nlohmann_json)
 bsp_add_plugin(s3 s3/client.cpp s3/s3.cpp s3/settings.cpp NEEDS AWS::aws-c-s3 pugixml::pugixml)
 bsp_add_plugin(zarr zarr/metadata.cpp zarr/writer.cpp zarr/zarr.cpp
                NEEDS bsp_tiles PkgConfig::zstd nlohmann_json::nlohmann_json)

@@ -71,6 +71,12 @@ std::optional<ElementType> Header::element_type() const {
   return version == 1 && type != ElementType::f64 ? std::nullopt : type;
 }
 
+std::uint64_t Header::graph_bytes() const {
+  const auto found = metadata.find(graph_bytes_key);
+  const bool may_have_graph = version >= 3 && layout == Layout::dense && found != metadata.end();
+  return may_have_graph ? std::strtoull(found->second.c_str(), nullptr, 10) : 0;
+}
+
 std::vector<std::byte> encode_header(const Header& header) {
   std::vector<std::byte> out(sizeof(FixedHeader));
   const auto append_text = [&](const std::string& text) {
@@ -168,9 +174,12 @@ void Container::read_header(std::span<const std::byte> bytes) {
 void Container::validate_index(std::uint64_t data_offset) const {
   std::uint64_t covered = 0;
   std::uint64_t record = 0;
+  // The blocks of a graph hold no records, and give their number as the first.
+  const std::uint64_t graph_bytes = header_.graph_bytes();
+  const std::uint64_t end_of_records = record_count_ + (graph_bytes == 0 ? 0 : 1);
   for (const IndexEntry& entry : index_) {
     if (entry.offset != data_offset + covered || entry.size == 0 || entry.size % 8 != 0 ||
-        entry.size > data_.size() - covered || entry.first_record < record || entry.first_record >= record_count_ ||
+        entry.size > data_.size() - covered || entry.first_record < record || entry.first_record >= end_of_records ||
         (covered == 0 && entry.first_record != 0)) {
       refuse(fmt::format("is corrupt: index entry {} is impossible", &entry - index_.data()));
     }
@@ -179,7 +188,9 @@ void Container::validate_index(std::uint64_t data_offset) const {
   }
   const auto fills_its_shape = [&] {
     const ElementType type = header_.element_type().value_or(ElementType::f64);
-    return padded_size(dense_bytes(header_.shape, file_->path, type)) == covered && header_.shape.rows == record_count_;
+    return graph_bytes <= covered &&
+           padded_size(dense_bytes(header_.shape, file_->path, type)) == covered - graph_bytes &&
+           header_.shape.rows == record_count_;
   };
   const bool shape_agrees = header_.layout == Layout::dense ? fills_its_shape() : record_count_ <= covered / 8;
   if (covered != data_.size() || !shape_agrees) refuse("is corrupt: its blocks do not add up to its contents");

@@ -16,8 +16,10 @@
 namespace bsp::io::rows {
 
 inline constexpr std::string_view magic{"\x89ROWS\r\n\x1a"};
-/// Version 2 adds matrices of other types than f64. All other files are still written as version 1.
-inline constexpr std::uint32_t latest_version = 2;
+/// Version 2 adds matrices of other types than f64, and version 3 graphs. A file has the lowest that can hold it.
+inline constexpr std::uint32_t latest_version = 3;
+/// The metadata that gives the size of a graph, whose blocks follow those of the matrix.
+inline constexpr const char* graph_bytes_key = "graph.bytes";
 
 enum class Layout : std::uint32_t { dense = 1, records = 2 };  // NOLINT(performance-enum-size): a field of the file
 
@@ -34,6 +36,8 @@ struct Header {
   void set_element_type(ElementType type);
   /// Returns the type that set_element_type() was given, or nothing if the values are not such entries.
   [[nodiscard]] std::optional<ElementType> element_type() const;
+  /// Returns the size of the graph that follows the matrix, or 0 if there is none.
+  [[nodiscard]] std::uint64_t graph_bytes() const;
 };
 
 /// Rounds `bytes` up to the multiple of 8 that every block's size is.

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "io/copy_bytes.hpp"
-#include "io/rows/container.hpp"
 
 namespace bsp::io::rows {
 namespace {
@@ -14,13 +13,15 @@ ConstMatrixRef entries_in(const Container& container) {
   const Header& header = container.header();
   if (header.layout != Layout::dense || !header.element_type())
     container.refuse(fmt::format("holds records of {} and {}, not a matrix", header.key_type, header.value_type));
+  if (holds_only_a_graph(container)) container.refuse("holds a graph, which only the graph apps read");
   return {container.data().data(), *header.element_type(), header.shape.rows, header.shape.cols};
 }
 
 class DenseStorage final : public StorageInFile {
  public:
-  DenseStorage(SharedFile file, Container container)
-      : StorageInFile(std::move(file), entries_in(container)), container_(std::move(container)) {}
+  /// `entries` lie in the blocks of `container`.
+  DenseStorage(SharedFile file, const ConstMatrixRef& entries, Container container)
+      : StorageInFile(std::move(file), entries), container_(std::move(container)) {}
 
   [[nodiscard]] const Container& container() const { return container_; }
 
@@ -40,7 +41,8 @@ class DenseStorage final : public StorageInFile {
   [[nodiscard]] Range blocks_over(Block block) const {
     const auto index = container_.index();
     const std::size_t row_bytes = entries().cols * size_of(entries().type);
-    const auto offset_of = [&](std::size_t row) { return index.front().offset + row * row_bytes; };
+    const std::size_t start = static_cast<const std::byte*>(entries().data) - file().place().data();
+    const auto offset_of = [&](std::size_t row) { return start + row * row_bytes; };
     const auto first = std::ranges::upper_bound(index, offset_of(block.rows.begin), {}, &IndexEntry::offset) - 1;
     const auto end = std::ranges::lower_bound(index, offset_of(block.rows.end), {}, &IndexEntry::offset);
     return {static_cast<std::size_t>(first - index.begin()), static_cast<std::size_t>(end - index.begin())};
@@ -48,6 +50,11 @@ class DenseStorage final : public StorageInFile {
 
   Container container_;
 };
+
+std::unique_ptr<MatrixSource> source_of(SharedFile file, const ConstMatrixRef& entries, Container container) {
+  const auto storage = std::make_shared<DenseStorage>(std::move(file), entries, std::move(container));
+  return source_in_place(storage, storage->container().facts());
+}
 
 std::vector<std::byte> encoded_header(MatrixSpec spec) {
   Header header{Layout::dense, spec.shape, "i64"};
@@ -97,10 +104,21 @@ class RowsLayout final : public DenseLayout {
 
 }  // namespace
 
+bool holds_only_a_graph(const Container& container) {
+  return container.header().graph_bytes() != 0 && container.header().shape == Shape{};
+}
+
 std::unique_ptr<MatrixSource> open_dense(SharedFile file) {
   Container container(file);
-  const auto storage = std::make_shared<DenseStorage>(std::move(file), std::move(container));
-  return source_in_place(storage, storage->container().facts());
+  const ConstMatrixRef entries = entries_in(container);
+  return source_of(std::move(file), entries, std::move(container));
+}
+
+std::unique_ptr<MatrixSource> open_graph(SharedFile file) {
+  Container container(file);
+  const auto bytes = container.data().last(container.header().graph_bytes());
+  if (bytes.empty()) container.refuse("holds no graph");
+  return source_of(std::move(file), {bytes.data(), ElementType::u8, bytes.size(), 1}, std::move(container));
 }
 
 std::unique_ptr<DenseLayout> lay_out_dense(MatrixSpec spec) { return std::make_unique<RowsLayout>(spec); }

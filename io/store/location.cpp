@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <bsp/io/stored_graph.hpp>
+
 #include "io/format.hpp"
 
 namespace bsp::io {
@@ -41,7 +43,9 @@ Location split_after_extension(const std::filesystem::path& path) {
   const std::size_t start = is_url(path) ? text.find('/', text.find("://") + 3) : 0;
   for (std::size_t colon = text.find(':', start); colon != std::string::npos; colon = text.find(':', colon + 1)) {
     const Format* format = format_by_extension(text.substr(0, colon));
-    if (format != nullptr && format->names_arrays) return {text.substr(0, colon), text.substr(colon + 1)};
+    const bool names_graph = text.substr(colon + 1) == stored_graph_name && is_url(path);
+    if (format != nullptr && (format->names_arrays || names_graph))
+      return {text.substr(0, colon), text.substr(colon + 1)};
   }
   return {path};
 }

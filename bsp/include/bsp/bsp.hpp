@@ -22,4 +22,5 @@
 #include <bsp/records.hpp>
 #include <bsp/rounds.hpp>
 #include <bsp/start.hpp>
+#include <bsp/table.hpp>
 #include <bsp/text.hpp>

@@ -106,6 +106,10 @@ class Job {
   /// Returns true if `path` stands for a dense matrix that stores its element type, as `.npy`, `.rows` and Parquet do,
   /// or for one that the caller of start() has lent. It is false for a file that cannot be read.
   [[nodiscard]] bool is_binary_matrix(const std::filesystem::path& path) const;
+  /// Returns true if `path` is a file that io::write_graph() has written. It is false for one that cannot be read.
+  [[nodiscard]] bool holds_graph(const std::filesystem::path& path) const;
+  /// Returns true if `path` is a Parquet file or a directory of such files. It is false for one that cannot be read.
+  [[nodiscard]] bool is_typed_table(const std::filesystem::path& path) const;
   /// Returns true if, on a cluster, the peers would write a `whole` matrix at `path` themselves. An empty path stands
   /// for the job's folder.
   [[nodiscard]] bool would_peers_write(const std::filesystem::path& path, MatrixSpec spec) const;
@@ -172,6 +176,9 @@ class Job {
   }
   /// Declares an input of text lines, in the same way as one of records.
   void add_input(const LineInput& input, const Paths& paths = {}) { add_record_input(input.tag(), nullptr, paths); }
+  /// Declares a Parquet file or directory, whose columns of numbers and of text the peers then read as lines of CSV.
+  /// Each file starts with a header, and every text stands in quotes. In all else it is like add_input().
+  void add_table_as_text(const LineInput& input, const std::filesystem::path& path);
   /// Declares a matrix that every peer can read with Peer::matrix(), and returns it. Call it in App::prepare().
   ///
   /// If `path` is empty, `bsp.input.dir` gives it. The call blocks while it decodes a file that cannot be used in
@@ -188,6 +195,15 @@ class Job {
   std::filesystem::path add_output(const Output<Key, T>& output, const std::filesystem::path& path = {}) {
     return add_sorted_output(output.tag(), detail::RecordType::of<Key, T>(), detail::key_less<Key>,
                              detail::format_record<Key, T>, path);
+  }
+  /// Declares a table. Call it in App::prepare().
+  ///
+  /// The extension names the format: .txt with blanks between the columns, .tsv, .csv with a header, .parquet, .seq or
+  /// .rows. The path and the errors are as for an output of records. `Key` and `T` serve to refuse a format that cannot
+  /// hold them. The peers may write other types, such as those that they find in their input.
+  template <class Key, class T>
+  std::filesystem::path add_table(const TableOutput& output, const std::filesystem::path& path = {}) {
+    return add_table_output(output, detail::RecordType::of<Key, T>(), path);
   }
   /// Declares an output matrix of doubles. The peers' blocks must cover it exactly once.
   ///
@@ -230,6 +246,8 @@ class Job {
   void add_record_input(const detail::Tag& tag, const detail::RecordType* type, const Paths& paths);
   std::filesystem::path add_sorted_output(const detail::Tag& tag, const detail::RecordType& type, detail::KeyLess less,
                                           detail::RecordFormatter format, const std::filesystem::path& path);
+  std::filesystem::path add_table_output(const TableOutput& output, const detail::RecordType& usual,
+                                         const std::filesystem::path& path);
   [[nodiscard]] std::shared_ptr<const detail::Mail> reported(const detail::Tag& tag) const;
 
   master::JobState* state_;

@@ -163,6 +163,10 @@ class Peer : public Collectives {
   template <class T>
   [[nodiscard]] Buffer<T> allocate(std::size_t size);
 
+  /// Returns `size` bytes of zeros in a mapped scratch file, which goes when the buffer does. The kernel keeps them in
+  /// its cache as far as it has room, and they do not count against memory(). Throws InputError if the disk is full.
+  [[nodiscard]] Buffer<std::byte> allocate_on_disk(std::size_t size);
+
   // Recovery.
 
   /// Returns the job's one loop of at most `limit` rounds, at the tops of which checkpoints are taken.
@@ -176,6 +180,13 @@ class Peer : public Collectives {
   template <class... State>
   [[nodiscard]] Rounds rounds(int limit, State&... state) {
     return {*state_, limit, detail::LoopState(state...)};
+  }
+
+  /// Returns true if entering rounds() is going to restore a checkpoint whose state has these types. An app that has
+  /// changed its method can then let the earlier one finish a job that it began.
+  template <class... State>
+  [[nodiscard]] bool resumes_with() const {
+    return saved_state_types() == detail::LoopState::names_of<State...>();
   }
 
   /// Returns the blocks of `output` that the master did not yet hold when this attempt started. An app can skip the
@@ -332,6 +343,7 @@ class Peer : public Collectives {
   void write_record(const detail::Tag& tag, detail::KeyLess less, std::size_t key_bytes);
   void write_entries(const MatrixOutput& output, Block block, ElementType type, detail::Bytes entries);
   Buffer<std::byte> allocate_block(const MatrixOutput& output, Block block, ElementType type);
+  [[nodiscard]] std::optional<std::string> saved_state_types() const;
   [[nodiscard]] bool debugging() const;
   void log_line(std::string_view text) const;
   void debug_line(std::string_view text) const;

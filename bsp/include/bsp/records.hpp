@@ -59,6 +59,11 @@ struct Output : Named<Output<Key, T>> {
 /// One output file of lines, in the order of the peers and then in the order in which they were written.
 using LineOutput = Output<Nothing, std::string>;
 
+/// One output file of rows with named columns, which the peers write with a TableWriter.
+struct TableOutput : Named<TableOutput> {
+  using Named::Named;
+};
+
 /// An output matrix, whose shape App::prepare() declares. The peers' blocks must cover it exactly once.
 struct MatrixOutput : Named<MatrixOutput> {
   using Named::Named;

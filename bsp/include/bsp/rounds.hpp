@@ -31,10 +31,15 @@ concept SavesItself = requires(T& state, Writer& out, Reader& in) {
 struct LoopState {
   template <class... State>
   explicit LoopState(State&... state)
-      : types((std::string() + ... + (stored_name<State>() + ";"))),
+      : types(names_of<State...>()),
         save([&state...]([[maybe_unused]] Writer& out) { (save_one(out, state), ...); }),
         restore([&state...]([[maybe_unused]] Reader& in) { (restore_one(in, state), ...); }) {
     static_assert((!std::is_const_v<State> && ...), "bsp: the state of rounds() cannot be const");
+  }
+
+  template <class... State>
+  static std::string names_of() {
+    return (std::string() + ... + (stored_name<State>() + ";"));
   }
 
   template <class T>

@@ -95,7 +95,9 @@ const Format format{.extension = ".parquet",
                     .open_arrays = [](SharedFile file) -> std::unique_ptr<ArrayFile> {
                       return std::make_unique<Columns>(std::move(file));
                     },
-                    .encode_named = write_table};
+                    .encode_named = write_table,
+                    .write_records = write_records,
+                    .write_as_text = write_as_text};
 
 }  // namespace
 }  // namespace bsp::io::parquet_files

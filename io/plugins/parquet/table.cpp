@@ -146,9 +146,7 @@ std::map<std::string, std::string> fields_that_only_look_numeric(const parquet::
 
 Table::Table(SharedFile file) : file_(std::move(file)) {
   guarded([&] {
-    parquet::ReaderProperties properties;
-    properties.set_page_checksum_verification(true);
-    reader_ = parquet::ParquetFileReader::Open(std::make_shared<ArrowFile>(file_), properties);
+    reader_ = open();
     for (int group = 0; group < reader_->metadata()->num_row_groups(); ++group) {
       const auto rows = static_cast<std::size_t>(reader_->metadata()->RowGroup(group)->num_rows());
       dense_bytes({rows, 1}, file_->path);
@@ -156,6 +154,12 @@ Table::Table(SharedFile file) : file_(std::move(file)) {
     }
     read_schema();
   });
+}
+
+std::unique_ptr<parquet::ParquetFileReader> Table::open() const {
+  parquet::ReaderProperties properties;
+  properties.set_page_checksum_verification(true);
+  return parquet::ParquetFileReader::Open(std::make_shared<ArrowFile>(file_), properties);
 }
 
 void Table::read_schema() {

@@ -31,6 +31,8 @@ class Table {
 
   [[nodiscard]] const MappedFile& file() const { return *file_; }
   [[nodiscard]] parquet::ParquetFileReader& reader() const { return *reader_; }
+  /// Returns another reader of the file. Throws the library's errors.
+  [[nodiscard]] std::unique_ptr<parquet::ParquetFileReader> open() const;
   [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
   /// Returns true if a matrix of that many of the columns leaves something out. An index without a name does not count.
   [[nodiscard]] bool has_more_than(std::size_t columns) const;
