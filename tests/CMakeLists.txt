@@ -29,7 +29,7 @@ bsp_add_suite(bsp SOURCES
   bsp/messages_test.cpp bsp/outputs_test.cpp bsp/recovery_test.cpp bsp/security_test.cpp bsp/spilling_test.cpp
   bsp/start_test.cpp bsp/testing_test.cpp bsp/transport_test.cpp
   LIBRARIES PkgConfig::zmq)
-bsp_add_suite(graph SOURCES bsp/graph_test.cpp LIBRARIES bsp::graph)
+bsp_add_suite(graph SOURCES bsp/graph_changes_test.cpp bsp/graph_test.cpp LIBRARIES bsp::graph)
 
 bsp_add_suite(kernels
   SOURCES kernels/cpu_gemm_test.cpp kernels/gemm_test.cpp kernels/openblas_test.cpp kernels/pipeline_test.cpp

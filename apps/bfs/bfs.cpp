@@ -1,16 +1,23 @@
 #include <bsp/graph.hpp>
 
-struct BreadthFirstSearch {
+namespace {
+
+using namespace bsp::graph;
+
+constexpr std::int64_t unreached = INT64_MAX;
+
+/// The search as a vertex program. It finishes the jobs whose checkpoints it has taken.
+struct SearchProgram {
   using Vertex = bsp::graph::Vertex<std::int64_t, std::int64_t, bsp::Min>;
-  static constexpr std::int64_t unreached = INT64_MAX;
-  bsp::graph::VertexId source = 0;
+  std::string source_name;
+  VertexId source = 0;
 
   void options(bsp::Options& options) {
     options.describe("Counts the hops from one vertex to each other, or gives 2^63 - 1 where there is no way.");
-    options.add("source", source, "the vertex to start from").value_name("ID").required();
+    options.add("source", source_name, "the vertex to start from").value_name("ID").required();
   }
 
-  void setup(const bsp::graph::Partition& graph) const { graph.require(source, "--source"); }
+  void setup(const Partition& graph) { source = graph.id_of(source_name, "--source"); }
 
   void compute(Vertex& vertex, std::span<const std::int64_t> /*hops*/) const {
     vertex.vote_to_halt();
@@ -21,4 +28,37 @@ struct BreadthFirstSearch {
   }
 };
 
-int main(int argc, char** argv) { return bsp::run<bsp::graph::App<BreadthFirstSearch>>(argc, argv); }
+class BreadthFirstSearch final : public App<SearchProgram> {
+  void run(Graph& graph, Results& results) override {
+    if (resumes_program(graph.peer())) return report(graph, run_program(graph), results);
+    LargeVector<std::int64_t> hops(graph.size(), unreached);
+    Frontier frontier(graph);
+    if (const auto source = graph.ids().find(graph.ids().require(program().source_name, "--source")))
+      frontier.add(*source);
+    for (const int level :
+         graph.peer().rounds(std::min(iterations().value_or(INT_MAX), INT_MAX - 1) + 1, frontier, hops)) {
+      if (!traverse(frontier, [&](std::uint32_t place) { hops[place] = level; })) break;
+    }
+    report(graph, hops, results);
+  }
+
+  static void report(const Graph& graph, std::span<const std::int64_t> hops, Results& results) {
+    results.write("hops", hops, Leading::least);
+    std::int64_t reached = 0;
+    std::int64_t farthest = 0;
+    for (const std::int64_t count : hops) {
+      if (count == unreached) continue;
+      ++reached;
+      farthest = std::max(farthest, count);
+    }
+    reached = graph.peer().all_reduce(reached, bsp::Sum{});
+    farthest = graph.peer().all_reduce(farthest, bsp::Max{});
+    results.say("{} of {} vertices are reached; the farthest is {} hops away", reached, graph.vertex_count(), farthest);
+    results.add_figure("reached", static_cast<double>(reached));
+    results.add_figure("farthest", static_cast<double>(farthest));
+  }
+};
+
+}  // namespace
+
+int main(int argc, char** argv) { return bsp::run<BreadthFirstSearch>(argc, argv); }

@@ -1,16 +1,24 @@
 #include <bsp/graph.hpp>
 
-struct ShortestPaths {
+#include "delta_stepping.hpp"
+
+namespace {
+
+using namespace bsp::graph;
+
+/// Offers travel one edge in each superstep. It serves `--iterations`, and the checkpoints that it has taken.
+struct SpreadingOffers {
   using Vertex = bsp::graph::Vertex<double, double, bsp::Min, double>;
   static constexpr double least_weight = 0;
-  bsp::graph::VertexId source = 0;
+  std::string source_name;
+  VertexId source = 0;
 
   void options(bsp::Options& options) {
     options.describe("Finds the least total weight from one vertex to each other, or Infinity where there is no way.");
-    options.add("source", source, "the vertex to start from").value_name("ID").required();
+    options.add("source", source_name, "the vertex to start from").value_name("ID").required();
   }
 
-  void setup(const bsp::graph::Partition& graph) const { graph.require(source, "--source"); }
+  void setup(const Partition& graph) { source = graph.id_of(source_name, "--source"); }
 
   void compute(Vertex& vertex, std::span<const double> offers) const {
     vertex.vote_to_halt();
@@ -22,4 +30,31 @@ struct ShortestPaths {
   }
 };
 
-int main(int argc, char** argv) { return bsp::run<bsp::graph::App<ShortestPaths>>(argc, argv); }
+class ShortestPaths final : public App<SpreadingOffers> {
+  void run(Graph& graph, Results& results) override {
+    if (iterations() || resumes_program(graph.peer())) return report(graph, run_program(graph), results);
+    const LargeVector<double> distances =
+        sssp::find_distances(graph, graph.ids().require(program().source_name, "--source"));
+    report(graph, std::span(distances).subspan(graph.slots().own().begin, graph.size()), results);
+  }
+
+  static void report(const Graph& graph, std::span<const double> distances, Results& results) {
+    results.write("distance", distances, Leading::least);
+    std::int64_t reached = 0;
+    double farthest = 0;
+    for (const double distance : distances) {
+      if (distance == HUGE_VAL) continue;
+      ++reached;
+      farthest = std::max(farthest, distance);
+    }
+    reached = graph.peer().all_reduce(reached, bsp::Sum{});
+    farthest = graph.peer().all_reduce(farthest, bsp::Max{});
+    results.say("{} of {} vertices are reached; the farthest is at {}", reached, graph.vertex_count(), farthest);
+    results.add_figure("reached", static_cast<double>(reached));
+    results.add_figure("farthest", farthest);
+  }
+};
+
+}  // namespace
+
+int main(int argc, char** argv) { return bsp::run<ShortestPaths>(argc, argv); }

@@ -1,5 +1,6 @@
 // bsp info and bsp cat.
 #include "bsp/cli/command.hpp"
+#include "bsp/cli/graph_store.hpp"
 #include "bsp/cli/stored_text.hpp"
 #include "bsp/console.hpp"
 #include "io/arrays/array_file.hpp"
@@ -49,14 +50,17 @@ class Info final : public Command {
     io::Loader loader(reading(config));
     const io::SharedFileSet input = loader.find(path_);
     const std::vector<Part> parts = open_records(loader, *input);
+    const io::Facts of_graph = graph_facts(loader, *input, !quick_);
     io::Facts facts;
     try {
-      facts = parts.empty() ? matrix_facts(loader, input) : record_facts(parts);
+      if (of_graph.empty() || of_graph.front().first != "format")
+        facts = parts.empty() ? matrix_facts(loader, input) : record_facts(parts);
     } catch (const io::NameNeeded& several) {
       if (several.arrays().empty()) throw;
       for (const io::ArrayInfo& array : several.arrays())
         facts.emplace_back("array", fmt::format("{}: {}", array.name, array.describe()));
     }
+    facts.insert(facts.end(), of_graph.begin(), of_graph.end());
     std::uintmax_t bytes = 0;
     for (const io::Object& file : input->all_files()) bytes += file.size;
     facts.emplace_back("bytes", fmt::to_string(bytes));

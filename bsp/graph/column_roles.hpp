@@ -26,4 +26,12 @@ inline Role role_named(std::string_view name) {
   return is_one_of({"weight", "weights", "cost", "distance", "dist", "length"}) ? Role::weight : Role::unknown;
 }
 
+/// Returns true for a name such as "Source", and false for one such as "source_type", which may be about something
+/// else.
+inline bool is_bare_role(std::string_view name) {
+  const auto is_lower = [](unsigned char letter) { return std::islower(letter) != 0; };
+  const auto is_upper = [](unsigned char letter) { return std::isupper(letter) != 0; };
+  return !name.empty() && (std::ranges::all_of(name.substr(1), is_lower) || std::ranges::all_of(name, is_upper));
+}
+
 }  // namespace bsp::graph

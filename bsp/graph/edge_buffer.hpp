@@ -5,21 +5,34 @@
 #include <deque>
 #include <numeric>
 
-#include <bsp/graph/detail/large_vector.hpp>
+#include <bsp/graph/edge_store.hpp>
 #include <bsp/graph/input.hpp>
+#include <bsp/graph/large_vector.hpp>
 
 namespace bsp::graph::detail {
 
 struct EdgeChunk {
-  std::vector<std::pair<std::uint32_t, std::uint32_t>> ends;
-  std::vector<double> weights;
+  struct Ends {
+    std::uint32_t source;
+    std::uint32_t target;
+  };
+
+  EdgeArray<Ends> ends;
+  /// It is empty if all edges of the chunk weigh 1.
+  EdgeArray<double> weights{};
+  std::size_t size = 0;
 };
+
+/// What loading takes at its peak for each vertex that a peer's edges name.
+inline constexpr std::size_t loading_bytes_for_a_vertex = 48;
 
 /// The edges that one peer has read, at eight bytes each: their ids are replaced by numbers, in order of appearance.
 class EdgeBuffer final : public EdgeSink {
  public:
-  /// Ids below `direct_limit` index a table, and the others are hashed.
-  EdgeBuffer(EdgeRules rules, std::size_t direct_limit) : rules_(rules), direct_limit_(direct_limit) {}
+  /// Ids below `direct_limit` index a table, and the others are hashed. An edge that `is_mirrored` counts for both its
+  /// ends, and one that `is_reversed` is held from its target to its source.
+  EdgeBuffer(EdgeStore& store, bool is_mirrored, bool is_reversed, std::size_t direct_limit)
+      : store_(&store), is_mirrored_(is_mirrored), is_reversed_(is_reversed), direct_limit_(direct_limit) {}
 
   void vertex(VertexId id) override { number_of(id); }
 
@@ -28,6 +41,7 @@ class EdgeBuffer final : public EdgeSink {
       if (id < direct_.size()) __builtin_prefetch(&direct_[id]);
       if (id >= direct_limit_ && !hashed_.empty()) __builtin_prefetch(&hashed_[first_probe(id)]);
     }
+    if (is_reversed_) std::swap(source, target);
     pending_.emplace_back(source, target, weight);
     if (pending_.size() == batch_edges) flush();
   }
@@ -47,13 +61,15 @@ class EdgeBuffer final : public EdgeSink {
   }
 
   /// By number.
-  std::vector<VertexId> ids;
+  LargeVector<VertexId> ids;
   LargeVector<std::uint32_t> degrees;
   std::deque<EdgeChunk> chunks;
+  /// The bytes that hold every weight exactly: 0 if all are 1, and otherwise those of a float or a double.
+  std::size_t weight_bytes = 0;
 
  private:
   static constexpr std::size_t batch_edges = 512;
-  static constexpr std::size_t chunk_edges = std::size_t{1} << 18;
+  static constexpr std::size_t least_chunk_edges = std::size_t{1} << 18;
 
   /// An entry is one more than a number, or 0 for none.
   struct Slot {
@@ -69,22 +85,36 @@ class EdgeBuffer final : public EdgeSink {
 
   /// Edges wait for it in a batch, so that their entries have reached the cache.
   void flush() {
-    if (chunks.empty() || chunks.back().ends.size() >= chunk_edges) chunks.emplace_back().ends.reserve(chunk_edges);
-    EdgeChunk& chunk = chunks.back();
-    edges_ += pending_.size() * (rules_.undirected ? 2 : 1);
+    edges_ += pending_.size() * (is_mirrored_ ? 2 : 1);
     if (edges_ >= UINT32_MAX) throw InputError("a peer reads at most 2^32 - 1 edges; use more peers");
+    if (chunks.empty() || chunks.back().size + pending_.size() > chunks.back().ends.size()) {
+      store_->reserve_for_vertices(ids.size() * loading_bytes_for_a_vertex);
+      // A chunk may be a scratch file, so their number must grow more slowly than the edges.
+      chunks.push_back({store_->allocate<EdgeChunk::Ends>(std::max(least_chunk_edges, std::bit_floor(edges_ / 32)))});
+    }
+    EdgeChunk& chunk = chunks.back();
+    const auto added = chunk.ends.subspan(chunk.size, pending_.size());
     for (const Edge& edge : pending_) {
-      const std::uint32_t source = number_of(edge.source);
-      const std::uint32_t target = number_of(edge.target);
-      chunk.ends.emplace_back(source, target);
-      if (rules_.weighted) chunk.weights.push_back(edge.weight);
+      chunk.ends[chunk.size] = {number_of(edge.source), number_of(edge.target)};
+      __builtin_prefetch(&degrees[chunk.ends[chunk.size].source]);
+      if (edge.weight != 1 || !chunk.weights.empty()) add_weight(chunk, edge.weight);
+      ++chunk.size;
     }
     // A loop of its own is short enough for its cache misses to overlap.
-    for (const auto& [source, target] : std::span(chunk.ends).last(pending_.size())) {
+    for (const auto [source, target] : added) {
       ++degrees[source];
-      if (rules_.undirected && source != target) ++degrees[target];
+      if (is_mirrored_ && source != target) ++degrees[target];
     }
     pending_.clear();
+  }
+
+  void add_weight(EdgeChunk& chunk, double weight) {
+    if (chunk.weights.empty()) {
+      chunk.weights = store_->allocate<double>(chunk.ends.size());
+      std::fill_n(chunk.weights.begin(), chunk.size, 1);
+    }
+    chunk.weights[chunk.size] = weight;
+    weight_bytes = std::max(weight_bytes, static_cast<float>(weight) == weight ? sizeof(float) : sizeof(double));
   }
 
   std::uint32_t number_of(VertexId id) {
@@ -125,7 +155,9 @@ class EdgeBuffer final : public EdgeSink {
     }
   }
 
-  EdgeRules rules_;
+  EdgeStore* store_;
+  bool is_mirrored_;
+  bool is_reversed_;
   std::size_t direct_limit_;
   std::vector<Edge> pending_;
   std::size_t edges_ = 0;

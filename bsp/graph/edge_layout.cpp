@@ -5,7 +5,11 @@
 #include <cctype>
 #include <numeric>
 
+#include <bsp/io/market_header.hpp>
+
 #include "column_roles.hpp"
+#include "counted_formats.hpp"
+#include "named_lines.hpp"
 #include "other_formats.hpp"
 
 namespace bsp::graph {
@@ -14,42 +18,78 @@ namespace {
 using io::delimited::Field;
 using Kind = Field::Kind;
 
+/// Returns the first lines that are not comments, without their attributes, and passes on the comments above them.
+template <class ReadComment>
+std::vector<std::string_view> sample_of(const GraphText& file, const io::TextLayout& given, ReadComment read_comment) {
+  constexpr std::size_t most_lines = 50;
+  std::vector<std::string_view> sample;
+  io::LineCursor lines(file.text, {0, file.text.size()}, given.skipped_lines);
+  for (std::optional<std::string_view> line; sample.size() < most_lines && (line = lines.next());) {
+    if (has_content(*line)) {
+      refuse_other_formats(file, *line);
+      sample.push_back(line->substr(0, line->find('{', 1)));
+    } else if (sample.empty()) {
+      read_comment(*line);
+    }
+  }
+  return sample;
+}
+
+io::TextLayout as_typed(io::TextLayout given, const Reading& reading) {
+  if (!reading.is_typed) return given;
+  return {.separator = ',', .decimal = '.', .header_row = true, .label_column = false, .columns = given.columns};
+}
+
 class Finder {
  public:
-  Finder(const GraphText& file, const io::TextLayout& given, const EdgeRules& rules, Holds holds)
-      : file_(file), given_(given), rules_(rules), holds_(holds) {
-    take_sample();
+  Finder(const GraphText& file, const io::TextLayout& given, const EdgeRules& rules, Holds holds,
+         const Reading& reading)
+      : file_(file), given_(as_typed(given, reading)), rules_(rules), holds_(holds), reading_(reading) {
+    lines_ = sample_of(file, given_, [&](std::string_view line) {
+      if (lists_edges()) read_comment(line);
+    });
+    // A file of hashtags may seem to be all comments.
+    if (lines_.empty() && reading.kind == IdKind::text) sample_hashtags();
     layout_.start = file.text.size();
     if (lines_.empty()) return;
-    layout_.dialect = io::delimited::find_dialect(lines_, given, file.name);
+    layout_.dialect = has_names() ? find_dialect_of_names(lines_, given_, holds, reading)
+                                  : io::delimited::find_dialect(lines_, given_, file.name);
     layout_.dialect.single_blanks = false;
     if (!find_first_edge()) return;
-    if (holds != Holds::vertices && titles_.empty() && !given.header_row && !given.label_column) question_first_line();
+    if (lists_edges() && !has_names() && titles_.empty() && !given_.header_row && !given_.label_column) {
+      if (layout_.has_two_sides || !is_metis_beyond_doubt(file_, lines_, layout_.dialect, holds_)) {
+        question_first_line();
+      } else {
+        layout_ = metis_layout(file, given);
+        return;
+      }
+    }
     find_columns();
   }
 
   EdgeLayout take() { return std::move(layout_); }
 
  private:
-  void take_sample() {
-    constexpr std::size_t most_lines = 50;
+  [[nodiscard]] bool lists_edges() const { return holds_ == Holds::edges || holds_ == Holds::neighbours; }
+  [[nodiscard]] bool has_names() const { return reading_.kind == IdKind::text && !layout_.has_two_sides; }
+
+  void sample_hashtags() {
     io::LineCursor lines(file_.text, {0, file_.text.size()}, given_.skipped_lines);
-    for (std::optional<std::string_view> line; lines_.size() < most_lines && (line = lines.next());) {
-      if (has_content(*line)) {
-        refuse_other_formats(file_, *line);
-        lines_.push_back(line->substr(0, line->find('{', 1)));
-      } else if (lines_.empty() && holds_ != Holds::vertices) {
-        read_comment(*line);
-      }
+    for (std::optional<std::string_view> line; lines_.size() < 50 && (line = lines.next());) {
+      if (may_start_with_name(*line, layout_, Holds::neighbours)) lines_.push_back(*line);
     }
   }
 
   /// KONECT and SNAP say in a comment what kind of graph a file holds.
   void read_comment(std::string_view line) {
     if (line == "% bip" || line.starts_with("% bip ")) {
-      file_.refuse(line, fmt::format("\"% bip\" says that the two columns number their vertices apart, which bsp does "
-                                     "not read; --skip-lines {} takes equal numbers for one vertex",
-                                     io::line_number(file_.text, line)));
+      if (reading_.kind != IdKind::text) {
+        file_.refuse(line, fmt::format("\"% bip\" says that the two columns number their vertices apart, so its ids "
+                                       "must be text; --skip-lines {} takes equal numbers for one vertex",
+                                       io::line_number(file_.text, line)));
+      }
+      layout_.has_two_sides = true;
+      layout_.notes.emplace_back("it is bipartite, so its vertices are called left:1 and right:1 and so on");
     }
     if (line != "% sym" && !line.starts_with("% sym ") && !line.starts_with("# Undirected graph")) return;
     layout_.is_symmetric = true;
@@ -80,12 +120,19 @@ class Finder {
   /// Returns false if the file has no edge.
   bool find_first_edge() {
     std::size_t first = 0;
-    while (given_.header_row != false && first < lines_.size() && is_title(lines_[first])) ++first;
-    if (given_.header_row == true && first == 0) ++first;
+    if (reading_.is_typed) {
+      first = 1;
+    } else if (has_names()) {
+      first = count_titles_among_names(file_, lines_, given_, holds_, layout_);
+    } else {
+      while (given_.header_row != false && first < lines_.size() && is_title(lines_[first])) ++first;
+      if (given_.header_row == true && first == 0) ++first;
+    }
     titles_ = std::span(lines_).first(first);
-    if (first > 1) question_titles();
-    for (const std::string_view title : titles_)
+    if (first > 1 && !has_names()) question_titles();
+    for (const std::string_view title : titles_.first(reading_.is_typed ? 0 : first))
       layout_.notes.push_back(fmt::format("took {:?} as a header", title.substr(0, 80)));
+    if (first != 0) layout_.header = titles_.back();
     if (first == lines_.size()) return false;
     first_edge_ = fields_of(lines_[first]);
     // The lines between the header and this edge look like comments, but their labels may only start with #.
@@ -93,7 +140,9 @@ class Finder {
                          first == 0 ? given_.skipped_lines : io::line_number(file_.text, titles_.back()));
     layout_.start = lines.position();
     layout_.width = first_edge_.size();
-    if (first != 0) names_ = fields_of(titles_.back());
+    // Among names, a title may stand right above the edges.
+    if (first != 0 && (!has_names() || holds_ != Holds::edges || fields_of(titles_.back()).size() > 1))
+      names_ = fields_of(titles_.back());
     return true;
   }
 
@@ -111,6 +160,7 @@ class Finder {
     const std::vector<Field> fields = fields_of(line);
     file_.refuse(line,
                  is_not(fields.empty() ? line : fields.front().text, "a vertex id: a whole number from 0 to 2^64 - 1") +
+                     (reading_.has_flags ? "; --ids text reads names" : "") +
                      (has_edges ? fmt::format("; if the lines up to here are titles, give --skip-lines {}",
                                               io::line_number(file_.text, line))
                                 : ""));
@@ -154,13 +204,27 @@ class Finder {
       file_.refuse(lines_.front(), "--columns must name a source and a target");
     if (holds_ == Holds::edges && !is_in_order) return assign_by_name(std::move(columns));
     layout_.source = columns[0];
+    if (holds_ == Holds::values && columns.size() > 1 && columns[1] < layout_.width) layout_.weight = columns[1];
     if (holds_ != Holds::edges) return;
     layout_.target = columns[1];
+    if (has_names() && given_.columns.empty()) question_further_words(std::span(columns).subspan(2));
     if (columns.size() > 2) set_weight(columns[2]);
   }
 
   [[nodiscard]] bool holds_a_number(std::size_t column) const {
-    return column < first_edge_.size() && first_edge_[column].kind == Kind::number;
+    return column < first_edge_.size() && first_edge_[column].kind == Kind::number &&
+           !(reading_.is_typed && first_edge_[column].quoted);
+  }
+
+  /// A third column of words may be a kind of edge, or the real target, or the rest of a name that has a separator in
+  /// it.
+  void question_further_words(std::span<const std::size_t> columns) const {
+    for (const std::size_t column : columns) {
+      if (column >= first_edge_.size() || first_edge_[column].kind != Kind::text) continue;
+      file_.refuse(first_edge_[column].text,
+                   "more than two columns hold text; name the source and the target with --columns, or put a name that "
+                   "has a separator in quotes");
+    }
   }
 
   /// Takes the column of that role out of `columns`. Of several, the one that holds numbers counts.
@@ -172,7 +236,12 @@ class Finder {
       return names_[column].text == "weight" || names_[column].text == "Weight";
     };
     if (std::ranges::any_of(named, is_the_weight)) std::erase_if(named, std::not_fn(is_the_weight));
-    if (named.size() > 1) std::erase_if(named, [&](std::size_t column) { return !holds_a_number(column); });
+    if (named.size() > 1 && has_names() && role != Role::weight) {
+      const auto says_more = [&](std::size_t column) { return !is_bare_role(names_[column].text); };
+      if (!std::ranges::all_of(named, says_more)) std::erase_if(named, says_more);
+    } else if (named.size() > 1) {
+      std::erase_if(named, [&](std::size_t column) { return !holds_a_number(column); });
+    }
     if (named.size() > 1 && (role != Role::weight || rules_.weighted)) refuse_choice(named);
     for (const std::size_t column : named) std::erase(columns, column);
     return named.empty() ? std::nullopt : std::optional(named.front());
@@ -181,6 +250,7 @@ class Finder {
   void assign_by_name(std::vector<std::size_t> columns) {
     auto weight = take_named(Role::weight, columns);
     std::array ends{take_named(Role::source, columns), take_named(Role::target, columns)};
+    const bool are_named = ends[0] && ends[1];
     for (auto& end : ends) {
       if (end) continue;
       if (columns.empty())
@@ -190,6 +260,14 @@ class Finder {
     }
     layout_.source = ends[0].value_or(0);
     layout_.target = ends[1].value_or(1);
+    // A table of pandas may keep one end in an index that is not among its columns.
+    if (!are_named && (reading_.is_typed || (has_names() && !columns.empty()))) {
+      if (holds_a_number(layout_.source) || holds_a_number(layout_.target))
+        file_.refuse(
+            titles_.back(),
+            "the header names no source and target; name the source, the target and any weight with --columns");
+      question_further_words(columns);
+    }
     if (weight) return set_weight(*weight);
     if (columns.size() > 1) std::erase_if(columns, [&](std::size_t column) { return !holds_a_number(column); });
     if (columns.empty() || !rules_.weighted) return;
@@ -214,10 +292,10 @@ class Finder {
   }
 
   const GraphText& file_;
-  const io::TextLayout& given_;
+  io::TextLayout given_;
   const EdgeRules& rules_;
   Holds holds_;
-  /// The first lines that are not comments, without their attributes.
+  const Reading& reading_;
   std::vector<std::string_view> lines_;
   std::span<const std::string_view> titles_;
   std::vector<Field> names_;
@@ -243,16 +321,62 @@ void EdgeFields::read(std::string_view line, io::delimited::Dialect dialect) {
   while (!fields.empty() && fields.back().kind == Kind::empty) fields.pop_back();
 }
 
-EdgeLayout find_edge_layout(const GraphText& file, const io::TextLayout& given, const EdgeRules& rules, Holds holds) {
-  if (holds == Holds::vertices || !io::MarketHeader::starts(file.text)) return Finder(file, given, rules, holds).take();
-  const io::MarketHeader market(file.text, file.name);
-  if (!market.coordinate) throw InputError(file.name, "is a dense array, and only a coordinate file lists edges");
-  return {.market = market,
-          .start = market.body,
-          .width = market.pattern ? 2U : 3U,
-          .most_fields = market.pattern ? 2U : 3U,
-          .weight = market.pattern ? std::nullopt : std::optional<std::size_t>(2),
-          .is_symmetric = market.symmetry != io::MarketHeader::Symmetry::general};
+EdgeLayout find_edge_layout(const GraphText& file, const io::TextLayout& given, const EdgeRules& rules, Holds holds,
+                            const Reading& reading) {
+  std::optional<EdgeLayout> counted;
+  if (holds == Holds::edges || holds == Holds::neighbours) {
+    if (reading.is_metis || file.name.ends_with(".metis") || file.name.ends_with(".metis.gz")) {
+      counted = metis_layout(file, given);
+    } else {
+      counted = io::MarketHeader::starts(file.text) ? market_layout(file) : dimacs_layout(file, given);
+    }
+  }
+  EdgeLayout layout = counted ? std::move(*counted) : Finder(file, given, rules, holds, reading).take();
+  if (layout.counts && reading.kind != IdKind::numbers)
+    throw InputError(file.name, "numbers its vertices from 1, so it cannot go with ids that are text or negative");
+  return layout;
+}
+
+bool has_named_vertices(const GraphText& file, const io::TextLayout& given, const EdgeRules& rules, Holds holds,
+                        Reading reading) {
+  const auto layout_as = [&](IdKind kind) -> std::optional<EdgeLayout> {
+    reading.kind = kind;
+    try {
+      return find_edge_layout(file, given, rules, holds, reading);
+    } catch (const InputError&) {
+      return std::nullopt;  // The reading that is chosen gives the same refusal again.
+    }
+  };
+  const std::optional<EdgeLayout> as_numbers = layout_as(IdKind::numbers);
+  if (as_numbers && as_numbers->counts) return false;
+  bool has_two_sides = false;
+  bool has_hashtags = false;
+  std::vector<std::string_view> lines = sample_of(file, as_typed(given, reading), [&](std::string_view line) {
+    has_two_sides = has_two_sides || line == "% bip" || line.starts_with("% bip ");
+    has_hashtags = has_hashtags || may_start_with_name(line, {}, Holds::neighbours);
+  });
+  if (has_two_sides || lines.empty()) return has_two_sides || has_hashtags;
+
+  // Lines that all pass for titles above no numbers are edges too, unless one alone names the columns.
+  const bool has_numbers = as_numbers && as_numbers->start != file.text.size();
+  const std::optional<EdgeLayout> known = has_numbers ? as_numbers : layout_as(IdKind::text);
+  EdgeLayout layout =
+      known.value_or(EdgeLayout{find_dialect_of_names(lines, as_typed(given, reading), holds, reading)});
+  std::erase_if(lines, [&](std::string_view line) { return line.data() < file.text.data() + layout.start; });
+  const auto has_name = [&](std::string_view line) {
+    EdgeFields split;
+    split.read(line, layout.dialect);
+    return std::ranges::any_of(std::array{layout.source, layout.target}, [&](std::size_t column) {
+      if (column >= split.fields.size()) return false;
+      const Field& end = split.fields[column];
+      // A list of neighbours may have several numbers in one field.
+      const bool has_letters = end.text.find_first_not_of(holds == Holds::edges ? "" : "0123456789 :") != end.text.npos;
+      return (end.kind == Kind::text && has_letters) || (reading.is_typed && end.quoted);
+    });
+  };
+  if (!has_numbers && std::ranges::is_partitioned(lines, has_name) && !lines.empty() && !has_name(lines.back()))
+    return false;  // The words may be titles above numbers.
+  return 2 * static_cast<std::size_t>(std::ranges::count_if(lines, has_name)) > lines.size();
 }
 
 }  // namespace bsp::graph

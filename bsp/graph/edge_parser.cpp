@@ -4,6 +4,9 @@
 #include <charconv>
 #include <cmath>
 
+#include "name_table.hpp"
+#include "named_lines.hpp"
+
 namespace bsp::graph {
 namespace {
 
@@ -52,25 +55,33 @@ std::optional<std::string_view> weight_attribute(std::string_view dictionary) {
 
 }  // namespace
 
-EdgeParser::EdgeParser(const TextSplit& split, const EdgeRules& rules, Holds holds)
+EdgeParser::EdgeParser(const TextSplit& split, const EdgeRules& rules, Holds holds, const Reading& reading)
     : split_(&split),
       file_(split),
       rules_(rules),
       holds_(holds),
-      layout_(find_edge_layout(file_, split.layout, rules, holds)) {
-  if (layout_.market) holds_ = Holds::edges;
+      reading_(reading),
+      layout_(find_edge_layout(file_, split.layout, rules, holds, reading)) {
+  if (layout_.counts) holds_ = Holds::edges;
 }
 
 std::size_t EdgeParser::parse(EdgeSink& sink) {
+  const auto is = [&](Counts::Format format) { return layout_.counts && layout_.counts->format == format; };
+  if (is(Counts::Format::metis)) return parse_metis(sink);
+  const bool is_dimacs = is(Counts::Format::dimacs);
   const bool may_be_plain =
-      layout_.source == 0 && layout_.target == 1 && layout_.width == (layout_.weight == 2 ? 3 : 2) &&
+      reading_.kind == IdKind::numbers && layout_.source == 0 && layout_.target == 1 &&
+      layout_.width == (layout_.weight == 2 ? 3 : 2) &&
       (layout_.width == 2 || (layout_.dialect.decimal != ',' && layout_.dialect.separator != ';'));
   std::size_t count = 0;
   for (io::LineCursor lines(file_.text, intersection(split_->bytes, {layout_.start, file_.text.size()}));
        const auto line = lines.next();) {
-    if (!has_content(*line) && !is_labelled_edge(*line)) continue;
+    if (!has_content(*line) && !is_labelled_edge(*line) && !is_about_hashtag(*line)) continue;
+    if (is_dimacs && !is_dimacs_edge(*line)) continue;
     ++count;
-    if (holds_ != Holds::edges) {
+    if (holds_ == Holds::values) {
+      parse_value(*line, sink);
+    } else if (holds_ != Holds::edges) {
       parse_list(*line, sink);
     } else if (!may_be_plain || !parse_plain_edge(*line, sink)) {
       parse_edge(*line, sink);
@@ -80,12 +91,86 @@ std::size_t EdgeParser::parse(EdgeSink& sink) {
 }
 
 bool EdgeParser::is_labelled_edge(std::string_view line) {
-  if (holds_ != Holds::edges || layout_.source == 0 || layout_.target == 0) return false;
+  if (holds_ != Holds::edges || layout_.counts || layout_.source == 0 || layout_.target == 0) return false;
   line_.read(line, layout_.dialect);
   const auto is_id = [&](std::size_t column) {
-    return column < line_.fields.size() && line_.fields[column].kind == Kind::number;
+    const Kind kind = column < line_.fields.size() ? line_.fields[column].kind : Kind::empty;
+    return reading_.kind == IdKind::text ? kind != Kind::empty : kind == Kind::number;
   };
   return line_.fields.size() == layout_.width && is_id(layout_.source) && is_id(layout_.target);
+}
+
+bool EdgeParser::is_about_hashtag(std::string_view line) const {
+  if (reading_.kind != IdKind::text || layout_.has_two_sides || !may_start_with_name(line, layout_, holds_))
+    return false;
+  // Nobody puts a comment with the shape of an edge below the header of a table.
+  if (reading_.is_text_by_flag || (!layout_.header.empty() && layout_.dialect.separator != ' ')) return true;
+  file_.refuse(line,
+               "this line may be a comment or about a vertex; --ids text takes it for a vertex, and a comment "
+               "needs a blank after its mark");
+}
+
+bool EdgeParser::is_dimacs_edge(std::string_view line) const {
+  if (is_dimacs_comment(line) || line.starts_with("n ")) return false;
+  const std::string_view letter = layout_.is_symmetric ? "e" : "a";
+  if (line.substr(0, line.find_first_of(" \t")) != letter)
+    file_.refuse(line, fmt::format("in this DIMACS file, an edge starts with {:?}", letter));
+  return true;
+}
+
+/// Line i lists the neighbours of vertex i, so a split must count the lines above it.
+std::size_t EdgeParser::parse_metis(EdgeSink& sink) {
+  const auto is_comment = [](std::string_view line) { return line.starts_with('%'); };
+  VertexId vertex = 0;
+  for (io::LineCursor above(file_.text,
+                            intersection(Range{0, split_->bytes.begin}, {layout_.start, file_.text.size()}));
+       const auto line = above.next();)
+    vertex += is_comment(*line) ? 0 : 1;
+  const std::size_t step = layout_.weight ? 2 : 1;
+  std::size_t count = 0;
+  for (io::LineCursor lines(file_.text, intersection(split_->bytes, {layout_.start, file_.text.size()}));
+       const auto line = lines.next();) {
+    if (is_comment(*line)) continue;
+    ++vertex;
+    line_.read(*line, layout_.dialect);
+    const std::vector<Field>& fields = line_.fields;
+    if (!fields.empty() && (fields.size() < layout_.source || (fields.size() - layout_.source) % step != 0))
+      file_.refuse(*line, "a weight is missing, of those that the first line promises");
+    for (std::size_t at = layout_.source; at < fields.size(); at += step, ++count) {
+      const VertexId neighbour = id_of(fields[at]);
+      const double weight = layout_.weight && rules_.weighted ? weight_of(fields[at + 1]) : 1;
+      // The file lists each edge from both ends.
+      if (!rules_.undirected || vertex <= neighbour || neighbour == 0 || vertex > layout_.counts->shape.rows)
+        add_edge(*line, vertex, neighbour, weight, sink);
+    }
+  }
+  return count;
+}
+
+/// Among names, a # after a blank starts a name if the line would otherwise be too short.
+void EdgeParser::read_fields(std::string_view line) {
+  line_.read(line, layout_.dialect);
+  if (reading_.kind != IdKind::text) return;
+  if (line == layout_.header) file_.refuse(line, "the header stands here again, as if two files had been joined");
+  const bool is_cut = holds_ == Holds::neighbours ? reading_.is_text_by_flag : line_.fields.size() < layout_.width;
+  if (!is_cut || line.find('#') == std::string_view::npos) return;
+  std::string masked(line);
+  std::ranges::replace(masked, '#', '_');
+  line_.read(masked, layout_.dialect);
+  const auto in_line = [&](std::string_view part) {
+    return part.empty() ? line.substr(0, 0)
+                        : line.substr(static_cast<std::size_t>(part.data() - masked.data()), part.size());
+  };
+  for (Field& field : line_.fields) field.text = in_line(field.text);
+  line_.attributes = in_line(line_.attributes);
+}
+
+void EdgeParser::parse_value(std::string_view line, EdgeSink& sink) {
+  read_fields(line);
+  if (line_.fields.size() != layout_.width)
+    file_.refuse(line, fmt::format("it has {} fields, and not {} like the first", line_.fields.size(), layout_.width));
+  const VertexId vertex = id_in(line, layout_.source);
+  sink.edge(vertex, vertex, layout_.weight ? weight_of(line_.fields[*layout_.weight]) : 1);
 }
 
 bool EdgeParser::parse_plain_edge(std::string_view line, EdgeSink& sink) const {
@@ -108,7 +193,7 @@ bool EdgeParser::parse_plain_edge(std::string_view line, EdgeSink& sink) const {
 }
 
 void EdgeParser::parse_edge(std::string_view line, EdgeSink& sink) {
-  line_.read(line, layout_.dialect);
+  read_fields(line);
   const VertexId source = id_in(line, layout_.source);
   const VertexId target = id_in(line, layout_.target);
   // A column that is not read may be empty in some lines, but among blanks another width means another format.
@@ -117,8 +202,11 @@ void EdgeParser::parse_edge(std::string_view line, EdgeSink& sink) {
   if (width != layout_.width && (has_blanks || width > layout_.most_fields)) {
     file_.refuse(line,
                  fmt::format("it has {} fields, and not {}{}", width, layout_.width,
-                             layout_.market ? "" : " like the first edge; for adjacency lists, give --adjacency"));
+                             layout_.counts ? "" : " like the first edge; for adjacency lists, give --adjacency"));
   }
+  if (reading_.kind == IdKind::text && has_blanks && width > 2 && !line_.attributes.empty() &&
+      split_->layout.columns.empty())
+    file_.refuse(line, "a name seems to have a blank in it; save the edges with commas or tabs between the names");
   double weight = 1;
   if (const auto attribute = weight_attribute(line_.attributes)) {
     has_weight_attributes_ = true;
@@ -134,7 +222,7 @@ void EdgeParser::parse_edge(std::string_view line, EdgeSink& sink) {
 
 /// Blanks part the ids of a list whatever else does, as in Hadoop's `vertex<tab>one two`.
 void EdgeParser::parse_list(std::string_view line, EdgeSink& sink) {
-  line_.read(line, layout_.dialect);
+  read_fields(line);
   if (line_.fields.size() <= layout_.source) file_.refuse(line, "a vertex is missing");
   std::optional<VertexId> vertex;
   const auto add = [&](const Field& field) {
@@ -144,7 +232,16 @@ void EdgeParser::parse_list(std::string_view line, EdgeSink& sink) {
     sink.vertex(vertex.emplace(id));
   };
   for (const Field& field : std::span(line_.fields).subspan(layout_.source)) {
-    if (field.kind != Kind::text) {
+    if (reading_.kind == IdKind::text && !field.quoted && holds_ == Holds::neighbours) {
+      const bool has_blank = field.text.find(' ') != std::string_view::npos;
+      if (vertex && has_blank && layout_.dialect.separator == '\t' && line_.fields.size() == 2)
+        file_.refuse(line, "this may be one neighbour or several; put a name in quotes, or give --separator space");
+      Field name = field;
+      if (!vertex && layout_.dialect.separator == ' ' && name.text.ends_with(':')) name.text.remove_suffix(1);
+      if (name.text != ":") add(name);
+      continue;
+    }
+    if (field.kind != Kind::text || reading_.kind == IdKind::text) {
       add(field);
       continue;
     }
@@ -156,35 +253,69 @@ void EdgeParser::parse_list(std::string_view line, EdgeSink& sink) {
 
 void EdgeParser::add_edge(std::string_view line, VertexId source, VertexId target, double weight,
                           EdgeSink& sink) const {
-  const auto& market = layout_.market;
-  if (market && (source - 1 >= market->shape.rows || target - 1 >= market->shape.cols))
+  const auto& counts = layout_.counts;
+  if (counts && (source - 1 >= counts->shape.rows || target - 1 >= counts->shape.cols)) {
     file_.refuse(line,
-                 fmt::format("the entry lies outside a matrix of {} x {}", market->shape.rows, market->shape.cols));
+                 counts->format == Counts::Format::market
+                     ? fmt::format("the entry lies outside a matrix of {} x {}", counts->shape.rows, counts->shape.cols)
+                     : fmt::format("the edge leaves the vertices 1 to {}", counts->shape.rows));
+  }
   sink.edge(source, target, weight);
   if (!layout_.is_symmetric || source == target || rules_.undirected) return;
-  const bool is_skew = market && market->symmetry == io::MarketHeader::Symmetry::skew;
+  const bool is_skew = counts && counts->is_skew;
   sink.edge(target, source, is_skew ? -weight : weight);  // NOLINT(*-suspicious-call-argument)
 }
 
 VertexId EdgeParser::id_in(std::string_view line, std::size_t column) {
   if (column >= line_.fields.size()) file_.refuse(line, "a vertex is missing");
-  return id_of(line_.fields[column]);
+  return id_of(line_.fields[column], !layout_.has_two_sides ? "" : column == layout_.source ? "left:" : "right:");
 }
 
-VertexId EdgeParser::id_of(const Field& field) {
+VertexId EdgeParser::id_of_name(const Field& field, std::string_view side) {
+  if (side.empty() && !field.quoted) return reading_.names->intern(field.text);
+  // The tokenizer trims a field even within its quotes, but there blanks belong to the name.
+  const auto start = static_cast<std::size_t>(field.text.data() - file_.text.data());
+  std::string_view text = field.text;
+  if (field.quoted) {
+    const std::size_t open = file_.text.rfind('"', start - 1) + 1;
+    text = file_.text.substr(open, file_.text.find('"', start + text.size()) - open);
+  }
+  name_ = side;
+  for (std::size_t at = 0; at < text.size(); at += field.quoted && text[at] == '"' ? 2 : 1) name_ += text[at];
+  return reading_.names->intern(name_);
+}
+
+VertexId EdgeParser::id_of(const Field& field, std::string_view side) {
   const std::string_view text = field.text;
   if (field.kind == Kind::empty) file_.refuse(text.data() == nullptr ? file_.text : text, "a field is empty");
-  VertexId id = 0;
+  if (reading_.kind == IdKind::text) return id_of_name(field, side);
+  const bool is_signed = reading_.kind == IdKind::signed_numbers;
   const bool has_thousands =
       layout_.dialect.decimal && io::delimited::is_grouped(text, layout_.dialect.decimal == ',' ? '.' : ',');
-  if (has_thousands && field.value >= 0 && field.value < 0x1p53) return static_cast<VertexId>(field.value);
-  if (!TextCodec<VertexId>::parse(text, id)) {
-    file_.refuse(text, is_not(text, "a vertex id: a whole number from 0 to 2^64 - 1"));
+  VertexId id = 0;
+  std::int64_t number = 0;
+  if (has_thousands && std::abs(field.value) < 0x1p53) {
+    number = static_cast<std::int64_t>(field.value);
+    id = static_cast<VertexId>(std::abs(number));
+  } else if (is_signed || !TextCodec<VertexId>::parse(text, id)) {
+    if (!TextCodec<std::int64_t>::parse(text, number)) refuse_id(text);
+    id = number < 0 ? -static_cast<VertexId>(number) : static_cast<VertexId>(number);
+  }
+  if (number < 0 && !is_signed) {
+    if (reading_.may_turn_signed && !layout_.counts) throw NegativeId();
+    refuse_id(text);
   }
   if (is_rounded(text, id))
     file_.refuse(text, fmt::format("{:?} has lost digits, as a long id does in a spreadsheet", text));
   if (padded_id_.empty() && text.size() > 1 && text.front() == '0' && field.is_whole()) padded_id_ = text;
-  return id;
+  return is_signed ? id_of_signed(number) : id;
+}
+
+void EdgeParser::refuse_id(std::string_view text) const {
+  const std::string cause = is_not(text, reading_.kind == IdKind::signed_numbers
+                                             ? "a vertex id beside negative ones: a whole number from -2^63 to 2^63 - 1"
+                                             : "a vertex id: a whole number from 0 to 2^64 - 1");
+  file_.refuse(text, cause + (reading_.has_flags && !layout_.counts ? "; --ids text reads names" : ""));
 }
 
 double EdgeParser::weight_of(const Field& field) const {

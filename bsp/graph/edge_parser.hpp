@@ -8,11 +8,11 @@ namespace bsp::graph {
 class EdgeParser {
  public:
   /// `split` must outlive it. Every call throws InputError.
-  EdgeParser(const TextSplit& split, const EdgeRules& rules, Holds holds);
+  EdgeParser(const TextSplit& split, const EdgeRules& rules, Holds holds, const Reading& reading = {});
 
   [[nodiscard]] const EdgeLayout& layout() const { return layout_; }
 
-  /// Returns the number of lines that it took.
+  /// Returns the number of lines that it took, or for METIS the number of neighbours.
   std::size_t parse(EdgeSink& sink);
 
   /// After parse(): the first id of this split that has zeros in front, or nothing.
@@ -27,13 +27,22 @@ class EdgeParser {
 
   /// Returns true if `line` looks like a comment only because a label in front of its ids starts with # or %.
   bool is_labelled_edge(std::string_view line);
+  /// Returns true if `line` looks like a comment only because its first name starts with # or %.
+  [[nodiscard]] bool is_about_hashtag(std::string_view line) const;
+  /// Returns false for the lines of a DIMACS file that are not edges.
+  [[nodiscard]] bool is_dimacs_edge(std::string_view line) const;
+  std::size_t parse_metis(EdgeSink& sink);
+  void parse_value(std::string_view line, EdgeSink& sink);
+  void read_fields(std::string_view line);
   /// The fast way, for a line of bare numbers. Returns false, having given nothing to `sink`, for any other.
   bool parse_plain_edge(std::string_view line, EdgeSink& sink) const;
   void parse_edge(std::string_view line, EdgeSink& sink);
   void parse_list(std::string_view line, EdgeSink& sink);
   void add_edge(std::string_view line, VertexId source, VertexId target, double weight, EdgeSink& sink) const;
   VertexId id_in(std::string_view line, std::size_t column);
-  VertexId id_of(const Field& field);
+  VertexId id_of(const Field& field, std::string_view side = {});
+  VertexId id_of_name(const Field& field, std::string_view side);
+  [[noreturn]] void refuse_id(std::string_view text) const;
   [[nodiscard]] double weight_of(const Field& field) const;
   [[noreturn]] void refuse_weight(const Field& field, std::string_view expected) const;
 
@@ -41,8 +50,11 @@ class EdgeParser {
   GraphText file_;
   EdgeRules rules_;
   Holds holds_;
+  Reading reading_;
   EdgeLayout layout_;
   EdgeFields line_;
+  /// Room for a name that cannot be used as it stands in the file.
+  std::string name_;
   std::string_view padded_id_;
   bool has_weight_attributes_ = false;
 };

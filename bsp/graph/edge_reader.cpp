@@ -1,3 +1,7 @@
+#include "edge_reader.hpp"
+
+#include <bsp/folds.hpp>
+
 #include "edge_parser.hpp"
 #include "edge_table.hpp"
 
@@ -9,21 +13,25 @@ namespace {
 void warn(const TextSplit& split, std::string_view text) { fmt::print(stderr, "{}: warning: {}\n", split.name, text); }
 
 /// Parses a split, and returns the lines that it took. What the user should know goes to the log.
-std::size_t parse(const Peer& peer, const TextSplit& split, EdgeParser& parser, EdgeSink& sink) {
+std::size_t parse(const Peer& peer, const TextSplit& split, EdgeParser& parser, const Reading& reading,
+                  EdgeSink& sink) {
+  if (reading.is_silent) return parser.parse(sink);
   if (split.bytes.begin == 0) {
     for (const std::string& note : parser.layout().notes) peer.log("{}: {}", split.name, note);
     for (const std::string& warning : parser.layout().warnings) warn(split, warning);
   }
   const std::size_t lines = parser.parse(sink);
   if (const std::string_view padded = parser.padded_id(); !padded.empty()) {
-    warn(split, fmt::format("ids are numbers, so {:?} is the same vertex as {:?}", padded,
-                            padded.substr(std::min(padded.find_first_not_of('0'), padded.size() - 1))));
+    warn(split, fmt::format("ids are numbers, so {:?} is the same vertex as {:?}{}", padded,
+                            padded.substr(std::min(padded.find_first_not_of('0'), padded.size() - 1)),
+                            reading.has_flags ? "; --ids text keeps them apart" : ""));
   }
   return lines;
 }
 
 /// A flag that is meant for the edges could cost a file of vertices its first line or its first column.
-void question_shared_flags(const Config& config, const TextSplit& split, const EdgeLayout& with_flags) {
+void question_shared_flags(const Config& config, const TextSplit& split, const EdgeLayout& with_flags, Holds holds,
+                           const Reading& reading) {
   for (const auto& [flag, is_given] : {std::pair{"skip-lines", config.get<std::size_t>("bsp.input.skip.lines") != 0},
                                        {"header-row", config.get<bool>("bsp.input.header.row", false)},
                                        {"label-column", config.get<bool>("bsp.input.label.column", false)},
@@ -31,7 +39,7 @@ void question_shared_flags(const Config& config, const TextSplit& split, const E
     if (!is_given) continue;
     EdgeLayout without;
     try {
-      without = find_edge_layout(GraphText(split), {}, {}, Holds::vertices);
+      without = find_edge_layout(GraphText(split), {}, {}, holds, reading);
     } catch (const InputError&) {
       return;  // This file needs the flag too.
     }
@@ -42,7 +50,7 @@ void question_shared_flags(const Config& config, const TextSplit& split, const E
   }
 }
 
-/// Every row and column of a matrix is a vertex, and each peer adds those that its bytes stand for.
+/// Every vertex that a header counts is one of the graph, and each peer adds those that its bytes stand for.
 void add_vertices(const Peer& peer, const TextSplit& split, Shape shape, EdgeSink& sink) {
   constexpr std::size_t bytes_for_a_vertex = 128;
   const std::size_t count = std::max(shape.rows, shape.cols);
@@ -58,43 +66,101 @@ void add_vertices(const Peer& peer, const TextSplit& split, Shape shape, EdgeSin
   for (VertexId id = scaled(split.bytes.begin); id < scaled(split.bytes.end); ++id) sink.vertex(id + 1);
 }
 
+Holds holds_of(const TextSplit& split, const EdgeRules& rules) {
+  std::string_view name = split.name;
+  if (name.ends_with(".gz")) name.remove_suffix(3);
+  return rules.adjacency || name.ends_with(".adj") || name.ends_with(".adjlist") ? Holds::neighbours : Holds::edges;
+}
+
+/// What the peers have found in a file whose header counts its edges.
+struct Tally {
+  std::uint64_t promised = 0;
+  std::uint64_t found = 0;
+  Counts::Format format{};
+};
+
+/// A collective.
+void check_counts(Peer& peer, const std::vector<std::pair<std::string, Tally>>& tallies) {
+  std::map<std::string, Tally> totals;
+  for (const auto& some : peer.all_gather(tallies)) {
+    for (const auto& [name, tally] : some) {
+      Tally& total = totals[name];
+      total = {total.promised + tally.promised, total.found + tally.found, tally.format};
+    }
+  }
+  for (const auto& [name, tally] : totals) {
+    if (tally.found == tally.promised) continue;
+    const auto [less, more] = std::minmax(tally.found, tally.promised);
+    throw InputError(name, fmt::format("has {} entries {} than its {} line promises", more - less,
+                                       tally.found == less ? "fewer" : "more",
+                                       tally.format == Counts::Format::market ? "size" : "first"));
+  }
+}
+
 }  // namespace
 
 void read_edges(Peer& peer, const LineInput& input, EdgeRules rules, EdgeSink& sink) {
-  // For each Matrix Market file, what this peer found less what the size line promises.
-  std::vector<std::pair<std::string, std::int64_t>> balances;
-  std::vector<std::pair<TextSplit, Shape>> matrices;
-  for (const TextSplit& split : peer.texts(input)) {
-    const bool lists = rules.adjacency || split.name.ends_with(".adj") || split.name.ends_with(".adj.gz");
-    EdgeParser parser(split, rules, lists ? Holds::neighbours : Holds::edges);
-    const std::size_t found = parse(peer, split, parser, sink);
-    if (rules.notes_unread_weights && parser.has_weights() && split.bytes.begin <= parser.layout().start &&
-        parser.layout().start < split.bytes.end)
-      warn_of_unread_weights(split.name);
-    const auto& market = parser.layout().market;
-    if (!market) continue;
-    if (!rules.edges_only) matrices.emplace_back(split, market->shape);
-    balances.emplace_back(split.name,
-                          static_cast<std::int64_t>(found - (split.bytes.begin == 0 ? market->entries : 0)));
-  }
-  std::map<std::string, std::int64_t> totals;
-  for (const auto& some : peer.all_gather(balances)) {
-    for (const auto& [name, balance] : some) totals[name] += balance;
-  }
-  for (const auto& [name, balance] : totals) {
-    if (balance == 0) continue;
-    throw InputError(name, fmt::format("has {} entries {} than its size line promises", std::abs(balance),
-                                       balance < 0 ? "fewer" : "more"));
-  }
-  for (const auto& [split, shape] : matrices) add_vertices(peer, split, shape, sink);
+  detail::read_edges(peer, input, rules, {}, sink);
 }
 
-void detail::read_vertices(Peer& peer, const LineInput& input, EdgeSink& sink) {
-  for (const TextSplit& split : peer.texts(input)) {
-    EdgeParser parser(split, {}, Holds::vertices);
-    question_shared_flags(peer.config(), split, parser.layout());
-    parse(peer, split, parser, sink);
+void detail::agree_on_negative_ids(Peer& peer, const std::function<void()>& read) {
+  bool has_negative = false;
+  try {
+    read();
+  } catch (const NegativeId&) {
+    has_negative = true;
   }
+  if (peer.all_reduce(has_negative, std::logical_or{})) throw NegativeId();
+}
+
+void detail::settle_ids(Peer& peer, const LineInput& input, const EdgeRules& rules, Reading& reading) {
+  const std::vector<TextSplit> splits = peer.texts(input);
+  const auto any_peer_has = [&](auto has) {
+    return peer.all_reduce(std::ranges::any_of(splits, has), std::logical_or{});
+  };
+  const auto has_names = [&](const TextSplit& split) {
+    return has_named_vertices(GraphText(split), split.layout, rules, holds_of(split, rules), reading);
+  };
+  if (reading.kind != IdKind::text && !any_peer_has(has_names)) return;
+  reading.kind = IdKind::text;
+  reading.names_may_have_blanks = any_peer_has([&](const TextSplit& split) {
+    return find_edge_layout(GraphText(split), split.layout, rules, holds_of(split, rules), reading).dialect.separator !=
+           ' ';
+  });
+}
+
+void detail::read_edges(Peer& peer, const LineInput& input, const EdgeRules& rules, const Reading& reading,
+                        EdgeSink& sink) {
+  std::vector<std::pair<std::string, Tally>> tallies;
+  std::vector<std::pair<TextSplit, Shape>> counted;
+  std::vector<std::string> weighted_files;
+  agree_on_negative_ids(peer, [&] {
+    for (const TextSplit& split : peer.texts(input)) {
+      EdgeParser parser(split, rules, holds_of(split, rules), reading);
+      const std::size_t found = parse(peer, split, parser, reading, sink);
+      const EdgeLayout& layout = parser.layout();
+      if (parser.has_weights() && split.bytes.begin <= layout.start && layout.start < split.bytes.end)
+        weighted_files.push_back(split.name);
+      if (!layout.counts) continue;
+      if (!rules.edges_only) counted.emplace_back(split, layout.counts->shape);
+      tallies.emplace_back(split.name,
+                           Tally{split.bytes.begin == 0 ? layout.counts->entries : 0, found, layout.counts->format});
+    }
+  });
+  for (const std::string& file : weighted_files) warn_of_unread_weights(file, rules);
+  check_counts(peer, tallies);
+  for (const auto& [split, shape] : counted) add_vertices(peer, split, shape, sink);
+}
+
+void detail::read_vertices(Peer& peer, const LineInput& input, Holds holds, const EdgeRules& rules,
+                           const Reading& reading, EdgeSink& sink) {
+  agree_on_negative_ids(peer, [&] {
+    for (const TextSplit& split : peer.texts(input)) {
+      EdgeParser parser(split, rules, holds, reading);
+      if (!reading.is_typed) question_shared_flags(peer.config(), split, parser.layout(), holds, reading);
+      parse(peer, split, parser, reading, sink);
+    }
+  });
 }
 
 }  // namespace bsp::graph

@@ -5,7 +5,10 @@
 
 #include <cmath>
 
+#include <bsp/core/convert.hpp>
+
 #include "column_roles.hpp"
+#include "name_table.hpp"
 
 namespace bsp::graph {
 namespace {
@@ -20,15 +23,17 @@ bool may_be_adjacency_matrix(const io::Matrix& table) {
   return (values[0] == 0 && values[4] == 0 && values[8] == 0) || std::ranges::all_of(values, is_binary);
 }
 
-/// Returns the ids in `block`. Past the largest whole number up to which its type holds all, an id may have been
+/// Returns the numbers in `block`. Past the largest whole number up to which its type holds all, one may have been
 /// rounded to another vertex's.
-io::BlockView<VertexId> ids_in(const io::Matrix& table, Block block) {
-  const io::BlockView<VertexId> ids = table.read<VertexId>(block);
+template <class Number>
+io::BlockView<Number> whole_numbers_in(const io::Matrix& table, Block block) {
+  const io::BlockView<Number> ids = table.read<Number>(block);
   if (is_integer(table.element_type())) return ids;
   constexpr std::array digits{53, 24, 11, 8};  // In the order of ElementType.
-  const VertexId limit = VertexId{1} << digits.at(static_cast<std::size_t>(table.element_type()));
+  const double limit = std::ldexp(1, digits.at(static_cast<std::size_t>(table.element_type())));
   for (std::size_t row = 0; row < ids.rows; ++row) {
-    if (const VertexId id = std::ranges::max(ids.row(row)); id >= limit) {
+    for (const Number id : ids.row(row)) {
+      if (std::abs(static_cast<double>(id)) < limit) continue;
       throw InputError(
           table.name(),
           fmt::format("row {} holds the id {}, which may have lost digits in {}; store ids as integers of one type, "
@@ -37,6 +42,38 @@ io::BlockView<VertexId> ids_in(const io::Matrix& table, Block block) {
     }
   }
   return ids;
+}
+
+bool has_negative(const io::Matrix& table, Block block) {
+  const std::optional<Loss> loss = find_loss(table.borrow(block).entries, ElementType::u64);
+  return loss && loss->value.starts_with('-');
+}
+
+/// Returns the ids of the vertices in `block`.
+io::BlockView<VertexId> ids_in(const io::Matrix& table, Block block, const Reading& reading) {
+  if (reading.kind == IdKind::numbers) {
+    try {
+      return whole_numbers_in<VertexId>(table, block);
+    } catch (const InputError&) {
+      if (reading.may_turn_signed && has_negative(table, block)) throw NegativeId();
+      throw;
+    }
+  }
+  const auto ids = std::make_shared<std::vector<VertexId>>();
+  const auto add_all = [&](const auto& numbers) {
+    for (std::size_t row = 0; row < numbers.rows; ++row) {
+      for (const auto number : numbers.row(row)) {
+        ids->push_back(reading.kind == IdKind::text ? reading.names->intern(fmt::to_string(number))
+                                                    : id_of_signed(static_cast<std::int64_t>(number)));
+      }
+    }
+  };
+  if (reading.kind == IdKind::text && table.element_type() == ElementType::u64) {
+    add_all(whole_numbers_in<std::uint64_t>(table, block));
+  } else {
+    add_all(whole_numbers_in<std::int64_t>(table, block));
+  }
+  return {ids->data(), block.rows.size(), block.cols.size(), block.cols.size(), ids};
 }
 
 template <class Visit>
@@ -52,11 +89,10 @@ bool starts_with_id_of_edge(const std::vector<std::string>& names) {
 }
 
 /// Returns nothing if the names say nothing, so that the order of the columns must.
-std::optional<EdgeColumns> columns_by_name(const io::Matrix& edges, const MatrixDetails& details) {
+std::optional<EdgeColumns> columns_by_name(const std::filesystem::path& file, const MatrixDetails& details) {
   if (details.has_chosen_columns) return std::nullopt;
   if (details.column_names.empty() && details.leaves_out_columns)
-    throw InputError(edges.name(),
-                     "has lists beside other columns; name the source, the target and any weight with --columns");
+    throw InputError(file, "has lists beside other columns; name the source, the target and any weight with --columns");
   if (details.column_names.empty()) return std::nullopt;
   std::map<Role, std::vector<std::size_t>> named;
   for (std::size_t column = 0; column < details.column_names.size(); ++column)
@@ -69,9 +105,9 @@ std::optional<EdgeColumns> columns_by_name(const io::Matrix& edges, const Matrix
                            std::ranges::all_of(named[Role::weight], [](std::size_t column) { return column == 2; });
   // The ends may be among the columns of text, or in an index, and then any numbers would pass for them.
   if (is_in_order && !details.leaves_out_columns && details.column_names.size() <= 3) return std::nullopt;
-  throw InputError(edges.name(), fmt::format("its columns of numbers, apart from any index, are {}; name the source, "
-                                             "the target and any weight with --columns",
-                                             fmt::join(details.column_names, ", ")));
+  throw InputError(file, fmt::format("its columns of numbers, apart from any index, are {}; name the source, "
+                                     "the target and any weight with --columns",
+                                     fmt::join(details.column_names, ", ")));
 }
 
 EdgeColumns columns_by_order(const io::Matrix& edges, const MatrixDetails& details, const io::Matrix* weights) {
@@ -91,7 +127,7 @@ EdgeColumns columns_by_order(const io::Matrix& edges, const MatrixDetails& detai
 }  // namespace
 
 EdgeColumns find_edge_columns(const io::Matrix& edges, const MatrixDetails& details, const io::Matrix* weights) {
-  const std::optional<EdgeColumns> named = columns_by_name(edges, details);
+  const std::optional<EdgeColumns> named = columns_by_name(edges.name(), details);
   const EdgeColumns columns = named ? *named : columns_by_order(edges, details, weights);
   const std::size_t rows = edges.shape().rows;
   if (weights != nullptr && weights->shape() != Shape{rows, 1}) {
@@ -101,16 +137,30 @@ EdgeColumns find_edge_columns(const io::Matrix& edges, const MatrixDetails& deta
   return columns;
 }
 
-void warn_of_unread_weights(std::string_view file) {
-  fmt::print(stderr, "{}: warning: its weights are ignored, since this app counts every edge alike\n", file);
+bool may_have_ends_among_text(const Job& job, const std::filesystem::path& path) {
+  if (!job.is_typed_table(path)) return false;
+  try {
+    const MatrixDetails details = job.details(path);
+    if (details.leaves_out_columns && !details.column_names.empty()) columns_by_name(path, details);
+    return false;
+  } catch (const InputError&) {
+    return true;  // If its columns of text are not the cause, reading it as text finds the fault again.
+  }
+}
+
+void warn_of_unread_weights(std::string_view file, const EdgeRules& rules) {
+  if (!rules.notes_unread_weights || rules.weighted) return;
+  fmt::print(stderr, "{}: warning: its weights are ignored{}\n", file,
+             rules.flag_for_weights.empty() ? ", since this app counts every edge alike"
+                                            : fmt::format("; {} uses them", rules.flag_for_weights));
 }
 
 void read_edge_table(const Peer& peer, const io::Matrix& edges, EdgeColumns columns, const io::Matrix* weights,
-                     const EdgeRules& rules, EdgeSink& sink) {
+                     const EdgeRules& rules, const Reading& reading, EdgeSink& sink) {
   const std::size_t weight_column = weights == nullptr ? columns.weight : 0;
   if (weights == nullptr && columns.weight != SIZE_MAX) weights = &edges;
   if (weights != nullptr && !rules.weighted) {
-    if (rules.notes_unread_weights && peer.index() == 0) warn_of_unread_weights(edges.name().string());
+    if (peer.index() == 0 && !reading.is_silent) warn_of_unread_weights(edges.name().string(), rules);
     weights = nullptr;
   }
   const Range mine = peer.split(edges.shape().rows);
@@ -119,9 +169,9 @@ void read_edge_table(const Peer& peer, const io::Matrix& edges, EdgeColumns colu
   const bool are_neighbours = columns.target == columns.source + 1;
   for_each_run_of_rows(mine, [&](Range rows) {
     const io::BlockView<VertexId> sources =
-        ids_in(edges, {rows, {columns.source, columns.source + (are_neighbours ? 2 : 1)}});
+        ids_in(edges, {rows, {columns.source, columns.source + (are_neighbours ? 2 : 1)}}, reading);
     const io::BlockView<VertexId> targets =
-        are_neighbours ? sources : ids_in(edges, {rows, {columns.target, columns.target + 1}});
+        are_neighbours ? sources : ids_in(edges, {rows, {columns.target, columns.target + 1}}, reading);
     io::BlockView<double> given;
     if (weights != nullptr) given = weights->read<double>({rows, {weight_column, weight_column + 1}});
     for (std::size_t row = 0; row < rows.size(); ++row) {
@@ -135,9 +185,9 @@ void read_edge_table(const Peer& peer, const io::Matrix& edges, EdgeColumns colu
   });
 }
 
-void read_vertex_table(const Peer& peer, const io::Matrix& vertices, EdgeSink& sink) {
+void read_vertex_table(const Peer& peer, const io::Matrix& vertices, const Reading& reading, EdgeSink& sink) {
   for_each_run_of_rows(peer.split(vertices.shape().rows), [&](Range rows) {
-    const io::BlockView<VertexId> ids = ids_in(vertices, {rows, {0, 1}});
+    const io::BlockView<VertexId> ids = ids_in(vertices, {rows, {0, 1}}, reading);
     for (std::size_t row = 0; row < rows.size(); ++row) sink.vertex(ids.row(row)[0]);
   });
 }

@@ -1,7 +1,7 @@
 // Graphs whose edges or vertices are the rows of a matrix, as in a .npy or a Parquet file.
 #pragma once
 
-#include <bsp/graph/input.hpp>
+#include "edge_layout.hpp"
 
 namespace bsp::graph {
 
@@ -17,14 +17,18 @@ struct EdgeColumns {
 /// source and a target in each row, and `weights` is null or has a weight for each edge.
 EdgeColumns find_edge_columns(const io::Matrix& edges, const MatrixDetails& details, const io::Matrix* weights);
 
-/// Tells the user that the weights in `file` go unread. Unlike Peer::log(), this also prints under --quiet.
-void warn_of_unread_weights(std::string_view file);
+/// Returns true for a Parquet table whose columns of numbers alone do not make a list of edges.
+bool may_have_ends_among_text(const Job& job, const std::filesystem::path& path);
+
+/// Tells the user that the weights in `file` go unread, if the rules ask for that. Unlike Peer::log(), this also prints
+/// under --quiet.
+void warn_of_unread_weights(std::string_view file, const EdgeRules& rules);
 
 /// Reads this peer's share of the rows into `sink`. Throws InputError, which names the row, if one breaks `rules`.
 void read_edge_table(const Peer& peer, const io::Matrix& edges, EdgeColumns columns, const io::Matrix* weights,
-                     const EdgeRules& rules, EdgeSink& sink);
+                     const EdgeRules& rules, const Reading& reading, EdgeSink& sink);
 
 /// The same for one column of vertices.
-void read_vertex_table(const Peer& peer, const io::Matrix& vertices, EdgeSink& sink);
+void read_vertex_table(const Peer& peer, const io::Matrix& vertices, const Reading& reading, EdgeSink& sink);
 
 }  // namespace bsp::graph

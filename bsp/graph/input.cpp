@@ -2,14 +2,32 @@
 
 #include <cmath>
 
-#include <bsp/graph/input.hpp>
+#include <bsp/graph/detail/graph_input.hpp>
 #include <bsp/io/location.hpp>
+#include <bsp/io/stored_graph.hpp>
 
+#include "edge_reader.hpp"
 #include "edge_table.hpp"
+#include "loader.hpp"
+#include "stored_graph.hpp"
 
 namespace bsp::graph {
 
+/// How the master has declared the inputs to the peers.
+struct detail::InputForms {
+  /// A `typed` input is a Parquet table that is read as text.
+  enum class Form : std::uint8_t { text, typed, table, stored };
+
+  Form edges = Form::text;
+  Form vertices = Form::text;
+  /// The edges are a sparse matrix of SciPy's, whose rows count from 0, while those of its text count from 1.
+  bool counts_from_zero = false;
+  EdgeColumns columns{};
+};
+
 namespace {
+
+using Form = detail::InputForms::Form;
 
 constexpr LineInput edge_lines{"edges"};
 constexpr LineInput vertex_lines{"vertices"};
@@ -17,16 +35,7 @@ constexpr MatrixInput edge_table{"edges"};
 constexpr MatrixInput vertex_table{"vertices"};
 constexpr MatrixInput weight_table{"weights"};
 
-/// Which inputs are matrices, and not text.
-struct Tables {
-  bool edges = false;
-  bool vertices = false;
-  /// The edges are a sparse matrix of SciPy's, whose rows count from 0, while those of its text count from 1.
-  bool counts_from_zero = false;
-  EdgeColumns columns{};
-};
-
-constexpr Value<Tables> tables{"bsp.graph.tables"};
+constexpr Value<detail::InputForms> input_forms{"bsp.graph.forms"};
 
 bool is_whole_weight(double weight) { return weight == std::trunc(weight) && std::abs(weight) <= 0x1p53; }
 
@@ -37,7 +46,7 @@ bool is_npz(const std::filesystem::path& path) {
 bool is_one_table(const Job& job, const Paths& paths) {
   if (paths.size() == 1) return job.is_binary_matrix(paths.front());
   for (const auto& path : paths) {
-    if (is_npz(path) || job.is_binary_matrix(path))
+    if (is_npz(path) || job.is_binary_matrix(path) || job.holds_graph(path) || job.is_typed_table(path))
       throw InputError(path, "is not text, so it must be the only file; give a directory for several parts");
   }
   return false;
@@ -83,48 +92,114 @@ void GraphInput::add_to(Options& options) {
 void GraphInput::add_unless_taken(Options& options) {
   if (!options.has("edge-weights"))
     options.add("edge-weights", weights_, "a column with the weight of each edge of an array");
+  if (!options.has("ids")) {
+    options.add("ids", ids_, "what the files call the vertices; auto goes by their first lines")
+        .choices({"auto", "numbers", "text"});
+  }
+  if (!options.has("metis")) options.add("metis", metis_, "the edges are in the format of METIS");
 }
 
-void GraphInput::prepare(Job& job) const {
-  Tables are{is_one_table(job, edges_), is_one_table(job, vertices_)};
-  if (are.edges) {
-    if (adjacency_) throw InputError(edges_.front(), "is not text, so it cannot hold adjacency lists");
-    const io::Matrix edges = job.add_input(edge_table, edges_.front());
+void GraphInput::prepare_edges(Job& job, InputForms& forms) const {
+  const std::filesystem::path& path = edges_.front();
+  const bool is_binary = is_one_table(job, edges_) || job.holds_graph(path) || job.is_typed_table(path);
+  if (is_binary && (adjacency_ || metis_)) throw InputError(path, "is not text, so it cannot hold adjacency lists");
+  if (is_binary && job.holds_graph(path)) {
+    if (vertices_.empty() && weights_.empty() && ids_ != "text") {
+      job.add_input(edge_table, fmt::format("{}:{}", path.string(), io::stored_graph_name));
+      forms.edges = Form::stored;
+      return;
+    }
+    if (!job.is_binary_matrix(path))
+      throw InputError(path, "is a stored graph, so give --vertices and --ids when you store it");
+  }
+  if (is_binary && weights_.empty() && ids_ != "numbers" && may_have_ends_among_text(job, path)) {
+    job.add_table_as_text(edge_lines, path);
+    forms.edges = Form::typed;
+  } else if (is_binary) {
+    const io::Matrix edges = job.add_input(edge_table, path);
     const io::Matrix weights = weights_.empty() ? io::Matrix() : job.add_input(weight_table, weights_);
-    are.columns = find_edge_columns(edges, job.details(edges_.front()), weights_.empty() ? nullptr : &weights);
+    forms.columns = find_edge_columns(edges, job.details(path), weights_.empty() ? nullptr : &weights);
+    forms.edges = Form::table;
   } else {
     if (!weights_.empty()) throw InputError("--edge-weights goes with edges in an array; text has them in its lines");
     job.add_input(edge_lines, edges_);
-    are.counts_from_zero = edges_.size() == 1 && is_npz(edges_.front());
-  }
-  job.share_afresh(tables, are);
-  if (!are.vertices) {
-    if (!vertices_.empty()) job.add_input(vertex_lines, vertices_);
-  } else if (const Shape shape = job.add_input(vertex_table, vertices_.front()).shape(); shape.cols != 1) {
-    throw InputError(vertices_.front(),
-                     fmt::format("is {} x {}, and not one column of vertices", shape.rows, shape.cols));
+    forms.counts_from_zero = edges_.size() == 1 && is_npz(path);
   }
 }
 
-void GraphInput::read(Peer& peer, EdgeRules rules, EdgeSink& sink) const {
-  const Tables are = peer.shared(tables);
-  rules.adjacency = adjacency_;
-  if (are.edges) {
+void GraphInput::prepare(Job& job) const {
+  InputForms forms;
+  prepare_edges(job, forms);
+  if (vertices_.size() == 1 && forms.edges != Form::table && job.is_typed_table(vertices_.front())) {
+    job.add_table_as_text(vertex_lines, vertices_.front());
+    forms.vertices = Form::typed;
+  } else if (!is_one_table(job, vertices_)) {
+    if (!vertices_.empty()) job.add_input(vertex_lines, vertices_);
+  } else {
+    const Shape shape = job.add_input(vertex_table, vertices_.front()).shape();
+    if (shape.cols != 1) {
+      throw InputError(vertices_.front(),
+                       fmt::format("is {} x {}, and not one column of vertices", shape.rows, shape.cols));
+    }
+    forms.vertices = Form::table;
+  }
+  job.share_afresh(input_forms, forms);
+}
+
+void GraphInput::read(Peer& peer, const EdgeRules& rules, Reading reading, EdgeSink& sink) const {
+  const InputForms forms = peer.shared(input_forms);
+  if (forms.edges == Form::table) {
     const io::Matrix weights = weights_.empty() ? io::Matrix() : peer.matrix(weight_table);
-    read_edge_table(peer, peer.matrix(edge_table), are.columns, weights_.empty() ? nullptr : &weights, rules, sink);
+    agree_on_negative_ids(peer, [&] {
+      read_edge_table(peer, peer.matrix(edge_table), forms.columns, weights_.empty() ? nullptr : &weights, rules,
+                      reading, sink);
+    });
   } else {
     Renumbering from_zero(sink);
-    read_edges(peer, edge_lines, rules, are.counts_from_zero ? from_zero : sink);
+    read_edges(peer, edge_lines, rules, reading, forms.counts_from_zero ? from_zero : sink);
   }
-  if (are.vertices) return read_vertex_table(peer, peer.matrix(vertex_table), sink);
-  if (!vertices_.empty()) read_vertices(peer, vertex_lines, sink);
+  reading.is_typed = forms.vertices == Form::typed;
+  if (forms.vertices == Form::table) {
+    agree_on_negative_ids(peer, [&] { read_vertex_table(peer, peer.matrix(vertex_table), reading, sink); });
+  } else if (!vertices_.empty()) {
+    read_vertices(peer, vertex_lines, Holds::vertices, {}, reading, sink);
+  }
 }
 
-std::size_t GraphInput::bytes(Peer& peer) {
-  if (peer.shared(tables).edges) return peer.split(peer.matrix(edge_table).shape().rows).size() * 2 * sizeof(VertexId);
-  std::size_t total = 0;
-  for (const TextSplit& split : peer.texts(edge_lines)) total += split.bytes.size();
-  return total;
+Graph GraphInput::load(Peer& peer, Needs needs, bool is_silent) const {
+  if (needs.direction != Direction::either_way && (undirected_ || needs.rules.undirected))
+    needs.direction = Direction::both_ways;
+  const InputForms forms = peer.shared(input_forms);
+  if (forms.edges == Form::stored) return load_stored_graph(peer, peer.matrix(edge_table), needs);
+
+  needs.rules.undirected = needs.direction == Direction::both_ways || needs.direction == Direction::either_way;
+  needs.rules.adjacency = adjacency_;
+  Reading reading{.kind = ids_ == "text" ? IdKind::text : IdKind::numbers,
+                  .is_text_by_flag = ids_ == "text",
+                  .may_turn_signed = true,
+                  .is_typed = forms.edges == Form::typed,
+                  .is_metis = metis_,
+                  .has_flags = true,
+                  .is_silent = is_silent};
+  std::size_t bytes = 0;
+  if (forms.edges == Form::table) {
+    bytes = peer.split(peer.matrix(edge_table).shape().rows).size() * 2 * sizeof(VertexId);
+  } else {
+    if (ids_ != "numbers") settle_ids(peer, edge_lines, needs.rules, reading);
+    for (const TextSplit& split : peer.texts(edge_lines)) bytes += split.bytes.size();
+  }
+  const auto load_as = [&](IdKind kind) {
+    reading.kind = kind;
+    return build_graph(peer, needs, kind, bytes, [&](NameTable& names, EdgeSink& sink) {
+      reading.names = &names;
+      read(peer, needs.rules, reading, sink);
+    });
+  };
+  try {
+    return load_as(reading.kind);
+  } catch (const NegativeId&) {
+    return load_as(IdKind::signed_numbers);
+  }
 }
 
 }  // namespace detail

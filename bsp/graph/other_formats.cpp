@@ -16,10 +16,13 @@ io::LineCursor lines_below(const GraphText& file, std::string_view line) {
   return lines;
 }
 
+bool is_named_as_metis(const GraphText& file) {
+  return file.name.ends_with(".graph") || file.name.ends_with(".graph.gz");
+}
+
 /// In METIS the first line has the counts, and line i after it lists the neighbours of vertex i.
 bool is_metis(const GraphText& file, std::string_view line, std::span<const Field> counts) {
-  const bool is_named_so =
-      file.name.ends_with(".graph") || file.name.ends_with(".metis") || file.name.ends_with(".graph.gz");
+  const bool is_named_so = is_named_as_metis(file);
   const double vertices = counts[0].value;
   double lists = 0;
   double entries = 0;
@@ -73,13 +76,9 @@ bool is_adjacency_matrix(const GraphText& file, std::string_view line, std::size
 }  // namespace
 
 void refuse_other_formats(const GraphText& file, std::string_view line) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 13> starts{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 9> starts{
       {{"*vertices", "Pajek"},
        {"*network", "Pajek"},
-       {"p sp ", "DIMACS"},
-       {"p edge ", "DIMACS"},
-       {"p col ", "DIMACS"},
-       {"p max ", "DIMACS"},
        {"graph [", "GML"},
        {"creator \"", "GML"},
        {"digraph ", "Graphviz"},
@@ -87,11 +86,26 @@ void refuse_other_formats(const GraphText& file, std::string_view line) {
        {"<?xml", "XML, such as GraphML or GEXF"},
        {"<graphml", "GraphML"},
        {"{\"", "JSON"}}};
+  if (file.name.ends_with(".lgl"))
+    file.refuse(line, "this is LGL, which bsp does not read; save the graph as a list of edges");
   for (const auto& [start, format] : starts) {
     if (std::ranges::equal(line.substr(0, start.size()), start, {},
                            [](unsigned char letter) { return std::tolower(letter); }))
       file.refuse(line, fmt::format("this is {}, which bsp does not read; save the graph as a list of edges", format));
   }
+}
+
+bool is_metis_beyond_doubt(const GraphText& file, std::span<const std::string_view> lines, const Dialect& dialect,
+                           Holds holds) {
+  const std::vector<Field> counts = io::delimited::split_fields(lines.front(), dialect);
+  if (counts.size() < 2 || counts.size() > 4 || !std::ranges::all_of(counts, &Field::is_whole)) return false;
+  const auto has_other_width = [&](std::string_view line) {
+    EdgeFields split;
+    split.read(line, dialect);
+    return split.fields.size() != counts.size();
+  };
+  const bool is_no_edge_list = holds == Holds::edges && std::ranges::any_of(lines, has_other_width);
+  return (is_named_as_metis(file) || is_no_edge_list) && is_metis(file, lines.front(), counts);
 }
 
 void question_first_numbers(const GraphText& file, std::string_view line, const Dialect& dialect, Holds holds) {
@@ -106,9 +120,7 @@ void question_first_numbers(const GraphText& file, std::string_view line, const 
   }
   if (fields.size() < 2 || fields.size() > 4 || !std::ranges::all_of(fields, &Field::is_whole)) return;
   if (is_metis(file, line, fields))
-    file.refuse(line,
-                fmt::format("this looks like METIS, which bsp does not read; save the graph as a list of edges, or {}",
-                            as_an_edge));
+    file.refuse(line, fmt::format("this may be METIS; --metis reads it as that, and {}", as_an_edge));
   if (holds == Holds::edges && fields.size() < 4 && counts_the_rest(file, line, fields, dialect)) {
     file.refuse(
         line,

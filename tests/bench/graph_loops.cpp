@@ -1,4 +1,4 @@
-// The plain loops that vertex programs are measured against. Each prints its seconds.
+// The plain loops that the graph apps are measured against. Each prints its seconds.
 //
 //   bench_graph_loops pagerank EDGES   one iteration of a pull loop over compressed rows, on two threads
 //   bench_graph_loops bfs EDGES        a search from vertex 0 with a queue, with edges both ways
@@ -11,13 +11,13 @@
 #include <vector>
 
 #include <bsp/core/thread_pool.hpp>
-#include <bsp/graph/detail/large_vector.hpp>
+#include <bsp/graph/large_vector.hpp>
 
 #include "io/mapped_file.hpp"
 
 namespace {
 
-using bsp::graph::detail::LargeVector;
+using bsp::graph::LargeVector;
 using Clock = std::chrono::steady_clock;
 using Edges = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
 

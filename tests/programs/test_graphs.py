@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
+from graph_support import groups
 from support import BUILD, PEER_COUNTS, corpus_table, load, refused, run
 
-APPS = {"BFS": "bfs", "SSSP": "sssp", "PR": "pagerank", "WCC": "wcc"}
+APPS = {"BFS": "bfs", "SSSP": "sssp", "PR": "pagerank", "WCC": "wcc", "CDLP": "cdlp", "LCC": "lcc"}
 
 
 def values_in(path, kind=float):
@@ -25,18 +26,13 @@ def result(command, *more, kind=float):
     return values
 
 
-def groups(labels):
-    members = {}
-    for vertex, label in labels.items():
-        members.setdefault(label, []).append(vertex)
-    return sorted(members.values())
-
-
-@pytest.mark.parametrize("case", corpus_table("graph/CASES.tsv"), ids=lambda case: case.get("expected"))
+@pytest.mark.parametrize(
+    "case", corpus_table("graph/CASES.tsv") + corpus_table("graph/CASES-2.tsv"), ids=lambda case: case.get("expected")
+)
 def test_graphalytics(case):
     flags = "".join(f" --{name} {case[name]}" for name in ["source", "damping", "iterations"] if case[name] != "-")
     flags += " --undirected" * (case["directed"] == "false")
-    kind = float if case["algorithm"] in ["PR", "SSSP"] else int
+    kind = float if case["algorithm"] in ["PR", "SSSP", "LCC"] else int
     expected = values_in(case["folder"] / case["expected"], kind)
     runs = [(peers, ".e") for peers in PEER_COUNTS] + [(2, ".adj")] * (case["algorithm"] != "SSSP")
     for peers, suffix in runs:
@@ -68,7 +64,7 @@ def million_edges(tmp_path_factory):
     return path, igraph.Graph(numbered.reshape(-1, 2), directed=True, edge_attrs={"weight": weights}), ids.tolist()
 
 
-@pytest.mark.parametrize("app", APPS.values())
+@pytest.mark.parametrize("app", ["bfs", "sssp", "pagerank", "wcc"])
 def test_an_app_agrees_with_igraph_and_survives_a_death(app, million_edges):
     path, graph, ids = million_edges
     hub = int(np.argmax(graph.outdegree()))
@@ -86,6 +82,8 @@ def test_an_app_agrees_with_igraph_and_survives_a_death(app, million_edges):
 
     edges = [peer["counters"]["graph.edges"] for peer in json.loads(Path("report.json").read_text())["by_peer"]]
     assert max(edges) < 1.1 * min(edges)
+    # Without --iterations, wcc has no rounds.
+    command += " --iterations 99" * (app == "wcc")
     killed = run(
         f"bsp-submit {command} -o again.txt -Dbsp.checkpoint.interval=3 -Dbsp.test.kill.peer=1 -Dbsp.test.kill.round=4"
     )
@@ -139,7 +137,6 @@ def test_numbered_rows_are_not_taken_for_vertices(text):
         ("from to\n1 5 7\n2 7 9\n", "--label-column yes"),
         ("9 2\n5 7\n7 9\n", "--skip-lines 1"),
         ("% sizes\n9 9 2\n5 7 1\n7 9 1\n", "--skip-lines 2"),
-        ("% bip unweighted\n5 7\n7 9\n", "--skip-lines 1"),
         ("old data\nleft right\n5 7\n7 9\n", "--skip-lines 2"),
     ],
 )
@@ -158,7 +155,7 @@ def test_columns_are_chosen_in_the_order_source_target_weight():
 @pytest.mark.parametrize(
     ("app", "text", "note"),
     [
-        ("pagerank", "1 2 0.5\n", "weights are ignored"),
+        ("pagerank", "1 2 0.5\n", "weights are ignored; --weighted uses them"),
         ("sssp --source 1", "source,target,weight\n1,2,\n", "weights is empty"),
         ("wcc", "042 1\n42 2\n", '"042" is the same vertex as "42"'),
     ],
@@ -193,17 +190,14 @@ def test_isolated_and_unreachable_vertices():
     [
         ("1 2\n" * 999 + "3 x\n", 'g.txt:1000: "x" is not a vertex id'),
         ("1 2\n3\n", "g.txt:2: a vertex is missing"),
-        ("1 2\n-3 4\n", 'g.txt:2: "-3" is not a vertex id'),
+        ("1 2\n3.5 4\n", 'g.txt:2: "3.5" is not a vertex id'),
         ("1 18446744073709551616\n", "is not a vertex id"),
         ("1,,2\n", "g.txt:1: a field is empty"),
         ("1 2\n2 3 4 5\n", "--adjacency"),
-        ("ann bob\nbob eve\n", 'g.txt:1: "ann" is not a vertex id'),
         ("p1 q2\nq2 r3\n1 2\n", 'g.txt:2: "q2" is not a vertex id'),
         ("1\t2\t\t1987\n", "g.txt:1: its weight is empty"),
-        ("3 2\n2\n1 3\n2\n", "METIS"),
         ("0 1 1\n0 0 1\n1 0 0\n", "adjacency matrix"),
         ("*Vertices 2\n*Arcs\n1 2\n", "Pajek"),
-        ("c roads\np sp 2 1\na 1 2 5\n", "DIMACS"),
         ("1 2 heavy\n", '"heavy" is not a weight'),
         ("1 2 1\n3 4 -5\n", 'g.txt:2: "-5" is not a weight from 0'),
         ("1 2 nan\n", '"nan" is not a weight from 0'),

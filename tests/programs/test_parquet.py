@@ -166,7 +166,7 @@ def test_edges_are_found_by_their_names_or_their_order(columns, flags):
 @pytest.mark.parametrize(
     "columns",
     [
-        {"u": list("abc"), "v": list("bca"), "year": SOURCES, "count": TARGETS},
+        {"kind": list("abc"), "year": SOURCES, "count": TARGETS},
         {"weight": [1, 2, 3], "u": SOURCES, "v": TARGETS},
         {"id": [1, 2, 3], "src": SOURCES, "other": TARGETS},
         {"id": [1, 2, 3], "u": SOURCES, "v": TARGETS},
@@ -196,7 +196,7 @@ def test_a_list_is_not_stacked_on_columns():
 def test_edges_are_not_guessed_beside_a_named_index(sources):
     frame = pd.DataFrame({"u": sources, "v": TARGETS, "n": [9, 9, 9]})
     frame.set_index("u").to_parquet("t.parquet")
-    assert "apart from any index" in run("bsp-submit wcc --edges t.parquet -o out.txt", status=2).stderr
+    assert "with --columns" in run("bsp-submit wcc --edges t.parquet -o out.txt", status=2).stderr
     frame.iloc[[2, 0, 1]].to_parquet("t.parquet")
     run("bsp-submit wcc --edges t.parquet -o out.txt")
 

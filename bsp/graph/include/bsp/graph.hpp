@@ -14,15 +14,13 @@
 ///     int main(int argc, char** argv) { return bsp::run<bsp::graph::App<Degree>>(argc, argv); }
 #pragma once
 
-#include <strings.h>
-
-#include <chrono>
 #include <climits>
 #include <cmath>
 #include <limits>
 
-#include <bsp/bsp.hpp>
+#include <bsp/graph/app.hpp>
 #include <bsp/graph/partition.hpp>
+#include <bsp/graph/traverse.hpp>
 #include <bsp/graph/vertex.hpp>
 
 namespace bsp::graph {
@@ -32,64 +30,44 @@ namespace bsp::graph {
 ///
 /// A program needs a type `Vertex` and a function `compute`. It may also have these members:
 ///
-///     static constexpr bool undirected = true;       // Every edge goes both ways, whatever the user says.
-///     static constexpr int default_iterations = 20;  // It stops then, even if some vertices have not halted.
-///     static constexpr double least_weight = 0;      // A lighter edge is refused with its file and line.
-///     static constexpr bool ignores_weights = true;  // The user is told if the file has weights.
-///     void options(bsp::Options&);                   // Declares flags of its own.
-///     void setup(const bsp::graph::Partition&);      // Runs in each peer, once the graph is loaded.
+///     static constexpr bool undirected = true;           // Every edge goes both ways, whatever the user says.
+///     static constexpr int default_iterations = 20;      // It stops then, even if some vertices have not halted.
+///     static constexpr double least_weight = 0;          // A lighter edge is refused with its file and line.
+///     static constexpr bool ignores_weights = true;      // The user is told if the file has weights.
+///     static constexpr bool values_are_ids = true;       // They are written as the files call those vertices.
+///     static constexpr bool reads_in_edges = true;       // It may call Vertex::in_edges().
+///     static constexpr bool changes_graph = true;        // It may add, remove and merge, and gets --output-graph.
+///     static constexpr bool keeps_lightest_edge = true;  // A change leaves one edge from a vertex to another.
+///     void options(bsp::Options&);                       // Declares flags of its own.
+///     void setup(const bsp::graph::Partition&);          // Runs in each peer, once the graph is loaded.
+///     void master(bsp::graph::Master&);                  // Runs between supersteps, and may set a member `state`.
 template <class Program>
-class App : public bsp::App {
+class App : public GraphApp {
  public:
   App() {
     if constexpr (requires { Program::default_iterations; }) iterations_ = Program::default_iterations;
   }
 
-  void options(Options& options) override {
-    input_.add_to(options);
-    options.add("output,o", output_, "for a line of each vertex and its value, in the order of the vertices");
+  void prepare(Job& job) override {
+    GraphApp::prepare(job);
+    if (!graph_output_.empty()) job.add_table<VertexId, std::pair<VertexId, double>>(changed_graph, graph_output_);
+  }
+
+ protected:
+  /// The type of a vertex's value.
+  using Value = Program::Vertex::Value;
+
+  void own_options(Options& options) override {
     options.add("iterations", iterations_, "stop after this many supersteps beyond the first").at_least(0);
     if constexpr (requires { program_.options(options); }) program_.options(options);
-    input_.add_unless_taken(options);
+    if (detail::ChangesGraph<Program> && !options.has("output-graph"))
+      options.add("output-graph", graph_output_, "for a line of each edge that the graph has at the end");
   }
 
-  void prepare(Job& job) override {
-    input_.prepare(job);
-    output_ = writes_lines() ? job.add_output(lines, output_) : job.add_output(records, output_);
-  }
-
-  void bsp(Peer& peer) override {
-    const auto start = Clock::now();
-    detail::Shard graph(peer, input_, rules());
-    if constexpr (requires { program_.setup(Partition(graph)); }) program_.setup(Partition(graph));
-    const auto loaded = Clock::now();
-    const std::vector<Value> values =
-        typename Vertex::Engine(peer, graph).run(program_, iterations_.value_or(INT_MAX - 1));
-    if (peer.index() == 0) {
-      peer.counter("graph.load.microseconds") = (loaded - start) / std::chrono::microseconds(1);
-      peer.counter("graph.run.microseconds") = (Clock::now() - loaded) / std::chrono::microseconds(1);
-    }
-    peer.counter("graph.vertices") = static_cast<std::int64_t>(values.size());
-    peer.counter("graph.edges") = static_cast<std::int64_t>(graph.targets().size());
-    write(peer, graph.ids(), values);
-  }
-
-  void finish(Job& job) override {
-    job.publish();
-    job.log("The values of {} vertices are in {}", job.counter("graph.vertices"), output_.string());
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  using Vertex = Program::Vertex;
-  using Value = Vertex::Value;
-
-  static constexpr LineOutput lines{"values"};
-  static constexpr Output<VertexId, Value> records{"values"};
-
-  static EdgeRules rules() {
-    using Weight = Vertex::Weight;
-    EdgeRules rules{.weighted = !std::same_as<Weight, Nothing>, .whole_weights = std::is_integral_v<Weight>};
+  [[nodiscard]] Needs needs(const Peer& /*peer*/) const override {
+    using Weight = Program::Vertex::Weight;
+    EdgeRules rules{.weighted = !std::same_as<Weight, Nothing> || !graph_output_.empty(),
+                    .whole_weights = std::is_integral_v<Weight>};
     if constexpr (std::is_integral_v<Weight>) {
       rules.weight_bounds.emplace(std::numeric_limits<Weight>::min(), std::numeric_limits<Weight>::max());
     }
@@ -98,34 +76,60 @@ class App : public bsp::App {
     }
     if constexpr (requires { Program::undirected; }) rules.undirected = Program::undirected;
     if constexpr (requires { Program::ignores_weights; }) rules.notes_unread_weights = Program::ignores_weights;
-    return rules;
+    return {rules, detail::ReadsInEdges<Program> ? Direction::out_and_in : Direction::out,
+            sizeof(VertexId) + sizeof(Value) + 3 * sizeof(typename Program::Vertex::Message)};
   }
 
-  [[nodiscard]] bool writes_lines() const {
-    return Textual<Value> && (output_.empty() || ::strcasecmp(output_.extension().c_str(), ".txt") == 0);
+  std::filesystem::path add_output(Job& job, const std::filesystem::path& path) override {
+    return job.add_table<VertexId, Value>(Results::output, path);
   }
 
-  void write(Peer& peer, std::span<const VertexId> ids, const std::vector<Value>& values) const {
-    const bool as_lines = writes_lines();
-    std::string line;
-    for (std::size_t index = 0; index < ids.size(); ++index) {
-      if (!as_lines) {
-        peer.write(records, ids[index], values[index]);
-      } else if constexpr (Textual<Value>) {
-        line.clear();
-        TextCodec<VertexId>::format(line, ids[index]);
-        TextCodec<Value>::format(line += ' ', values[index]);
-        // As LDBC Graphalytics and Java spell it.
-        if (std::is_floating_point_v<Value> && line.ends_with("inf")) line.replace(line.size() - 3, 3, "Infinity");
-        peer.write(lines, line);
+  void run(Graph& graph, Results& results) override {
+    const std::vector<Value> values = run_program(graph);
+    if constexpr (requires { requires Program::values_are_ids; }) {
+      results.write_ids("value", values);
+    } else {
+      results.write<Value>("value", values);
+    }
+    if constexpr (std::same_as<Value, VertexId> && !requires { Program::values_are_ids; }) {
+      if (graph.ids().kind() != IdKind::numbers && graph.peer().index() == 0) {
+        fmt::print(stderr,
+                   "warning: the values are written as plain numbers; if they stand for vertices, the program "
+                   "must declare `values_are_ids = true`\n");
       }
     }
+    write_changed_graph(results);
   }
 
+  /// Runs the program, which may replace `graph`, and returns the values of this peer's vertices. It stops after
+  /// superstep `last`, unless the user has given `--iterations`.
+  std::vector<Value> run_program(Graph& graph, int last = INT_MAX - 1) {
+    if constexpr (requires { program_.setup(Partition(graph)); }) program_.setup(Partition(graph));
+    return typename Program::Vertex::Engine(graph, program_).run(program_, iterations_.value_or(last));
+  }
+
+  /// Writes the file of `--output-graph`, if the user has asked for one.
+  void write_changed_graph(Results& results) const {
+    if (!graph_output_.empty()) results.write_edges(changed_graph);
+  }
+
+  /// Returns true if the job is going on from a checkpoint that run_program() took, of a program that has no state and
+  /// does not change its graph.
+  [[nodiscard]] static bool resumes_program(const Peer& peer) {
+    return peer.resumes_with<std::vector<Value>, std::vector<std::uint32_t>>();
+  }
+
+  /// Returns the program, with the values of its flags.
+  [[nodiscard]] const Program& program() const { return program_; }
+  /// Returns the value of `--iterations`, or else the program's default.
+  [[nodiscard]] std::optional<int> iterations() const { return iterations_; }
+
+ private:
+  static constexpr TableOutput changed_graph{"graph"};
+
   Program program_;
-  detail::GraphInput input_;
-  std::filesystem::path output_;
   std::optional<int> iterations_;
+  std::filesystem::path graph_output_;
 };
 
 }  // namespace bsp::graph

@@ -1,17 +1,15 @@
 /// \file
-/// Reading graphs from text: edge lists, adjacency lists and Matrix Market.
+/// Reading graphs from text: edge lists, adjacency lists, Matrix Market, METIS and DIMACS.
 #pragma once
 
 #include <cstdint>
 
+#include <bsp/graph/ids.hpp>
 #include <bsp/job.hpp>
 #include <bsp/options.hpp>
 #include <bsp/peer.hpp>
 
 namespace bsp::graph {
-
-/// A vertex's number, as the input files give it. The numbers need not be consecutive.
-using VertexId = std::uint64_t;
 
 /// Tells read_edges() what to read, and what to refuse.
 struct EdgeRules {
@@ -30,6 +28,8 @@ struct EdgeRules {
   /// If it is true, the user is told of weights that are not read. Set it for an algorithm that might be expected to
   /// use them.
   bool notes_unread_weights = false;
+  /// The flag that would have the app use them, which that note then names.
+  std::string_view flag_for_weights{};
 
   /// Returns true if an edge may have this weight.
   [[nodiscard]] bool allows(double weight) const;
@@ -50,35 +50,8 @@ class EdgeSink {
 /// Reads this peer's split of `input` into `sink`. It is a collective, so every peer must call it, and it blocks until
 /// all have.
 ///
-/// Throws InputError, which names the file and the line, if the text is not a graph or breaks `rules`.
+/// Throws InputError, which names the file and the line, if the text is not a graph, breaks `rules`, or has ids
+/// that are not numbers from 0 on.
 void read_edges(Peer& peer, const LineInput& input, EdgeRules rules, EdgeSink& sink);
-
-namespace detail {
-
-/// As read_edges, for a file with a vertex on each line.
-void read_vertices(Peer& peer, const LineInput& input, EdgeSink& sink);
-
-/// Gives an app the flags that name its graph.
-class GraphInput {
- public:
-  void add_to(Options& options);
-  /// Adds the flags that an app may have had for itself before they existed. It comes after those of the app.
-  void add_unless_taken(Options& options);
-  void prepare(Job& job) const;
-  void read(Peer& peer, EdgeRules rules, EdgeSink& sink) const;
-
-  [[nodiscard]] bool undirected() const { return undirected_; }
-  /// Of this peer's split of the edges.
-  [[nodiscard]] static std::size_t bytes(Peer& peer);
-
- private:
-  Paths edges_;
-  Paths vertices_;
-  std::filesystem::path weights_;
-  bool undirected_ = false;
-  bool adjacency_ = false;
-};
-
-}  // namespace detail
 
 }  // namespace bsp::graph

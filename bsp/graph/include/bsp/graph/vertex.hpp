@@ -5,6 +5,7 @@
 
 #include <bsp/folds.hpp>
 #include <bsp/graph/aggregator.hpp>
+#include <bsp/graph/detail/live_graph.hpp>
 #include <bsp/graph/detail/post.hpp>
 
 namespace bsp::graph {
@@ -37,27 +38,56 @@ class Vertex {
   class Edge {
    public:
     /// Internal.
-    Edge(const detail::Shard& graph, std::uint32_t position) : graph_(&graph), position_(position) {}
+    Edge(const detail::LiveGraph& graph, std::uint32_t place, std::uint32_t position)
+        : graph_(&graph), place_(place), position_(position) {}
 
     /// Returns the id of the vertex that the edge leads to.
-    [[nodiscard]] VertexId target() const { return graph_->slot_ids()[slot()]; }
+    [[nodiscard]] VertexId target() const { return graph_->id_of(slot()); }
     /// Returns the edge's weight, which is 1 if the file gives none.
     [[nodiscard]] Weight weight() const
       requires(!std::same_as<Weight, Nothing>)
     {
-      return Weight(graph_->weights()[position_]);
+      return Weight(graph_->out().weights[position_]);
+    }
+    /// Returns the vertices that the edge joined when it was read or added, before any of them merged.
+    [[nodiscard]] EdgeEnds original_ends() const { return graph_->ends_of(place_, position_); }
+
+   private:
+    friend Vertex;
+    [[nodiscard]] std::uint32_t slot() const { return graph_->out().slots[position_]; }
+
+    const detail::LiveGraph* graph_;
+    std::uint32_t place_;
+    std::uint32_t position_;
+  };
+
+  /// An edge that reaches the vertex.
+  class InEdge {
+   public:
+    /// Internal.
+    InEdge(const detail::LiveGraph& graph, std::uint32_t position) : graph_(&graph), position_(position) {}
+
+    /// Returns the id of the vertex that the edge comes from.
+    [[nodiscard]] VertexId source() const { return graph_->id_of(slot()); }
+    /// Returns the edge's weight, which is 1 if the file gives none.
+    [[nodiscard]] Weight weight() const
+      requires(!std::same_as<Weight, Nothing>)
+    {
+      return Weight(graph_->in().weights[position_]);
     }
 
    private:
     friend Vertex;
-    [[nodiscard]] std::uint32_t slot() const { return graph_->targets()[position_]; }
+    [[nodiscard]] std::uint32_t slot() const { return graph_->in().slots[position_]; }
 
-    const detail::Shard* graph_;
+    const detail::LiveGraph* graph_;
     std::uint32_t position_;
   };
 
-  /// Returns this vertex's id.
-  [[nodiscard]] VertexId id() const { return graph().ids()[place_]; }
+  /// Returns this vertex's id. It is the number in the files, unless those have text or negative numbers.
+  [[nodiscard]] VertexId id() const { return graph().ids().own()[place_]; }
+  /// Returns what the files call this vertex.
+  [[nodiscard]] std::string name() const { return graph().ids().name(id()); }
   /// Returns this vertex's value, which `compute` may change. The last value goes to the output.
   [[nodiscard]] Value& value() const { return engine_.values_[place_]; }
   /// Returns the number of the current superstep, from 0.
@@ -65,13 +95,25 @@ class Vertex {
   /// Returns the number of vertices in the whole graph.
   [[nodiscard]] std::uint64_t vertex_count() const { return graph().vertex_count(); }
 
-  /// Returns a range of the edges that leave this vertex, in the order that they have in the files.
+  /// Returns a range of the edges that leave this vertex. They have the order of the files until the graph changes, and
+  /// then that of their targets.
   [[nodiscard]] auto edges() const {
-    return std::views::iota(graph().edges().starts[place_], graph().edges().starts[place_ + 1]) |
-           std::views::transform([graph = &graph()](std::uint32_t position) { return Edge(*graph, position); });
+    return positions_in(engine_.live_.out()) |
+           std::views::transform([graph = &engine_.live_, place = place_](std::uint32_t position) {
+             return Edge(*graph, place, position);
+           });
   }
   /// Returns the number of edges that leave this vertex.
-  [[nodiscard]] std::size_t degree() const { return graph().edges()[place_].size(); }
+  [[nodiscard]] std::size_t degree() const { return engine_.live_.out()[place_].size(); }
+
+  /// Returns a range of the edges that reach this vertex, in the order of their sources. In an undirected graph they
+  /// are those of edges(). Throws MisuseError in a directed one, unless the program declares `reads_in_edges`.
+  [[nodiscard]] auto in_edges() const {
+    return positions_in(graph().in()) |
+           std::views::transform([graph = &engine_.live_](std::uint32_t position) { return InEdge(*graph, position); });
+  }
+  /// Returns the number of in_edges().
+  [[nodiscard]] std::size_t in_degree() const { return graph().in()[place_].size(); }
 
   // A message arrives in the next superstep, and wakes its vertex.
 
@@ -79,20 +121,26 @@ class Vertex {
   void send_to_neighbours(const Message& message) {
     if (degree() == 0) return;
     engine_.has_sent_ = true;
-    engine_.post_.to_neighbours(place_, message);
+    engine_.post_->to_neighbours(place_, message);
   }
 
   /// Sends `message` along one of edges().
   void send(const Edge& edge, const Message& message) {
     engine_.has_sent_ = true;
-    engine_.post_.along(edge.slot(), message);
+    engine_.post_->along(edge.slot(), message);
+  }
+
+  /// Sends `message` back along one of in_edges().
+  void send(const InEdge& edge, const Message& message) {
+    engine_.has_sent_ = true;
+    engine_.post_->along(edge.slot(), message);
   }
 
   /// Sends `message` to any vertex. It is slower than sending along an edge, and fails the job if there is no such
   /// vertex.
   void send(VertexId to, const Message& message) {
     engine_.has_sent_ = true;
-    engine_.peer_.send(graph().owner(to), detail::Channels<Message>::by_id, {to, message});
+    engine_.peer_.send(graph().ids().owner(to), detail::Channels<Message>::by_id, {to, message});
   }
 
   /// Lets this vertex sleep until it gets a message. The job ends when all vertices sleep and no message is on its way.
@@ -111,82 +159,49 @@ class Vertex {
     return engine_.aggregates_.last(aggregator);
   }
 
+  // Changes take effect after the superstep, kind by kind in the order of these functions. They need a program that
+  // declares `changes_graph`, and throw MisuseError otherwise. In an undirected graph they apply to both directions.
+
+  /// Removes every edge from `source` to `target`. It does nothing if there is none.
+  void remove_edge(VertexId source, VertexId target) { engine_.request({Kind::remove_edges, source, target}); }
+  /// Removes every edge from this vertex to `target`.
+  void remove_edge(VertexId target) { remove_edge(id(), target); }
+  /// Removes a vertex, with the edges that leave or reach it and the messages for it. It does nothing if there is none.
+  void remove_vertex(VertexId vertex) { engine_.request({Kind::remove_vertex, vertex}); }
+  /// Makes one vertex of this and `other`, unless either is missing or removed.
+  ///
+  /// Of all vertices that merge with one another, that with the least id stays and keeps its value. It gets the edges
+  /// and the messages of the others, but the edges between them go. Only a message wakes it.
+  void merge_with(VertexId other) { engine_.request({Kind::merge, id(), other}); }
+  /// Adds a vertex, which is awake. It does nothing if the graph has it. Of several values, that from the least id
+  /// wins.
+  void add_vertex(VertexId vertex, Value first_value = {}) {
+    engine_.request({Kind::add_vertex, vertex});
+    engine_.first_values_.resize(static_cast<std::size_t>(engine_.peer_.count()));
+    engine_.first_values_[graph().ids().owner(vertex)].emplace_back(vertex, std::move(first_value));
+  }
+  /// Adds an edge, even if the graph has one like it. An end that is missing is added with the value `Value{}`.
+  void add_edge(EdgeEnds ends, double weight = 1) {
+    engine_.request({Kind::add_edge, ends.source, ends.target, weight});
+  }
+  /// Adds an edge from this vertex to `target`.
+  void add_edge(VertexId target, double weight = 1) { add_edge({id(), target}, weight); }
+
  private:
+  using Kind = detail::Change::Kind;
+
   Vertex(Engine& engine, std::uint32_t place) : engine_(engine), place_(place) {}
 
-  [[nodiscard]] const detail::Shard& graph() const { return engine_.graph_; }
+  [[nodiscard]] const Graph& graph() const { return engine_.live_.graph(); }
+  [[nodiscard]] auto positions_in(const Rows& rows) const {
+    return std::views::iota(rows.starts[place_], rows.starts[place_ + 1]);
+  }
 
   Engine& engine_;
   std::uint32_t place_;
   bool halted_ = false;
 };
 
-/// \cond
-/// Runs a program on one peer's partition. It holds the job's `rounds` loop, with a round for each superstep.
-template <class V, class M, class Combiner, class W>
-class Vertex<V, M, Combiner, W>::Engine {
- public:
-  Engine(Peer& peer, detail::Shard& graph)
-      : peer_(peer),
-        graph_(graph),
-        values_(graph.ids().size()),
-        awake_(values_.size()),
-        post_(peer, graph),
-        aggregates_(peer) {
-    std::iota(awake_.begin(), awake_.end(), 0);
-  }
-
-  /// Runs supersteps 0 to `last`, or until all vertices have halted and no message is on its way. Returns the values.
-  template <class Program>
-  std::vector<Value> run(Program& program, int last) && {
-    for (const int round : peer_.rounds(std::min(last, INT32_MAX - 1) + 1, values_, awake_)) {
-      if (round > 0 && peer_.messages(activity).empty()) break;
-      superstep_ = round;
-      compute_all(program);
-      if (round < last) post_.send();
-      aggregates_.send();
-      for (int to = 0; (has_sent_ || !awake_.empty()) && to < peer_.count(); ++to) peer_.send(to, activity, {});
-      has_sent_ = false;
-      peer_.sync();
-    }
-    return std::move(values_);
-  }
-
- private:
-  friend Vertex;
-
-  static constexpr Channel<Nothing> activity{"graph activity"};
-
-  /// Merges the vertices that are awake with those that have messages, so that all compute in the order of their ids.
-  template <class Program>
-  void compute_all(Program& program) {
-    std::swap(awake_, were_awake_);
-    awake_.clear();
-    const auto compute = [&](std::uint32_t place, std::span<const Message> messages) {
-      Vertex vertex(*this, place);
-      program.compute(vertex, messages);
-      if (!vertex.halted_) awake_.push_back(place);
-    };
-    auto next = were_awake_.begin();
-    post_.deliver([&](std::uint32_t place, std::span<const Message> messages) {
-      for (; next != were_awake_.end() && *next <= place; ++next) {
-        if (*next != place) compute(*next, {});
-      }
-      compute(place, messages);
-    });
-    for (; next != were_awake_.end(); ++next) compute(*next, {});
-  }
-
-  Peer& peer_;
-  detail::Shard& graph_;
-  std::vector<Value> values_;
-  std::vector<std::uint32_t> awake_;
-  std::vector<std::uint32_t> were_awake_;
-  detail::Post<Message, Combiner> post_;
-  detail::Aggregates aggregates_;
-  int superstep_ = 0;
-  bool has_sent_ = false;
-};
-/// \endcond
-
 }  // namespace bsp::graph
+
+#include <bsp/graph/detail/engine.hpp>

@@ -1,0 +1,19 @@
+// Counting the edges between the neighbours of each vertex, which is the work of both `triangles` and `lcc`.
+#pragma once
+
+#include <bsp/graph/topology.hpp>
+
+namespace apps {
+
+/// For each of a peer's vertices, by place. Loops and repeated edges do not count.
+struct Neighbourhoods {
+  /// The vertices that it has an edge to or from.
+  std::vector<std::int64_t> neighbours;
+  /// The edges between those.
+  std::vector<std::int64_t> links;
+};
+
+/// A collective. If `is_directed`, two neighbours with an edge each way have two links, and otherwise they have one.
+Neighbourhoods count_neighbourhoods(const bsp::graph::Graph& graph, bool is_directed);
+
+}  // namespace apps

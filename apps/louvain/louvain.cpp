@@ -1,0 +1,124 @@
+// Communities by the Louvain method: move vertices between communities, make a vertex of each community, and repeat.
+#include <climits>
+#include <numeric>
+
+#include <bsp/graph/app.hpp>
+
+#include "local_moving.hpp"
+
+namespace {
+
+using namespace bsp::graph;
+
+/// The community of each slot of the graph that was loaded.
+using Membership = LargeVector<std::uint32_t>;
+
+/// What modularity needs to know of the communities.
+struct Totals {
+  /// By community, the weight of the edges of its vertices. A loop counts twice, as it has two ends.
+  LargeVector<double> strengths;
+  /// The part of their sum that stays within a community.
+  double inside = 0;
+
+  /// A collective.
+  Totals(const Graph& graph, const Membership& membership) : strengths(graph.vertex_count()) {
+    const Rows& rows = graph.out();
+    for (std::uint32_t place = 0; place < graph.size(); ++place) {
+      const std::size_t own = graph.slots().own().begin + place;
+      double strength = 0;
+      for (std::uint32_t edge = rows.starts[place]; edge < rows.starts[place + 1]; ++edge) {
+        const double weight = rows.weights[edge] * (rows.slots[edge] == own ? 2 : 1);
+        strength += weight;
+        inside += weight * static_cast<double>(membership[rows.slots[edge]] == membership[own]);
+      }
+      strengths[membership[own]] += strength;
+    }
+    graph.peer().all_reduce(std::span(strengths), bsp::Sum{});
+    inside = graph.peer().all_reduce(inside, bsp::Sum{});
+  }
+
+  [[nodiscard]] double modularity(double resolution) const {
+    const double total = std::accumulate(strengths.begin(), strengths.end(), 0.0);
+    if (total == 0) return 0;
+    double expected = 0;
+    for (const double strength : strengths) expected += (strength / total) * (strength / total);
+    return inside / total - resolution * expected;
+  }
+};
+
+/// Returns a graph with an edge between each two communities that touch. It is always made from the graph that was
+/// loaded, so that a checkpoint needs to hold no edges.
+Graph graph_of_communities(const Graph& graph, const Membership& membership) {
+  const std::uint32_t* const own = membership.data() + graph.slots().own().begin;
+  std::vector<std::uint32_t> places(graph.size());
+  std::iota(places.begin(), places.end(), 0);
+  std::ranges::stable_sort(places, {}, [&](std::uint32_t place) { return own[place]; });
+  louvain::LinkTotals links(graph.vertex_count());
+  const auto produce = [&](const Graph::Emit& emit) {
+    for (std::size_t at = 0; at < places.size(); ++at) {
+      const std::uint32_t community = own[places[at]];
+      if (at + 4 < places.size()) __builtin_prefetch(graph.out()[places[at + 4]].data());
+      links.add_row(graph.out(), places[at], no_vertex, membership.data());
+      if (at + 1 < places.size() && own[places[at + 1]] == community) continue;
+      links.drain([&](std::uint32_t other, double weight) {
+        if (other != community) emit(community, other, weight);
+      });
+    }
+  };
+  return graph.with_edges(produce, std::plus{});
+}
+
+/// Returns, by place, the least number in each vertex's community.
+std::vector<std::uint32_t> least_members(const Graph& graph, const Membership& membership) {
+  const auto own = std::span(membership).subspan(graph.slots().own().begin, graph.size());
+  LargeVector<std::uint32_t> least(graph.vertex_count(), no_vertex);
+  auto number = static_cast<std::uint32_t>(graph.numbering().own().begin);
+  for (const std::uint32_t community : own) least[community] = std::min(least[community], number++);
+  graph.peer().all_reduce(std::span(least), bsp::Min{});
+  std::vector<std::uint32_t> leaders;
+  for (const std::uint32_t community : own) leaders.push_back(least[community]);
+  return leaders;
+}
+
+class Louvain final : public GraphApp {
+  void own_options(bsp::Options& options) override {
+    options.describe("Finds communities of high modularity, and labels each vertex with the least id in its own.");
+    options.add("seed", seed_, "it settles the order in which vertices move");
+    options.add("resolution", resolution_, "above 1 favours small communities, and below 1 large ones")
+        .at_least(0)
+        .at_most(1e9);
+  }
+
+  [[nodiscard]] Needs needs(const bsp::Peer& /*peer*/) const override {
+    // The bound keeps any sum of weights finite.
+    return {.rules = {.weighted = true, .weight_bounds = {{0, 1e280}}},
+            .direction = Direction::both_ways,
+            .bytes_for_a_slot = 16,
+            .bytes_for_every_vertex = 32};
+  }
+
+  void run(Graph& graph, Results& results) override {
+    Membership membership(graph.slots().size());
+    for (std::uint32_t slot = 0; slot < membership.size(); ++slot) membership[slot] = graph.slots().number(slot);
+    constexpr double least_gain = 1e-7;
+    constexpr int most_levels = 64;
+    for (const int level : graph.peer().rounds(most_levels, membership)) {
+      const louvain::Level found =
+          louvain::move_vertices(level == 0 ? graph : graph_of_communities(graph, membership),
+                                 Totals(graph, membership).strengths, resolution_, seed_ * most_levels + level);
+      for (std::uint32_t& community : membership) community = found.communities[community];
+      if (found.gain < least_gain) break;
+    }
+    const double modularity = Totals(graph, membership).modularity(resolution_);
+    results.write_groups("community", "communities", least_members(graph, membership));
+    results.say("The modularity is {:.9f}", modularity);
+    results.add_figure("modularity", modularity);
+  }
+
+  std::uint64_t seed_ = 0;
+  double resolution_ = 1;
+};
+
+}  // namespace
+
+int main(int argc, char** argv) { return bsp::run<Louvain>(argc, argv); }

@@ -1,0 +1,166 @@
+// Delta-stepping. Each peer settles its vertices in nearly Dijkstra's order, and the peers exchange offers after a span
+// of distances. That span widens while the rounds have little work, as in a road network, and narrows when they have
+// much, which a late offer would make them repeat.
+#include "delta_stepping.hpp"
+
+#include <climits>
+
+#include <bsp/folds.hpp>
+
+#include "bucket_queue.hpp"
+
+namespace sssp {
+namespace {
+
+using bsp::graph::Graph;
+using bsp::graph::LargeVector;
+
+/// A distance for another peer's vertex.
+struct Offer {
+  double distance;
+  std::uint64_t number;
+};
+
+/// What a peer tells another at the end of a round.
+struct News {
+  /// The least distance that it has queued or offered to anyone.
+  double least;
+  std::uint64_t edges_followed;
+  bsp::Array<Offer> offers;
+
+  auto fields() { return std::tie(least, edges_followed, offers); }
+};
+
+/// A collective. It returns a width at which about one in two vertices has an edge that fits within a bucket.
+double choose_width(const Graph& graph) {
+  constexpr std::size_t samples = 1000;
+  const bsp::graph::Rows& out = graph.out();
+  std::vector<double> weights;
+  for (std::size_t edge = 0; edge < out.slots.size(); edge += out.slots.size() / samples + 1) {
+    if (out.weights[edge] > 0 && std::isfinite(out.weights[edge])) weights.push_back(out.weights[edge]);
+  }
+  std::ranges::sort(weights);
+  const double degree = static_cast<double>(out.slots.size()) / std::max(graph.size(), 1U);
+  const double own = weights.empty() ? HUGE_VAL : weights[weights.size() / 2] / std::max(2 * degree, 1.0);
+  const double width = graph.peer().all_reduce(own, bsp::Min{});
+  return std::isnormal(width) ? width : 1;
+}
+
+class Search {
+ public:
+  explicit Search(const Graph& graph)
+      : graph_(graph),
+        first_slot_(static_cast<std::uint32_t>(graph.slots().own().begin)),
+        width_(choose_width(graph)),
+        distances_(graph.slots().size(), HUGE_VAL),
+        queue_(width_) {}
+
+  LargeVector<double> run(std::optional<std::uint32_t> source) && {
+    if (source) offer(*source, 0);
+    double least = 0;
+    double buckets = 1;
+    for ([[maybe_unused]] const int round : graph_.peer().rounds(INT_MAX, distances_, queue_, least, buckets)) {
+      std::uint64_t followed = 0;
+      // A round that turns out to have much work ends early, since its span was too wide.
+      while (followed < 4 * edges_for_a_round && queue_.take(least + (buckets - 0.5) * width_, visits_))
+        followed += graph_.out().weights.visit([&](auto weights) { return follow_edges(weights); });
+      std::tie(least, followed) = exchange_offers(followed);
+      if (least == HUGE_VAL) break;
+      if (followed < edges_for_a_round / 2) buckets = std::min(2 * buckets, 0x1p40);
+      if (followed > 2 * edges_for_a_round) buckets = std::max(std::floor(buckets / 8), 1.0);
+    }
+    return std::move(distances_);
+  }
+
+ private:
+  /// That many take several times as long as a barrier.
+  static constexpr std::uint64_t edges_for_a_round = 1 << 14;
+
+  void offer(std::uint32_t place, double distance) {
+    if (distance >= distances_[first_slot_ + place]) return;
+    distances_[first_slot_ + place] = distance;
+    queue_.push({distance, place});
+  }
+
+  template <class Weights>
+  std::uint64_t follow_edges(Weights weights) {
+    const std::uint32_t* const starts = graph_.out().starts.data();
+    const std::uint32_t* const slots = graph_.out().slots.data();
+    double* const distances = distances_.data();
+    std::erase_if(visits_, [&](Visit visit) { return visit.distance > distances[first_slot_ + visit.place]; });
+    std::uint64_t followed = 0;
+    for (std::size_t at = 0; at < visits_.size(); ++at) {
+      if (at + 8 < visits_.size()) __builtin_prefetch(starts + visits_[at + 8].place);
+      if (at + 4 < visits_.size()) {
+        const std::uint32_t coming = starts[visits_[at + 4].place];
+        __builtin_prefetch(slots + coming);
+        if constexpr (std::is_pointer_v<Weights>) __builtin_prefetch(weights + coming);
+      }
+      const auto [distance, place] = visits_[at];
+      const std::uint32_t end = starts[place + 1];
+      followed += end - starts[place];
+      for (std::uint32_t edge = starts[place]; edge < end; ++edge) {
+        const double further = distance + weights[edge];
+        const std::uint32_t slot = slots[edge];
+        if (further >= distances[slot]) [[likely]]
+          continue;
+        distances[slot] = further;
+        improved_.push_back({further, slot});
+      }
+    }
+    // Those that have been bettered again since are dropped.
+    for (const auto [distance, slot] : improved_) {
+      if (distance > distances[slot]) continue;
+      if (slot - first_slot_ < graph_.size()) {
+        queue_.push({distance, slot - first_slot_});
+      } else {
+        for_ghosts_.push_back({distance, slot});
+      }
+    }
+    improved_.clear();
+    return followed;
+  }
+
+  /// Returns the least distance that any peer has yet to visit, and the most edges that one has followed.
+  std::pair<double, std::uint64_t> exchange_offers(std::uint64_t followed) {
+    const bsp::graph::Slots& slots = graph_.slots();
+    double least = queue_.least();
+    std::vector<std::vector<Offer>> offers(static_cast<std::size_t>(graph_.peer().count()));
+    for (const auto [distance, slot] : for_ghosts_) {
+      if (distance > distances_[slot]) continue;
+      least = std::min(least, distance);
+      offers[slots.owner(slot)].push_back({distance, slots.number(slot)});
+    }
+    for_ghosts_.clear();
+    std::vector<News> outgoing;
+    outgoing.reserve(offers.size());
+    for (std::vector<Offer>& some : offers) outgoing.push_back({least, followed, std::move(some)});
+    const std::size_t first_number = graph_.numbering().own().begin;
+    for (const News& news : graph_.peer().all_to_all(std::move(outgoing))) {
+      least = std::min(least, news.least);
+      followed = std::max(followed, news.edges_followed);
+      for (const auto [distance, number] : news.offers)
+        offer(static_cast<std::uint32_t>(number - first_number), distance);
+    }
+    return {least, followed};
+  }
+
+  const Graph& graph_;
+  std::uint32_t first_slot_;
+  double width_;
+  /// By slot. That of a ghost is the best that this peer has offered it.
+  LargeVector<double> distances_;
+  BucketQueue queue_;
+  std::vector<Visit> visits_;
+  /// These two hold slots, and not places.
+  std::vector<Visit> improved_;
+  std::vector<Visit> for_ghosts_;
+};
+
+}  // namespace
+
+LargeVector<double> find_distances(const Graph& graph, bsp::graph::VertexId source) {
+  return Search(graph).run(graph.ids().find(source));
+}
+
+}  // namespace sssp
