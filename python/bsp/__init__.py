@@ -25,10 +25,19 @@ if TYPE_CHECKING:
     from bsp._files import read as read
     from bsp._files import read_records as read_records
     from bsp._files import write as write
-    from bsp._graphs import VertexValues as VertexValues
+    from bsp._graph_job import Communities as Communities
+    from bsp._graph_job import Forest as Forest
+    from bsp._graph_job import VertexValues as VertexValues
     from bsp._graphs import bfs as bfs
+    from bsp._graphs import cdlp as cdlp
+    from bsp._graphs import kcore as kcore
+    from bsp._graphs import lcc as lcc
+    from bsp._graphs import louvain as louvain
+    from bsp._graphs import msf as msf
     from bsp._graphs import pagerank as pagerank
     from bsp._graphs import sssp as sssp
+    from bsp._graphs import store_graph as store_graph
+    from bsp._graphs import triangles as triangles
     from bsp._graphs import wcc as wcc
     from bsp._group import Group as Group
     from bsp._linalg import cg as cg
@@ -60,7 +69,8 @@ else:
             "_declarations": "Lines Matrix Records",
             "_errors": "InputError JobError JobWarning",
             "_files": "read read_records write",
-            "_graphs": "VertexValues bfs pagerank sssp wcc",
+            "_graph_job": "Communities Forest VertexValues",
+            "_graphs": "bfs cdlp kcore lcc louvain msf pagerank sssp store_graph triangles wcc",
             "_group": "Group",
             "_linalg": "cg gram kmeans knn lstsq pca",
             "_matmul": "matmul",

@@ -1,6 +1,8 @@
 """The forms in which a graph job takes its edges, other than a path."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,10 @@ class Edges:
         self.vertices = None if vertices is None else column_of(vertices, "vertices")
         self.names: NDArray[Any] | None = None
         self.ends: NDArray[Any]
+        self.is_undirected = False
+        if hasattr(graph, "is_directed") and hasattr(graph, "nodes"):
+            self._take_networkx(graph, needs_weights)
+            return
         if is_sparse(graph):
             sources, targets = self._take_sparse(graph)
         elif (columns := named_columns(graph)) is not None:
@@ -40,19 +46,45 @@ class Edges:
             self._take_weights(table[:, 2] if table.shape[1] == 3 else None, needs_weights)
         self._take_ends(sources, targets)
 
-    def number_of(self, vertex: Any) -> Any:
-        if vertex is None or np.ndim(vertex) != 0:
-            raise InputError(f"the source must be one vertex, and not {vertex!r}")
+    def number_of(self, vertex: Any, role: str = "the source") -> Any:
+        # NetworkX calls the vertices of a grid by tuples.
+        if vertex is None or (np.ndim(vertex) != 0 and (self.names is None or not isinstance(vertex, tuple))):
+            raise InputError(f"{role} must be one vertex, and not {vertex!r}")
         if self.names is None:
             return vertex
-        if not (found := np.flatnonzero(self.names.astype(object) == vertex)).size:
-            raise InputError(f"the source {vertex!r} is not a vertex of the graph")
-        return found[0]
+        if vertex not in self._numbers:
+            raise InputError(f"{role} {vertex!r} is not a vertex of the graph")
+        return self._numbers[vertex]
+
+    @cached_property
+    def _numbers(self) -> dict[Any, int]:
+        assert self.names is not None
+        return {
+            name: number
+            for number, name in enumerate(self.names if self.names.dtype.kind in "mM" else self.names.tolist())
+        }
+
+    def _take_networkx(self, graph: Any, needs_weights: bool) -> None:
+        if self.vertices is not None:
+            raise InputError("a graph of NetworkX has all its vertices, so leave out `vertices`")
+        nodes = list(graph.nodes)
+        with suppress(TypeError):  # Vertices that cannot be compared keep the graph's order.
+            nodes = sorted(nodes)
+        self.names = _narrowed(names) if _are_integers(names := column_of(nodes, "vertices")) else names
+        self.vertices = np.arange(len(nodes))
+        self.is_undirected = not graph.is_directed()
+        edges = list(graph.edges(data="weight", default=1))
+        numbers = self._numbers
+        self.ends = np.array([(numbers[source], numbers[target]) for source, target, _ in edges], np.int64).reshape(
+            -1, 2
+        )
+        weights = [weight for _, _, weight in edges]
+        self._take_weights(
+            column_of(weights, "weights") if any(weight != 1 for weight in weights) else None, needs_weights
+        )
 
     @staticmethod
     def _table_of(graph: Any) -> NDArray[Any]:
-        if hasattr(graph, "edges") and hasattr(graph, "nodes"):
-            raise TypeError("give the edges of this graph, as networkx.to_pandas_edgelist() makes them")
         if isinstance(graph, Iterator | set | frozenset):
             graph = [*graph]
         if isinstance(graph, list) and len(graph) == 3 and all(map(_may_be_row_of_adjacency_matrix, graph)):
@@ -114,11 +146,15 @@ def _are_numbers(ids: NDArray[Any] | None) -> bool:
     return ids.dtype.kind == "i" and (ids.size == 0 or (ids[:, :2] if ids.ndim == 2 else ids).min() >= 0)
 
 
+def _are_integers(ids: NDArray[Any]) -> bool:
+    return all(isinstance(name, int | np.integer) for name in ids)
+
+
 def _narrowed(ids: NDArray[Any]) -> NDArray[Any]:
     """Returns integers if that is what the ids are. pandas turns a column of them into floats if one is missing."""
     if ids.size == 0:
         return ids.astype(np.uint32)
-    if ids.dtype.kind == "O" and all(isinstance(name, int | np.integer) for name in ids):
+    if ids.dtype.kind == "O" and _are_integers(ids):
         exact = np.array(ids.tolist())
         return exact if exact.dtype.kind in "iu" else ids
     if ids.dtype.kind == "O" and not all(isinstance(name, str | bytes) for name in ids):

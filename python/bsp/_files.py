@@ -88,10 +88,10 @@ def read_records(path: PathLike) -> tuple[Any, Any]:
     key_type, keys, value_type, values = _native.read_records(existing(path))
 
     def column(name: str, contents: Any) -> Any:
-        return (
-            contents
-            if isinstance(contents, list)
-            else np.frombuffer(contents, bool if name == "bool" else dtype_named(name))
-        )
+        if isinstance(contents, list):
+            return contents
+        if name.startswith("tuple<"):  # Two numbers of one type, such as the ends of an edge.
+            return np.frombuffer(contents, dtype_named(name[-4:-1])).reshape(-1, 2)
+        return np.frombuffer(contents, bool if name == "bool" else dtype_named(name))
 
     return column(key_type, keys), column(value_type, values)

@@ -1,93 +1,119 @@
 """The shipped jobs on graphs. docs/graphs.md defines their results."""
 
-from typing import Any, NamedTuple, Unpack
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Literal, Unpack
 
-import numpy as np
-
-from bsp._edges import Edges
 from bsp._errors import InputError
-from bsp._files import read_records
-from bsp._job import run_job
-from bsp._loans import Loans, existing, is_path, stored_at
-from bsp._options import JobOptions, PathLike, require_known
+from bsp._graph_job import Communities, Forest, GraphJob, GraphOptions, VertexValues
+from bsp._loans import is_path
+from bsp._options import PathLike, require_known
 from bsp._results import Stored
 
 
-class VertexValues(NamedTuple):
-    """The result of a graph job, in the order of the vertices. `pandas.Series(values, vertices)` labels it."""
-
-    vertices: Stored
-    values: Stored
-
-
-class GraphOptions(JobOptions, total=False):
-    """The keywords of every graph job."""
-
-    vertices: object
-    """Vertices that may have no edge, as a path, an array or a list."""
-    undirected: bool
-    adjacency: bool
-    iterations: int | None
-    out: PathLike | None
-    """A path for a line of each vertex and its value. Both fields of the result then hold that Path."""
-
-
-def _signed(ids: Any) -> Any:
-    """Unsigned integers turn into floats when they meet signed ones."""
-    return ids.view(np.int64) if ids.dtype == np.uint64 and ids.max(initial=0) < 2**63 else ids
-
-
-def _run(app: str, graph: Any, options: GraphOptions, **own: Any) -> VertexValues:
+@contextmanager
+def _job(
+    app: str, graph: Any, options: GraphOptions, weights: Literal["unused", "noted", "needed"] = "unused", **own: Any
+) -> Iterator[GraphJob]:
     require_known(options, GraphOptions, app)
-    keywords: dict[str, Any] = {**options, **own}
-    vertices, out = keywords.pop("vertices", None), keywords.pop("out", None)
-    paths = [graph] if is_path(graph) else graph
-    with Loans() as loans:
-        keywords["output"] = loans.output(out, "values", ".rows")
-        names = None
-        if isinstance(paths, list | tuple) and paths and all(map(is_path, paths)):
-            words = [f"--edges={existing(path)}" for path in paths]
-        else:
-            edges = Edges(graph, None if is_path(vertices) else vertices, needs_weights=app == "sssp")
-            names = edges.names
-            if names is not None and (out is not None or is_path(vertices)):
-                raise InputError("ids that are text or negative cannot go with a path for `out` or for `vertices`")
-            words = [f"--edges={loans.matrix(edges.ends, 'edges')}"]
-            vertices = vertices if is_path(vertices) else edges.vertices
-            if edges.weights is not None and app in ("sssp", "pagerank"):
-                keywords["edge_weights"] = loans.matrix(edges.weights, "weights")
-            if "source" in keywords:
-                keywords["source"] = edges.number_of(keywords["source"])
-        if vertices is not None:
-            keywords["vertices"] = loans.matrix(vertices, "vertices")
-        run_job(f"bsp/{app}", keywords, loans, words)
-        if out is not None:
-            return VertexValues(stored_at(keywords["output"]), stored_at(keywords["output"]))
-        ids, values = map(_signed, read_records(loans.path_of(keywords["output"])))
-    if names is None:
-        return VertexValues(ids, values)
-    return VertexValues(names[ids], names[values] if app == "wcc" else values)
+    with GraphJob(app, graph, {**options, **own}, weights) as job:
+        job.add_graph()
+        yield job
 
 
-def pagerank(graph: object, *, damping: float = 0.85, **options: Unpack[GraphOptions]) -> VertexValues:
-    """Returns each vertex's rank after `iterations`, which is 20 by default. Every edge counts alike.
+def _labels(job: GraphJob) -> VertexValues:
+    vertices, labels = job.run()
+    return VertexValues(vertices, job.named(labels))
 
-    `graph` is a path or a list of paths, or a sparse adjacency matrix, or edges. Those are the rows of an array, a
-    frame or a list, each with a source, a target and perhaps a weight. `undirected=True` makes them go both ways.
+
+def pagerank(
+    graph: object,
+    *,
+    damping: float = 0.85,
+    weighted: bool = False,
+    tolerance: float | None = None,
+    personalize: object = None,
+    **options: Unpack[GraphOptions],
+) -> VertexValues:
+    """Returns each vertex's rank after `iterations`, which is 20 by default, or once the ranks together change by less
+    than `tolerance`. Every edge counts alike unless `weighted` is true.
+
+    `graph` is a path or a list of paths, a graph of NetworkX, a sparse adjacency matrix, or edges. Those are the rows of
+    an array, a frame or a list, each with a source, a target and perhaps a weight. `undirected=True` makes them go both
+    ways. `personalize` has the vertices that jumps lead to: a list, a dict or a series of their weights, or a path.
     """
-    return _run("pagerank", graph, options, damping=damping)
+    weights: Literal["noted", "needed"] = "needed" if weighted else "noted"
+    with _job("pagerank", graph, options, weights, damping=damping, weighted=weighted, tolerance=tolerance) as job:
+        if personalize is not None:
+            job.keywords["personalize"] = job.vertex_weights(personalize, "personalize")
+        return VertexValues(*job.run())
 
 
 def bfs(graph: object, source: object, **options: Unpack[GraphOptions]) -> VertexValues:
     """Returns the hops from `source` to each vertex, or 2**63 - 1 where there is no way. See pagerank() for `graph`."""
-    return _run("bfs", graph, options, source=source)
+    with _job("bfs", graph, options) as job:
+        job.keywords["source"] = job.vertex(source, "the source")
+        return VertexValues(*job.run())
 
 
 def sssp(graph: object, source: object, **options: Unpack[GraphOptions]) -> VertexValues:
     """Returns the least total weight from `source` to each vertex, or infinity. See pagerank() for `graph`."""
-    return _run("sssp", graph, options, source=source)
+    with _job("sssp", graph, options, "needed") as job:
+        job.keywords["source"] = job.vertex(source, "the source")
+        return VertexValues(*job.run())
 
 
 def wcc(graph: object, **options: Unpack[GraphOptions]) -> VertexValues:
     """Labels each vertex with the least id in its weakly connected component. See pagerank() for `graph`."""
-    return _run("wcc", graph, options)
+    with _job("wcc", graph, options) as job:
+        return _labels(job)
+
+
+def cdlp(graph: object, **options: Unpack[GraphOptions]) -> VertexValues:
+    """Labels each vertex with an id by label propagation, for 10 `iterations` by default. See pagerank() for `graph`."""
+    with _job("cdlp", graph, options, "noted") as job:
+        return _labels(job)
+
+
+def louvain(graph: object, *, seed: int = 0, resolution: float = 1, **options: Unpack[GraphOptions]) -> Communities:
+    """Finds communities of high modularity, using any weights and no directions. See pagerank() for `graph`."""
+    with _job("louvain", graph, options, "needed", seed=seed, resolution=resolution) as job:
+        vertices, labels = _labels(job)
+        return Communities(vertices, labels, job.figures["modularity"][0])
+
+
+def lcc(graph: object, **options: Unpack[GraphOptions]) -> VertexValues:
+    """Returns the share of the possible edges between each vertex's neighbours that exist. See pagerank() for `graph`."""
+    with _job("lcc", graph, options, "noted") as job:
+        return VertexValues(*job.run())
+
+
+def triangles(graph: object, **options: Unpack[GraphOptions]) -> VertexValues:
+    """Returns the number of triangles at each vertex, whatever their directions. See pagerank() for `graph`."""
+    with _job("triangles", graph, options) as job:
+        return VertexValues(*job.run())
+
+
+def kcore(graph: object, **options: Unpack[GraphOptions]) -> VertexValues:
+    """Returns the core number of each vertex, whatever the directions of the edges. See pagerank() for `graph`."""
+    with _job("kcore", graph, options) as job:
+        return VertexValues(*job.run())
+
+
+def msf(graph: object, **options: Unpack[GraphOptions]) -> Forest:
+    """Returns the edges of a minimum spanning forest. See pagerank() for `graph`."""
+    with _job("msf", graph, options, "needed") as job:
+        ends, weights = job.run()
+        return Forest(ends, ends, ends) if is_path(ends) else Forest(*ends.reshape(-1, 2).T, weights)
+
+
+def store_graph(graph: object, out: PathLike, **options: Any) -> Stored:
+    """Writes a `.rows` file from which later jobs load the graph without parsing it, and returns its path.
+
+    It takes the keywords of a graph job. The file does not say whether the graph is undirected, so each job must.
+    """
+    keywords: Any = {**options, "out": out}
+    if options.get("undirected"):
+        raise InputError("a stored graph has each edge as it is given; say `undirected` to the jobs that read it")
+    with _job("storegraph", graph, keywords, "needed") as job:
+        return job.store()

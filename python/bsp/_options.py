@@ -65,7 +65,7 @@ class DeviceOptions(JobOptions, total=False):
 
 
 _SWITCHES = {"resume", "debug", "quiet", "lock_memory", "transpose_a", "transpose_b", "output_parts", "undirected"}
-_SWITCHES |= {"adjacency", "intercept", "like_numpy", "integer_labels", "triples"}
+_SWITCHES |= {"adjacency", "intercept", "like_numpy", "integer_labels", "triples", "metis", "weighted"}
 _TEXT_KEYWORDS = {"separator", "decimal", "header_row", "label_column", "columns", "empty_cells", "skip_lines"}
 
 

@@ -41,13 +41,22 @@ void write_matrix(const Path& path, const io::Window& array, std::string_view ty
 class Column {
  public:
   explicit Column(const std::string& type) {
+    // The ends of an edge.
+    if (type == "tuple<u64,u64>" || type == "tuple<i64,i64>") {
+      collect_numbers(2 * sizeof(std::uint64_t));
+      return;
+    }
+    if (type == "tuple<string,string>") {
+      add = [this](std::span<const std::byte> bytes) {
+        const auto [one, other] = bsp::Reader(bytes).read<std::pair<std::string, std::string>>();
+        objects_.append(nb::make_tuple(field_to_python(one), field_to_python(other)));
+      };
+      return;
+    }
     with_type_named<std::int64_t, std::uint64_t, std::int32_t, std::uint32_t, double, float, bool, bsp::Nothing,
                     std::string, std::vector<double>>(type, [&]<class T>(const T&) {
       if constexpr (std::is_arithmetic_v<T>) {
-        add = [this](std::span<const std::byte> bytes) {
-          if (bytes.size() != sizeof(T)) bsp::Reader::fail();
-          numbers_->insert(numbers_->end(), bytes.begin(), bytes.end());
-        };
+        collect_numbers(sizeof(T));
       } else if constexpr (std::same_as<T, bsp::Nothing>) {
         add = [this](std::span<const std::byte> /*bytes*/) { objects_.append(nb::none()); };
       } else {
@@ -55,7 +64,6 @@ class Column {
           objects_.append(field_to_python(bsp::Reader(bytes).read<T>()));
         };
       }
-      holds_numbers_ = std::is_arithmetic_v<T>;
     });
   }
   Column(const Column&) = delete;
@@ -69,6 +77,14 @@ class Column {
   std::function<void(std::span<const std::byte>)> add;
 
  private:
+  void collect_numbers(std::size_t size) {
+    holds_numbers_ = true;
+    add = [this, size](std::span<const std::byte> bytes) {
+      if (bytes.size() != size) bsp::Reader::fail();
+      numbers_->insert(numbers_->end(), bytes.begin(), bytes.end());
+    };
+  }
+
   bool holds_numbers_ = false;
   std::shared_ptr<std::vector<std::byte>> numbers_ = std::make_shared<std::vector<std::byte>>();
   nb::list objects_;
