@@ -13,7 +13,8 @@ class Poll {
     // Most vertices keep their label, or follow the one before them, with a majority that needs no table.
     std::size_t for_favourite = 0;
     std::size_t for_last = 0;
-    for (const std::uint32_t slot : neighbours) {
+    for (const std::uint32_t& slot : neighbours) {
+      read_ahead(&slot);
       for_favourite += labels[slot] == favourite ? 1 : 0;
       for_last += labels[slot] == last_ ? 1 : 0;
     }

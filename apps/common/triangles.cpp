@@ -41,7 +41,7 @@ Graph orient_by_degree(const Graph& graph, bool is_directed) {
     }
   };
   const auto either = [](double one, double other) { return static_cast<int>(one) | static_cast<int>(other); };
-  return graph.with_edges(produce, either, Graph::Precision::single);
+  return graph.with_edges(produce, {.merge = either, .as_floats = true});
 }
 
 /// A vertex by its number, and a count that belongs to it.
@@ -130,7 +130,7 @@ class TriangleCounter {
     const auto* const end = std::to_address(std::ranges::lower_bound(list, own.end, {}, &Counted::number));
     std::int64_t found = 0;
     for (; middle != end; ++middle) {
-      if (end - middle > 1) __builtin_prefetch(rows_[middle[1].number - own.begin].data());
+      if (end - middle > 1) rows_.prefetch(middle[1].number - own.begin);
       const std::size_t place = middle->number - own.begin;
       found += has_two_ways_ ? scan<true>(place, middle->count) : scan<false>(place, 1);
     }

@@ -17,7 +17,8 @@ Rows distinct_neighbours(const Graph& graph) {
   std::uint32_t count = 0;
   for (std::uint32_t place = 0; place < graph.size(); ++place) {
     last_seen_from[graph.slots().own().begin + place] = place;
-    for (const std::uint32_t slot : all[place]) {
+    for (const std::uint32_t& slot : all[place]) {
+      read_ahead(&slot);
       kept[count] = slot;
       count += std::exchange(last_seen_from[slot], place) != place ? 1 : 0;
     }
@@ -68,7 +69,7 @@ class Peeling {
   /// Removes the vertices that are leaving, and all of this peer's whose degree then falls to `core`.
   void peel(std::int64_t core) {
     for (std::size_t at = 0; at < leaving_.size(); ++at) {
-      if (at + 4 < leaving_.size()) __builtin_prefetch(rows_[leaving_[at + 4]].data());
+      if (at + 4 < leaving_.size()) rows_.prefetch(leaving_[at + 4]);
       cores_[leaving_[at]] = core;
       for (const std::uint32_t slot : rows_[leaving_[at]]) {
         const std::int64_t degree = --degrees_[slot];

@@ -100,7 +100,7 @@ class Mover {
     std::vector<Move> moves;
     const bsp::graph::Rows& rows = graph_.out();
     for (std::size_t at = 0; at < places.size(); ++at) {
-      if (at + 4 < places.size()) __builtin_prefetch(rows[places[at + 4]].data());
+      if (at + 4 < places.size()) rows.prefetch(places[at + 4]);
       propose(places[at], moves);
     }
     for (const bsp::Array<Move>& some : graph_.peer().all_gather(bsp::Array<Move>(std::move(moves)))) {

@@ -13,12 +13,15 @@ class LinkTotals {
   void add_row(const bsp::graph::Rows& rows, std::uint32_t place, std::size_t left_out,
                const std::uint32_t* communities) {
     touched_.resize(std::max(touched_.size(), count_ + rows[place].size()));
+    // A loop of its own lets the fetches overlap.
+    const std::span<const std::uint32_t> slots = rows[place];
+    std::uint32_t* const found = touched_.data() + count_;
+    for (std::size_t at = 0; at < slots.size(); ++at) __builtin_prefetch(&totals_[found[at] = communities[slots[at]]]);
     rows.weights.visit([&](auto weights) {
       std::size_t count = count_;
-      for (std::size_t edge = rows.starts[place], end = rows.starts[place + 1]; edge < end; ++edge) {
-        const std::uint32_t slot = rows.slots[edge];
-        if (slot == left_out || weights[edge] == 0) continue;
-        const std::uint32_t community = communities[slot];
+      for (std::size_t at = 0, edge = rows.starts[place]; at < slots.size(); ++at, ++edge) {
+        if (slots[at] == left_out || weights[edge] == 0) continue;
+        const std::uint32_t community = found[at];
         touched_[count] = community;
         count += totals_[community] == 0 ? 1 : 0;
         totals_[community] += weights[edge];

@@ -27,6 +27,7 @@ struct Totals {
       const std::size_t own = graph.slots().own().begin + place;
       double strength = 0;
       for (std::uint32_t edge = rows.starts[place]; edge < rows.starts[place + 1]; ++edge) {
+        read_ahead(&rows.slots[edge]);
         const double weight = rows.weights[edge] * (rows.slots[edge] == own ? 2 : 1);
         strength += weight;
         inside += weight * static_cast<double>(membership[rows.slots[edge]] == membership[own]);
@@ -57,7 +58,7 @@ Graph graph_of_communities(const Graph& graph, const Membership& membership) {
   const auto produce = [&](const Graph::Emit& emit) {
     for (std::size_t at = 0; at < places.size(); ++at) {
       const std::uint32_t community = own[places[at]];
-      if (at + 4 < places.size()) __builtin_prefetch(graph.out()[places[at + 4]].data());
+      if (at + 4 < places.size()) graph.out().prefetch(places[at + 4]);
       links.add_row(graph.out(), places[at], no_vertex, membership.data());
       if (at + 1 < places.size() && own[places[at + 1]] == community) continue;
       links.drain([&](std::uint32_t other, double weight) {
@@ -65,7 +66,7 @@ Graph graph_of_communities(const Graph& graph, const Membership& membership) {
       });
     }
   };
-  return graph.with_edges(produce, std::plus{});
+  return graph.with_edges(produce, {.merge = std::plus{}});
 }
 
 /// Returns, by place, the least number in each vertex's community.

@@ -4,6 +4,8 @@
 // have one. When no edges are left, the edges that were chosen are added again, and so the graph becomes the forest.
 #include <bsp/graph.hpp>
 
+#include "local_forest.hpp"
+
 namespace {
 
 using namespace bsp::graph;
@@ -21,10 +23,8 @@ struct Boruvka {
   using Vertex = bsp::graph::Vertex<bsp::Nothing, Chosen, void, double>;
   enum class Phase : std::uint8_t { contracting, rebuilding };
 
-  static constexpr bool undirected = true;
   static constexpr bool changes_graph = true;
   static constexpr bool keeps_lightest_edge = true;
-  static constexpr double least_weight = -HUGE_VAL;
   static constexpr Aggregator<std::int64_t, bsp::Sum> merges{"merges"};
 
   Phase state = Phase::contracting;
@@ -34,29 +34,28 @@ struct Boruvka {
     if (!master.aggregated(merges)) state = Phase::rebuilding;
   }
 
-  /// The chosen edges travel as messages from a vertex to itself, since those follow it when it merges.
-  void compute(Vertex& vertex, std::span<const Chosen> messages) const {
-    std::vector<Chosen> tree(messages.begin(), messages.end());
-    // Two vertices may have chosen the same edge.
-    std::ranges::sort(tree);
-    tree.erase(std::ranges::unique(tree).begin(), tree.end());
+  /// The chosen edges travel as messages, since those follow a vertex when it merges.
+  void compute(Vertex& vertex, std::span<const Chosen> tree) const {
     if (state == Phase::rebuilding) {
-      vertex.remove_edge(vertex.id());
       for (const Chosen& edge : tree) vertex.add_edge({edge.lesser, edge.greater}, edge.weight);
       return;
     }
-    for (const Chosen& edge : tree) vertex.send(vertex.id(), edge);
-
-    std::optional<std::pair<Chosen, VertexId>> lightest;
+    std::optional<std::pair<Chosen, Vertex::Edge>> lightest;
     for (const auto edge : vertex.edges()) {
-      if ((lightest && edge.weight() > lightest->first.weight) || edge.target() == vertex.id()) continue;
+      if (lightest && edge.weight() > lightest->first.weight) continue;
       const auto [source, target] = edge.original_ends();
       const Chosen offer{edge.weight(), std::min(source, target), std::max(source, target)};
-      if (!lightest || offer < lightest->first) lightest.emplace(offer, edge.target());
+      if (!lightest || offer < lightest->first) lightest.emplace(offer, edge);
     }
-    if (!lightest) return;
-    vertex.send(vertex.id(), lightest->first);
-    vertex.merge_with(lightest->second);
+    if (!lightest) {
+      for (const Chosen& edge : tree) vertex.send(vertex.id(), edge);
+      return;
+    }
+    // Two vertices may choose the same edge, but the graph keeps only one of parallel edges.
+    const auto& [chosen, way] = *lightest;
+    vertex.send(way, chosen);
+    for (const Chosen& edge : tree) vertex.send(way, edge);
+    vertex.merge_with(way.target());
     vertex.aggregate(merges, 1);
   }
 };
@@ -66,6 +65,13 @@ class SpanningForest final : public App<Boruvka> {
     options.describe("Finds the edges of least total weight that connect whatever the graph connects.");
   }
 
+  /// The bounds refuse only NaN.
+  [[nodiscard]] Needs needs(const bsp::Peer& /*peer*/) const override {
+    return {.rules = {.weighted = true, .weight_bounds = {{-HUGE_VAL, HUGE_VAL}}},
+            .direction = Direction::either_way,
+            .bytes_for_a_slot = 200};
+  }
+
   [[nodiscard]] std::string_view contents() const override { return "each edge of the forest and its weight"; }
 
   std::filesystem::path add_output(bsp::Job& job, const std::filesystem::path& path) override {
@@ -73,6 +79,7 @@ class SpanningForest final : public App<Boruvka> {
   }
 
   void run(Graph& graph, Results& results) override {
+    graph = msf::keep_local_forests(graph);
     run_program(graph);
     results.write_edges();
     const Rows& forest = graph.out();

@@ -113,29 +113,36 @@ class PageRank final : public App<RankProgram> {
     const double damping = program().damping;
     const double even = 1 / static_cast<double>(graph.vertex_count());
     LargeVector<double> ranks(graph.size(), even);
-    std::vector<double> inflows(ranks.size());
+    LargeVector<double> inflows(ranks.size());
     const int limit = iterations().value_or(tolerance_ ? iterations_for_a_tolerance : usual_iterations);
+    // It gives out each rank as `renew` makes it. It returns the ranks of the vertices without out-edges, which go
+    // wherever a jump does, and how much all have moved.
+    const auto give_out = [&](auto renew) {
+      std::array<double, 2> totals{};
+      const double* const out_weights = matrix.out_weights().data();
+      for (std::size_t row = 0; row < ranks.size(); ++row) {
+        const double rank = renew(row);
+        const double weight = out_weights[row];
+        totals = {totals[0] + rank * static_cast<double>(weight == 0), totals[1] + std::abs(rank - ranks[row])};
+        ranks[row] = rank;
+        matrix.give(row, rank / (weight + static_cast<double>(weight == 0)));
+      }
+      return peer.all_reduce(totals, bsp::Sum{});
+    };
+    std::optional<double> stranded;
     for (const int round : peer.rounds(limit, ranks, progress)) {
-      // The rank of a vertex without out-edges goes wherever a jump does.
-      double stranded = 0;
-      for (std::size_t row = 0; row < ranks.size(); ++row) {
-        const double weight = matrix.out_weights()[row];
-        stranded += weight == 0 ? ranks[row] : 0;
-        matrix.give(row, ranks[row] / (weight == 0 ? 1 : weight));
-      }
-      const double jumping = 1 - damping + damping * peer.all_reduce(stranded, bsp::Sum{});
+      if (!stranded) stranded = give_out([&](std::size_t row) { return ranks[row]; })[0];
+      const double jumping = 1 - damping + damping * *stranded;
       matrix.multiply(inflows);
-      double change = 0;
-      for (std::size_t row = 0; row < ranks.size(); ++row) {
-        const double rank = jumping * (jumps.empty() ? even : jumps[row]) + damping * inflows[row];
-        change += std::abs(rank - std::exchange(ranks[row], rank));
-      }
-      progress = {round + 1, peer.all_reduce(change, bsp::Sum{})};
+      const auto totals = give_out(
+          [&](std::size_t row) { return jumping * (jumps.empty() ? even : jumps[row]) + damping * inflows[row]; });
+      stranded = totals[0];
+      progress = {round + 1, totals[1]};
       peer.sync();  // Reports and traces then show each iteration as a superstep.
       if (progress.change < tolerance_.value_or(0)) break;
     }
     for (std::size_t row = 0; row < ranks.size(); ++row) inflows[matrix.places()[row]] = ranks[row];
-    return inflows;
+    return {inflows.begin(), inflows.end()};
   }
 
   bool weighted_ = false;

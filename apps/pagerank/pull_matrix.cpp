@@ -11,6 +11,8 @@ using bsp::graph::LargeVector;
 using bsp::graph::Rows;
 
 constexpr std::uint32_t classes = 64;
+/// Each array by edge has this many zeros after its end, so that a loop can look ahead without a test.
+constexpr std::size_t lookahead = 96;
 
 /// Calls `put(item, position)` so that the items up to `count` are sorted by their class, and otherwise keep their
 /// order.
@@ -35,7 +37,10 @@ PullMatrix::PullMatrix(const bsp::graph::Graph& graph)
   // Until the shares are needed, their room holds the weight that leaves each slot.
   {
     LargeVector<std::uint32_t> uses(positions_.size());
-    for (const std::uint32_t slot : in.slots) ++uses[slot];
+    for (const std::uint32_t& slot : in.slots) {
+      bsp::graph::read_ahead(&slot);
+      ++uses[slot];
+    }
     place_sources(uses);
     if (in.weights.are_ones()) std::ranges::copy(uses, shares_.begin());
   }
@@ -65,9 +70,9 @@ void PullMatrix::copy_rows() {
   for (std::size_t row = 0; row < places_.size(); ++row)
     starts_[row + 1] = starts_[row] + static_cast<std::uint32_t>(in[places_[row]].size());
   const auto reordered = [&]<class T>(const bsp::Array<T>& values, auto convert) {
-    const auto copy = graph_->store().allocate<T>(values.size());
+    const auto copy = graph_->store().allocate<T>(values.empty() ? 0 : values.size() + lookahead);
     for (std::size_t row = 0; row < places_.size() && !values.empty(); ++row) {
-      if (row + 8 < places_.size()) __builtin_prefetch(values.data() + in.starts[places_[row + 8]]);
+      if (row + 8 < places_.size()) in.prefetch(places_[row + 8]);
       const T* const from = values.data() + in.starts[places_[row]];
       std::transform(from, from + (starts_[row + 1] - starts_[row]), copy.data() + starts_[row], convert);
     }
@@ -82,13 +87,20 @@ template <class Weights>
 void PullMatrix::add_up_rows(Weights weights, std::span<double> sums) const {
   const double* const shares = shares_.data();
   const std::uint32_t* const sources = sources_.data();
-  const auto flow = [&](std::size_t edge) { return shares[sources[edge]] * weights[edge]; };
+  const auto flow = [&](std::size_t edge) {
+    __builtin_prefetch(shares + sources[edge + lookahead]);
+    return shares[sources[edge]] * weights[edge];
+  };
   for (std::size_t row = 0, edge = 0; row < sums.size(); ++row) {
     const std::size_t end = starts_[row + 1];
     // Four sums keep the additions from waiting for each other.
     std::array<double, 4> parts{};
-    for (; edge + 4 <= end; edge += 4)
+    bsp::graph::read_ahead(sources + edge);
+    for (; edge + 4 <= end; edge += 4) {
+      bsp::graph::read_ahead(sources + edge);
+      if constexpr (std::is_pointer_v<Weights>) bsp::graph::read_ahead(weights + edge);
       parts = {parts[0] + flow(edge), parts[1] + flow(edge + 1), parts[2] + flow(edge + 2), parts[3] + flow(edge + 3)};
+    }
     for (; edge < end; ++edge) parts[0] += flow(edge);
     sums[row] = (parts[0] + parts[1]) + (parts[2] + parts[3]);
   }

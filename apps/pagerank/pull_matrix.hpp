@@ -19,7 +19,10 @@ class PullMatrix {
   [[nodiscard]] std::span<const double> out_weights() const { return out_weights_; }
 
   /// Sets what the vertex of a row gives to each of its out-edges, for each unit of weight.
-  void give(std::size_t row, double share) { shares_[own_positions_[row]] = share; }
+  void give(std::size_t row, double share) {
+    __builtin_prefetch(&shares_[own_positions_[std::min(row + 48, own_positions_.size() - 1)]], 1);
+    shares_[own_positions_[row]] = share;
+  }
   /// A collective that adds up, for each row, what its in-edges have been given.
   void multiply(std::span<double> sums);
 
@@ -35,10 +38,10 @@ class PullMatrix {
   /// By position.
   bsp::graph::LargeVector<double> shares_;
   /// By row.
-  std::vector<std::uint32_t> places_;
-  std::vector<std::uint32_t> own_positions_;
-  std::vector<double> out_weights_;
-  std::vector<std::uint32_t> starts_;
+  bsp::graph::LargeVector<std::uint32_t> places_;
+  bsp::graph::LargeVector<std::uint32_t> own_positions_;
+  bsp::graph::LargeVector<double> out_weights_;
+  bsp::graph::LargeVector<std::uint32_t> starts_;
   /// By edge. The sources are positions.
   bsp::graph::EdgeArray<std::uint32_t> sources_;
   bsp::graph::Weights weights_;

@@ -53,7 +53,12 @@ class Search {
         first_slot_(static_cast<std::uint32_t>(graph.slots().own().begin)),
         width_(choose_width(graph)),
         distances_(graph.slots().size(), HUGE_VAL),
-        queue_(width_) {}
+        bounds_(distances_.size(), 255),
+        queue_(width_) {
+    // The small excess makes up for rounding.
+    for (std::size_t bound = 0; bound < 255; ++bound) limits_[bound] = (static_cast<double>(bound) + 1.001) * width_;
+    limits_.back() = HUGE_VAL;
+  }
 
   LargeVector<double> run(std::optional<std::uint32_t> source) && {
     if (source) offer(*source, 0);
@@ -76,49 +81,83 @@ class Search {
   /// That many take several times as long as a barrier.
   static constexpr std::uint64_t edges_for_a_round = 1 << 14;
 
+  static constexpr std::size_t batch_size = 64;
+
+  bool improve(std::uint32_t slot, double distance) {
+    if (distance >= distances_[slot]) return false;
+    distances_[slot] = distance;
+    bounds_[slot] = static_cast<std::uint8_t>(std::min(distance / width_, 255.0));
+    return true;
+  }
+
+  /// Keeps the visits that no better distance has overtaken.
+  void drop_stale_visits() {
+    const double* const distances = distances_.data() + first_slot_;
+    std::size_t kept = 0;
+    for (std::size_t at = 0; at < visits_.size(); ++at) {
+      if (at + 32 < visits_.size()) __builtin_prefetch(distances + visits_[at + 32].place);
+      const Visit visit = visits_[kept] = visits_[at];
+      kept += visit.distance <= distances[visit.place] ? 1 : 0;
+    }
+    visits_.resize(kept);
+  }
+
   void offer(std::uint32_t place, double distance) {
-    if (distance >= distances_[first_slot_ + place]) return;
-    distances_[first_slot_ + place] = distance;
-    queue_.push({distance, place});
+    if (improve(first_slot_ + place, distance)) queue_.push({distance, place});
+  }
+
+  /// Keeps ahead in a long row, of which Rows::prefetch() has fetched the start.
+  template <class Weights>
+  [[gnu::always_inline]] static void prefetch_batch(const std::uint32_t* slots, Weights weights, std::size_t first) {
+    for (std::size_t edge = first; edge < first + batch_size; edge += 16) {
+      __builtin_prefetch(slots + edge);
+      if constexpr (std::is_pointer_v<Weights>) __builtin_prefetch(weights + edge);
+    }
   }
 
   template <class Weights>
   std::uint64_t follow_edges(Weights weights) {
     const std::uint32_t* const starts = graph_.out().starts.data();
     const std::uint32_t* const slots = graph_.out().slots.data();
-    double* const distances = distances_.data();
-    std::erase_if(visits_, [&](Visit visit) { return visit.distance > distances[first_slot_ + visit.place]; });
+    const double* const distances = distances_.data();
+    drop_stale_visits();
     std::uint64_t followed = 0;
+    std::size_t waiting = 0;
+    const std::uint8_t* const bounds = bounds_.data();
+    Visit* const candidates = candidates_.data();
     for (std::size_t at = 0; at < visits_.size(); ++at) {
-      if (at + 8 < visits_.size()) __builtin_prefetch(starts + visits_[at + 8].place);
-      if (at + 4 < visits_.size()) {
-        const std::uint32_t coming = starts[visits_[at + 4].place];
-        __builtin_prefetch(slots + coming);
-        if constexpr (std::is_pointer_v<Weights>) __builtin_prefetch(weights + coming);
-      }
+      if (at + 16 < visits_.size()) __builtin_prefetch(starts + visits_[at + 16].place);
+      if (at + 6 < visits_.size()) graph_.out().prefetch(visits_[at + 6].place);
       const auto [distance, place] = visits_[at];
-      const std::uint32_t end = starts[place + 1];
-      followed += end - starts[place];
-      for (std::uint32_t edge = starts[place]; edge < end; ++edge) {
-        const double further = distance + weights[edge];
-        const std::uint32_t slot = slots[edge];
-        if (further >= distances[slot]) [[likely]]
-          continue;
-        distances[slot] = further;
-        improved_.push_back({further, slot});
+      followed += starts[place + 1] - starts[place];
+      for (std::size_t first = starts[place], end = starts[place + 1]; first < end; first += batch_size) {
+        // This loop has no store and no branch on the data, so nothing in it waits for a fetch.
+        std::uint64_t promising = 0;
+        for (std::size_t edge = std::min(end, first + batch_size); edge-- > first;)
+          promising = 2 * promising + (distance + weights[edge] < limits_[bounds[slots[edge]]] ? 1 : 0);
+        for (; promising != 0; promising &= promising - 1) {
+          const std::size_t edge = first + static_cast<std::size_t>(std::countr_zero(promising));
+          __builtin_prefetch(distances + slots[edge]);
+          candidates[waiting++] = {distance + weights[edge], slots[edge]};
+        }
+        if (waiting >= batch_size) settle(std::exchange(waiting, 0));
+        if (first + 4 * batch_size < end) prefetch_batch(slots, weights, first + 4 * batch_size);
       }
     }
-    // Those that have been bettered again since are dropped.
-    for (const auto [distance, slot] : improved_) {
-      if (distance > distances[slot]) continue;
+    settle(waiting);
+    return followed;
+  }
+
+  /// Takes those of the first `count` candidates that are better than what their slots have.
+  void settle(std::size_t count) {
+    for (const auto [distance, slot] : std::span(candidates_).first(count)) {
+      if (!improve(slot, distance)) continue;
       if (slot - first_slot_ < graph_.size()) {
         queue_.push({distance, slot - first_slot_});
       } else {
         for_ghosts_.push_back({distance, slot});
       }
     }
-    improved_.clear();
-    return followed;
   }
 
   /// Returns the least distance that any peer has yet to visit, and the most edges that one has followed.
@@ -126,7 +165,9 @@ class Search {
     const bsp::graph::Slots& slots = graph_.slots();
     double least = queue_.least();
     std::vector<std::vector<Offer>> offers(static_cast<std::size_t>(graph_.peer().count()));
-    for (const auto [distance, slot] : for_ghosts_) {
+    for (std::size_t at = 0; at < for_ghosts_.size(); ++at) {
+      if (at + 32 < for_ghosts_.size()) __builtin_prefetch(&distances_[for_ghosts_[at + 32].place]);
+      const auto [distance, slot] = for_ghosts_[at];
       if (distance > distances_[slot]) continue;
       least = std::min(least, distance);
       offers[slots.owner(slot)].push_back({distance, slots.number(slot)});
@@ -150,10 +191,13 @@ class Search {
   double width_;
   /// By slot. That of a ghost is the best that this peer has offered it.
   LargeVector<double> distances_;
+  /// By slot, one of the limits that this distance is below. These bytes stay in the cache, and rule out most edges.
+  LargeVector<std::uint8_t> bounds_;
+  std::array<double, 256> limits_{};
   BucketQueue queue_;
   std::vector<Visit> visits_;
   /// These two hold slots, and not places.
-  std::vector<Visit> improved_;
+  std::vector<Visit> candidates_{2 * batch_size};
   std::vector<Visit> for_ghosts_;
 };
 

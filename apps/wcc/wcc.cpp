@@ -1,7 +1,7 @@
 // Each peer joins what its own edges connect, by union-find, and the peers then join their sets.
-#include <numeric>
-
 #include <bsp/graph.hpp>
+
+#include "../common/slot_sets.hpp"
 
 namespace {
 
@@ -25,52 +25,47 @@ struct SpreadingLabels {
   }
 };
 
-/// Sets of slots, each of which has its least slot as its root.
-class Forest {
- public:
-  explicit Forest(std::size_t size) : parents_(size) { std::iota(parents_.begin(), parents_.end(), 0); }
-
-  /// Puts `slot` and all of `others` into one set.
-  void join(std::uint32_t slot, std::span<const std::uint32_t> others) {
-    std::uint32_t* const parents = parents_.data();
-    std::uint32_t root = root_of(slot);
-    for (const std::uint32_t other : others) {
-      // Once a large set has formed, nearly every edge ends here.
-      if (parents[other] == root) [[likely]]
-        continue;
-      const std::uint32_t other_root = root_of(other);
-      parents[std::max(root, other_root)] = std::min(root, other_root);
-      root = std::min(root, other_root);
-      parents[other] = root;
+/// Joins the ends of all of this peer's edges.
+///
+/// Most edges of a social or a web graph lie within one giant component. A byte for each slot, which stays in the
+/// cache, says that it is connected to the vertex of highest degree. A row that touches such a slot only has to set
+/// those bytes.
+void join_own_edges(const Graph& graph, apps::SlotSets& sets) {
+  if (graph.size() == 0) return;
+  const Rows& rows = graph.out();
+  const auto first_slot = static_cast<std::uint32_t>(graph.slots().own().begin);
+  const auto places = std::views::iota(0U, graph.size());
+  const std::uint32_t hub =
+      first_slot + std::ranges::max(places, {}, [&](std::uint32_t place) { return rows[place].size(); });
+  enum class Part : std::uint8_t { unknown, giant };
+  LargeVector<Part> parts(graph.slots().size());
+  parts[hub] = Part::giant;
+  const auto is_in_giant = [&](std::uint32_t slot) { return parts[slot] == Part::giant; };
+  for (const std::uint32_t place : places) {
+    const std::uint32_t own = first_slot + place;
+    const std::span<const std::uint32_t> row = rows[place];
+    if (!is_in_giant(own) && std::ranges::none_of(row, is_in_giant)) {
+      for (const std::uint32_t slot : row) sets.join(own, slot);
+      continue;
     }
-    parents[slot] = root;
+    parts[own] = Part::giant;
+    for (const std::uint32_t& slot : row) {
+      read_ahead(&slot);
+      parts[slot] = Part::giant;
+    }
   }
-
-  /// Returns the root of each slot.
-  LargeVector<std::uint32_t> roots() && {
-    // A parent is less than its child, so it already points at its root.
-    for (std::uint32_t& parent : parents_) parent = parents_[parent];
-    return std::move(parents_);
+  for (std::uint32_t slot = 0; slot < parts.size(); ++slot) {
+    if (is_in_giant(slot)) sets.join(hub, slot);
   }
-
- private:
-  std::uint32_t root_of(std::uint32_t slot) {
-    for (std::uint32_t parent = parents_[slot]; parent != parents_[parent]; parent = parents_[slot])
-      slot = parents_[slot] = parents_[parent];
-    return parents_[slot];
-  }
-
-  LargeVector<std::uint32_t> parents_;
-};
+}
 
 /// Returns, by place, the least number in each vertex's component.
 std::vector<std::uint32_t> find_components(const Graph& graph) {
   const Slots& slots = graph.slots();
   const auto first_slot = static_cast<std::uint32_t>(slots.own().begin);
-  const Rows& edges = graph.out();
-  Forest forest(slots.size());
-  for (std::uint32_t place = 0; place < graph.size(); ++place) forest.join(first_slot + place, edges[place]);
-  LargeVector<std::uint32_t> roots = std::move(forest).roots();
+  apps::SlotSets sets(slots.size());
+  join_own_edges(graph, sets);
+  const std::span<std::uint32_t> roots = sets.roots();
   for (std::uint32_t& root : roots) root = slots.number(root);
 
   std::vector<std::uint32_t> leaders(roots.begin() + first_slot, roots.begin() + first_slot + graph.size());

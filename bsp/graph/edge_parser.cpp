@@ -1,11 +1,11 @@
 #include "edge_parser.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "name_table.hpp"
 #include "named_lines.hpp"
+#include "plain_lines.hpp"
 
 namespace bsp::graph {
 namespace {
@@ -17,17 +17,6 @@ using Kind = Field::Kind;
 bool is_rounded(std::string_view field, VertexId id) {
   const std::size_t exponent = field.find_first_of("eE");
   return id >= 100'000'000'000 && field.find('.') < exponent && exponent <= fmt::formatted_size("{}", id);
-}
-
-/// Takes some digits with no zero in front, and the separator after them unless the line ends there.
-bool take_plain_id(std::string_view& rest, char separator, VertexId& id) {
-  id = 0;
-  std::size_t size = 0;
-  for (; size < std::min<std::size_t>(rest.size(), 19) && rest[size] >= '0' && rest[size] <= '9'; ++size)
-    id = 10 * id + (rest[size] - '0');
-  if (size == 0 || (size > 1 && rest.front() == '0') || (size != rest.size() && rest[size] != separator)) return false;
-  rest.remove_prefix(std::min(size + 1, rest.size()));
-  return true;
 }
 
 /// Returns the value under 'weight' in a dictionary as Python prints one, such as {'weight': np.float64(1.5)}.
@@ -66,28 +55,49 @@ EdgeParser::EdgeParser(const TextSplit& split, const EdgeRules& rules, Holds hol
 }
 
 std::size_t EdgeParser::parse(EdgeSink& sink) {
-  const auto is = [&](Counts::Format format) { return layout_.counts && layout_.counts->format == format; };
-  if (is(Counts::Format::metis)) return parse_metis(sink);
-  const bool is_dimacs = is(Counts::Format::dimacs);
+  if (layout_.counts && layout_.counts->format == Counts::Format::metis) return parse_metis(sink);
+  const Range bytes = intersection(split_->bytes, {layout_.start, file_.text.size()});
+  io::LineCursor lines(file_.text, bytes);
+  std::size_t count = 0;
   const bool may_be_plain =
-      reading_.kind == IdKind::numbers && layout_.source == 0 && layout_.target == 1 &&
+      holds_ == Holds::edges && reading_.kind == IdKind::numbers && layout_.source == 0 && layout_.target == 1 &&
       layout_.width == (layout_.weight == 2 ? 3 : 2) &&
       (layout_.width == 2 || (layout_.dialect.decimal != ',' && layout_.dialect.separator != ';'));
-  std::size_t count = 0;
-  for (io::LineCursor lines(file_.text, intersection(split_->bytes, {layout_.start, file_.text.size()}));
-       const auto line = lines.next();) {
-    if (!has_content(*line) && !is_labelled_edge(*line) && !is_about_hashtag(*line)) continue;
-    if (is_dimacs && !is_dimacs_edge(*line)) continue;
-    ++count;
-    if (holds_ == Holds::values) {
-      parse_value(*line, sink);
-    } else if (holds_ != Holds::edges) {
-      parse_list(*line, sink);
-    } else if (!may_be_plain || !parse_plain_edge(*line, sink)) {
-      parse_edge(*line, sink);
+  if (!may_be_plain) {
+    while (const auto line = lines.next()) count += parse_line(*line, sink) ? 1 : 0;
+    return count;
+  }
+  const std::string_view text = file_.text;
+  const PlainLines plain(text, layout_.dialect.separator, layout_.width == 3, rules_);
+  const bool is_as_given = !layout_.counts && !layout_.is_symmetric;
+  for (std::size_t position = lines.position(); position < bytes.end;) {
+    const std::string_view rest(text.data() + position, text.size() - position);
+    if (PlainLines::Edge edge; plain.take(position, edge)) [[likely]] {
+      ++count;
+      is_as_given ? sink.edge(edge.source, edge.target, edge.weight)
+                  : add_edge(rest, edge.source, edge.target, edge.weight, sink);
+      continue;
     }
+    // The LF of a CRLF is then an empty line.
+    const std::string_view line(
+        rest.begin(), std::ranges::find_if(rest, [](char letter) { return letter == '\n' || letter == '\r'; }));
+    count += parse_line(line, sink) ? 1 : 0;
+    position += line.size() + 1;
   }
   return count;
+}
+
+bool EdgeParser::parse_line(std::string_view line, EdgeSink& sink) {
+  if (!has_content(line) && !is_labelled_edge(line) && !is_about_hashtag(line)) return false;
+  if (layout_.counts && layout_.counts->format == Counts::Format::dimacs && !is_dimacs_edge(line)) return false;
+  if (holds_ == Holds::edges) {
+    parse_edge(line, sink);
+  } else if (holds_ == Holds::values) {
+    parse_value(line, sink);
+  } else {
+    parse_list(line, sink);
+  }
+  return true;
 }
 
 bool EdgeParser::is_labelled_edge(std::string_view line) {
@@ -171,25 +181,6 @@ void EdgeParser::parse_value(std::string_view line, EdgeSink& sink) {
     file_.refuse(line, fmt::format("it has {} fields, and not {} like the first", line_.fields.size(), layout_.width));
   const VertexId vertex = id_in(line, layout_.source);
   sink.edge(vertex, vertex, layout_.weight ? weight_of(line_.fields[*layout_.weight]) : 1);
-}
-
-bool EdgeParser::parse_plain_edge(std::string_view line, EdgeSink& sink) const {
-  std::string_view rest = line;
-  VertexId source = 0;
-  VertexId target = 0;
-  double weight = 1;
-  if (!take_plain_id(rest, layout_.dialect.separator, source) ||
-      !take_plain_id(rest, layout_.dialect.separator, target))
-    return false;
-  if (rest.empty() != (layout_.width == 2)) return false;
-  if (!rest.empty() && rules_.weighted) {
-    const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), weight);
-    if (error != std::errc{} || end != rest.data() + rest.size() || !rules_.allows(weight)) return false;
-  } else if (!std::ranges::all_of(rest, [](char letter) { return letter >= '-' && letter <= '9'; })) {
-    return false;
-  }
-  add_edge(line, source, target, weight, sink);
-  return true;
 }
 
 void EdgeParser::parse_edge(std::string_view line, EdgeSink& sink) {

@@ -34,8 +34,8 @@ class EdgeParser {
   std::size_t parse_metis(EdgeSink& sink);
   void parse_value(std::string_view line, EdgeSink& sink);
   void read_fields(std::string_view line);
-  /// The fast way, for a line of bare numbers. Returns false, having given nothing to `sink`, for any other.
-  bool parse_plain_edge(std::string_view line, EdgeSink& sink) const;
+  /// Returns false for a line that holds nothing.
+  bool parse_line(std::string_view line, EdgeSink& sink);
   void parse_edge(std::string_view line, EdgeSink& sink);
   void parse_list(std::string_view line, EdgeSink& sink);
   void add_edge(std::string_view line, VertexId source, VertexId target, double weight, EdgeSink& sink) const;

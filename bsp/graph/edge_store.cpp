@@ -1,6 +1,5 @@
-#include <sys/mman.h>
-
 #include <bsp/graph/edge_store.hpp>
+#include <bsp/graph/large_vector.hpp>
 
 namespace bsp::graph {
 
@@ -15,12 +14,10 @@ std::pair<std::shared_ptr<const void>, void*> EdgeStore::allocate_bytes(std::siz
     peer_->counter("graph.bytes.on.disk") += static_cast<std::int64_t>(size);
     return {file, file->data()};
   }
-  void* const bytes = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (bytes == MAP_FAILED) throw std::bad_alloc();
-  ::madvise(bytes, size, pages == Pages::huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+  void* const bytes = detail::map_pages(size, pages == Pages::huge);
   *in_memory_ += size;
   const auto release = [size, in_memory = in_memory_](void* start) {
-    ::munmap(start, size);
+    detail::unmap_pages(start, size);
     *in_memory -= size;
   };
   return {std::shared_ptr<void>(bytes, release), bytes};

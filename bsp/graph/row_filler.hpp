@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/mman.h>
+
 #include <bsp/graph/topology.hpp>
 
 namespace bsp::graph::detail {
@@ -50,6 +52,11 @@ class RowFiller {
   NumberedRows finish(Array<std::uint32_t> starts) && {
     put_in_order(targets_);
     put_in_order(weights_);
+    offsets_ = {};
+    if constexpr (has_weights) {
+      join_pages(targets_);
+      join_pages(weights_);
+    }
     NumberedRows rows{{std::move(starts), targets_.frozen(), {}}, targets_};
     if constexpr (std::same_as<Weight, float>) rows.rows.weights.narrow = weights_.frozen();
     if constexpr (std::same_as<Weight, double>) rows.rows.weights.wide = weights_.frozen();
@@ -70,6 +77,13 @@ class RowFiller {
       for (std::size_t at = start; at < start + size; ++at) run[offsets_[at]] = values[at];
       std::copy_n(run.begin(), size, values.data() + start);
     }
+  }
+
+  /// Turns small pages into huge ones. It does nothing before Linux 6.1, or in a scratch file.
+  template <class T>
+  static void join_pages(const EdgeArray<T>& values) {
+    constexpr int collapse = 25;  // MADV_COLLAPSE, which older headers lack.
+    for (const int advice : {MADV_HUGEPAGE, collapse}) ::madvise(values.data(), values.size_bytes(), advice);
   }
 
   EdgeArray<std::uint32_t> targets_;

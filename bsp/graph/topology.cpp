@@ -30,26 +30,26 @@ Rows in_slots(const detail::NumberedRows& numbered, const Slots& slots, EdgeStor
 }
 
 template <class Weight>
-detail::NumberedRows rows_of(const Graph& graph, const std::function<void(const Graph::Emit&)>& produce,
-                             const std::function<double(double, double)>& merge) {
+detail::NumberedRows rows_as(const Graph& graph, const std::function<void(const Graph::Emit&)>& produce,
+                             const Joining& joining) {
   using Edge = RowEdge<Weight>;
   auto rows = detail::regroup<Edge>(graph.numbering(), graph.store(), [&](auto emit) {
-    produce([&](std::uint32_t source, std::uint32_t target, double weight) {
-      emit(source, Edge{target, static_cast<Weight>(weight)});
+    produce([&](std::uint32_t one, std::uint32_t other, double weight) {
+      emit(one, Edge{other, static_cast<Weight>(weight)});
+      if (joining.both_ways && one != other) emit(other, Edge{one, static_cast<Weight>(weight)});
     });
   });
-  if (merge) {
+  if (joining.merge) {
     rows.merge_parallel([&](Edge first, Edge next) {
-      return Edge{first.target, static_cast<Weight>(merge(first.weight, next.weight))};
+      return Edge{first.target, static_cast<Weight>(joining.merge(first.weight, next.weight))};
     });
   }
   return rows.split(graph.store());
 }
 
 detail::NumberedRows rows_of(const Graph& graph, const std::function<void(const Graph::Emit&)>& produce,
-                             const std::function<double(double, double)>& merge, Graph::Precision precision) {
-  return precision == Graph::Precision::single ? rows_of<float>(graph, produce, merge)
-                                               : rows_of<double>(graph, produce, merge);
+                             const Joining& joining) {
+  return joining.as_floats ? rows_as<float>(graph, produce, joining) : rows_as<double>(graph, produce, joining);
 }
 
 }  // namespace
@@ -74,9 +74,8 @@ const Rows& Graph::in() const {
   return in_;
 }
 
-Graph Graph::with_edges(const std::function<void(const Emit&)>& produce,
-                        const std::function<double(double, double)>& merge, Precision precision) const {
-  return {ids_, numbering_, store_, rows_of(*this, produce, merge, precision), {}, false};
+Graph Graph::with_edges(const std::function<void(const Emit&)>& produce, const Joining& joining) const {
+  return {ids_, numbering_, store_, rows_of(*this, produce, joining), {}, joining.both_ways};
 }
 
 Graph Graph::with_in_edges() const {
@@ -89,7 +88,7 @@ Graph Graph::with_in_edges() const {
     }
   };
   const bool are_floats = peer().all_reduce(out_.weights.wide.empty(), std::logical_and{});
-  const detail::NumberedRows in = rows_of(*this, reversed, {}, are_floats ? Precision::single : Precision::full);
+  const detail::NumberedRows in = rows_of(*this, reversed, {.as_floats = are_floats});
   detail::NumberedRows out{out_};
   if (!slots_->are_numbers()) {
     const EdgeArray<std::uint32_t> numbers = store_->allocate<std::uint32_t>(out_.slots.size());

@@ -51,7 +51,7 @@ bool Frontier::push() {
   for (std::size_t at = 0; at < places_.size(); ++at) {
     // The start of a row must be fetched before the row itself can be.
     if (at + 16 < places_.size()) __builtin_prefetch(&out.starts[places_[at + 16]]);
-    if (at + 8 < places_.size()) __builtin_prefetch(out.slots.data() + out.starts[places_[at + 8]]);
+    if (at + 8 < places_.size()) out.prefetch(places_[at + 8]);
     for (const std::uint32_t slot : out[places_[at]]) {
       if (marks[slot] != Mark::unreached) continue;
       marks[slot] = Mark::reached;

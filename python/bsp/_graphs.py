@@ -35,12 +35,13 @@ def pagerank(
     personalize: object = None,
     **options: Unpack[GraphOptions],
 ) -> VertexValues:
-    """Returns each vertex's rank after `iterations`, which is 20 by default, or once the ranks together change by less
-    than `tolerance`. Every edge counts alike unless `weighted` is true.
+    """Returns each vertex's rank after `iterations`, which is 20 by default.
 
-    `graph` is a path or a list of paths, a graph of NetworkX, a sparse adjacency matrix, or edges. Those are the rows of
-    an array, a frame or a list, each with a source, a target and perhaps a weight. `undirected=True` makes them go both
-    ways. `personalize` has the vertices that jumps lead to: a list, a dict or a series of their weights, or a path.
+    With a `tolerance`, it iterates until the ranks together change by less. Every edge counts alike unless `weighted`.
+
+    `graph` is a path or a list of paths, a graph of NetworkX, a sparse adjacency matrix, or edges. Those are the rows
+    of an array, a frame or a list, each with a source, a target and perhaps a weight. `undirected=True` makes them go
+    both ways. `personalize` has the vertices that jumps lead to: a list, a dict or a series of weights, or a path.
     """
     weights: Literal["noted", "needed"] = "needed" if weighted else "noted"
     with _job("pagerank", graph, options, weights, damping=damping, weighted=weighted, tolerance=tolerance) as job:
@@ -70,7 +71,7 @@ def wcc(graph: object, **options: Unpack[GraphOptions]) -> VertexValues:
 
 
 def cdlp(graph: object, **options: Unpack[GraphOptions]) -> VertexValues:
-    """Labels each vertex with an id by label propagation, for 10 `iterations` by default. See pagerank() for `graph`."""
+    """Labels each vertex by label propagation, for 10 `iterations` by default. See pagerank() for `graph`."""
     with _job("cdlp", graph, options, "noted") as job:
         return _labels(job)
 
@@ -83,7 +84,7 @@ def louvain(graph: object, *, seed: int = 0, resolution: float = 1, **options: U
 
 
 def lcc(graph: object, **options: Unpack[GraphOptions]) -> VertexValues:
-    """Returns the share of the possible edges between each vertex's neighbours that exist. See pagerank() for `graph`."""
+    """Returns the share of the possible edges between each vertex's neighbours that exist. See pagerank()."""
     with _job("lcc", graph, options, "noted") as job:
         return VertexValues(*job.run())
 
@@ -104,7 +105,8 @@ def msf(graph: object, **options: Unpack[GraphOptions]) -> Forest:
     """Returns the edges of a minimum spanning forest. See pagerank() for `graph`."""
     with _job("msf", graph, options, "needed") as job:
         ends, weights = job.run()
-        return Forest(ends, ends, ends) if is_path(ends) else Forest(*ends.reshape(-1, 2).T, weights)
+        sources, targets = (ends, ends) if is_path(ends) else ends.reshape(-1, 2).T
+        return Forest(sources, targets, weights)
 
 
 def store_graph(graph: object, out: PathLike, **options: Any) -> Stored:

@@ -61,7 +61,15 @@ SECTIONS: dict[str, list[Group]] = {
     "reading": [reading.binary, reading.text, reading.growth],
     "stores": [stores.containers, stores.bucket, stores.one_pass],
     "sorting": [sorting.sort, sorting.budgets],
-    "graphs": [graphs.iterations, graphs.libraries, graphs.scales],
+    "graphs": [
+        graphs.algorithms,
+        graphs.on_a_grid,
+        graphs.plain_loops,
+        graphs.eight_peers,
+        graphs.loading,
+        graphs.libraries,
+        graphs.scales,
+    ],
 }
 CHOICES = SECTIONS | {group.__name__: [group] for groups in SECTIONS.values() for group in groups}
 

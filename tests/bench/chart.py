@@ -14,7 +14,7 @@ BARS = [
     ("PCA of 1,000,000 rows / scikit-learn", "`pca`", "scikit-learn"),
     ("Least squares, 1,000,000 rows / SciPy", "`lstsq`", "SciPy"),
     ("Reading a CSV file / pandas", "CSV", "pandas"),
-    ("PageRank from text / the faster graph library", "`pagerank`", ""),
+    ("PageRank from text / the faster graph library", "`pagerank`, text to result", ""),
     ("Sorting 2 GB / GNU sort", "`sort` of 2 GB", "GNU sort"),
     ("Superstep of 64 MiB / MPI", "a superstep of 64 MiB from `allocate`", "Open MPI"),
     ("Superstep of 8 bytes, --transport shm / MPI", "a superstep of 8 bytes, `--transport shm`", "Open MPI"),

@@ -82,7 +82,9 @@ def test_the_tutorial(installed, monkeypatch):
 def test_the_vertex_program_of_the_docs(installed, monkeypatch):
     monkeypatch.setenv("CMAKE_PREFIX_PATH", str(installed))
     run("bsp new largest")
-    source = re.findall(r"^```cpp\n(.*?)^```", (ROOT / "docs/graphs.md").read_text(), re.MULTILINE | re.DOTALL)[0]
+    source = re.findall(r"^```cpp\n(.*?)^```", (ROOT / "docs/graph-programs.md").read_text(), re.MULTILINE | re.DOTALL)[
+        0
+    ]
     Path("largest/largest.cpp").write_text(source)
     lists = Path("largest/CMakeLists.txt")
     lists.write_text(lists.read_text().replace("bsp::bsp", "bsp::graph"))

@@ -1,5 +1,5 @@
 /// \file
-/// Vertex programs. Link bsp::graph, and start with docs/graphs.md.
+/// Vertex programs. Link bsp::graph, and start with docs/graph-programs.md.
 ///
 ///     struct Degree {
 ///       using Vertex = bsp::graph::Vertex<std::size_t, int, bsp::Sum>;  // its value, its messages, their combiner

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/mman.h>
-
 #include <memory>
 #include <vector>
 
@@ -10,6 +8,10 @@
 namespace bsp::graph {
 
 namespace detail {
+
+/// Returns `size` zeros in a mapping of their own. Throws std::bad_alloc.
+void* map_pages(std::size_t size, bool are_huge);
+void unmap_pages(void* start, std::size_t size);
 
 template <class T>
 struct HugePageAllocator {
@@ -22,20 +24,17 @@ struct HugePageAllocator {
   /// A large array gets a mapping of its own. The heap would keep its pages after it has gone.
   T* allocate(std::size_t count) {
     if (count * sizeof(T) < least_mapped) return std::allocator<T>().allocate(count);
-    void* const items = ::mmap(nullptr, count * sizeof(T), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (items == MAP_FAILED) throw std::bad_alloc();
-    ::madvise(items, count * sizeof(T), MADV_HUGEPAGE);
-    return static_cast<T*>(items);
+    return static_cast<T*>(map_pages(count * sizeof(T), true));
   }
 
   void deallocate(T* items, std::size_t count) {
     if (count * sizeof(T) < least_mapped) return std::allocator<T>().deallocate(items, count);
-    ::munmap(items, count * sizeof(T));
+    unmap_pages(items, count * sizeof(T));
   }
 
   bool operator==(const HugePageAllocator&) const = default;
 
-  static constexpr std::size_t least_mapped = std::size_t{2} << 20;
+  static constexpr std::size_t least_mapped = std::size_t{1} << 20;
 };
 
 }  // namespace detail

@@ -8,6 +8,15 @@
 
 namespace bsp::graph {
 
+/// Call it with the present entry in a loop that walks a long array and jumps to the slots in it. Among those jumps the
+/// processor does not see that the walk goes on, and the array would also push the slots' values out of the cache.
+[[gnu::always_inline]] inline void read_ahead(const void* entry) {
+  constexpr std::uintptr_t bytes_ahead = 2048;
+  // The address may lie past the array, so it is not reached by arithmetic on pointers.
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(entry) + bytes_ahead), 0,
+                     0);  // NOLINT(performance-no-int-to-ptr)
+}
+
 /// The weight of each edge. They take no memory if all are 1, and they are floats if that loses nothing.
 struct Weights {
   /// The weights, if floats hold them.
@@ -47,6 +56,17 @@ struct Rows {
   [[nodiscard]] std::span<const std::uint32_t> operator[](std::size_t place) const {
     return {slots.data() + starts[place], slots.data() + starts[place + 1]};
   }
+
+  /// Starts to fetch the row at `place` into the cache, or its first edges if it is long. Call it a few rows ahead.
+  [[gnu::always_inline]] void prefetch(std::size_t place) const {
+    constexpr std::size_t edges_in_a_line = 16;
+    const std::size_t end = std::min<std::size_t>(starts[place + 1], starts[place] + 16 * edges_in_a_line);
+    for (std::size_t edge = starts[place]; edge < end; edge += edges_in_a_line) {
+      __builtin_prefetch(slots.data() + edge);
+      if (!weights.narrow.empty()) __builtin_prefetch(weights.narrow.data() + edge);
+      if (!weights.wide.empty()) __builtin_prefetch(weights.wide.data() + edge);
+    }
+  }
 };
 
 /// Which edges a peer holds for each of its vertices.
@@ -68,13 +88,21 @@ struct NumberedRows {
 
 }  // namespace detail
 
+/// Says what Graph::with_edges() makes of the edges that it is given.
+struct Joining {
+  /// If it is set, it joins the weights of parallel edges into one, the lightest first.
+  std::function<double(double, double)> merge{};
+  /// If it is true, weights are rounded to floats, which halves the memory that building the graph takes.
+  bool as_floats = false;
+  /// If it is true, each edge goes both ways, and the graph is symmetric.
+  bool both_ways = false;
+};
+
 /// One peer's part of a graph, which does not change. Loops and repeated edges are kept. Copies are cheap.
 class Graph {
  public:
   /// Takes an edge, as the numbers of its source and its target, and its weight.
   using Emit = std::function<void(std::uint32_t, std::uint32_t, double)>;
-  /// Says whether weights may be rounded to floats, which halves the memory that building a graph takes.
-  enum class Precision : std::uint8_t { full, single };
 
   /// Internal. A collective. Rows without starts are absent. In a graph that `is_symmetric`, `out` serves as `in` too.
   Graph(VertexIds ids, Numbering numbering, std::shared_ptr<EdgeStore> store, const detail::NumberedRows& out,
@@ -111,10 +139,8 @@ class Graph {
   /// A collective that returns a graph of the same vertices with other edges, which any peer may emit.
   ///
   /// `produce` is called twice and must emit the same both times. It must not call a collective. Each row of the result
-  /// is in the order of its targets. If `merge` is given, it joins the weights of parallel edges, the lightest first.
-  [[nodiscard]] Graph with_edges(const std::function<void(const Emit&)>& produce,
-                                 const std::function<double(double, double)>& merge = {},
-                                 Precision precision = Precision::full) const;
+  /// is in the order of its targets.
+  [[nodiscard]] Graph with_edges(const std::function<void(const Emit&)>& produce, const Joining& joining = {}) const;
   /// A collective that returns this graph with its in-edges too.
   [[nodiscard]] Graph with_in_edges() const;
 
