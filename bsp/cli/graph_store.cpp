@@ -6,6 +6,7 @@
 
 #include "bsp/console.hpp"
 #include "bsp/graph/stored_graph.hpp"
+#include "io/compression/gunzip.hpp"
 #include "io/input_files.hpp"
 #include "io/rows/dense.hpp"
 
@@ -21,6 +22,7 @@ std::optional<std::string> store_graph(const Config& config, const std::filesyst
     const bool is_for_reading = key.starts_with("bsp.input.") || key == "bsp.peer.memory" || key == "bsp.scratch.dir";
     if (is_for_reading && !entry.value.empty()) request.config[key] = entry.value;
   }
+  request.args.emplace_back("--quiet");  // Its notes on a matrix would repeat ours.
   const JobResult result = start(request).wait();
   constexpr int bad_input = 2;
   const std::string cause = result.failure ? result.failure->message : result.err;
@@ -30,6 +32,18 @@ std::optional<std::string> store_graph(const Config& config, const std::filesyst
                            result.counters.at("graph.vertices"), result.counters.at("graph.edges"),
                            io::without_secrets(output.native())));
   return std::nullopt;
+}
+
+std::optional<TextSplit> first_text(io::Loader& loader, const io::FileSet& input) {
+  if (input.is_zarr() || !input.listing().array.empty()) return std::nullopt;
+  const auto files = io::input_files(input);
+  if (files.empty() || !std::filesystem::is_regular_file(files.front())) return std::nullopt;
+  const io::SharedFile start = input.open(files.front());
+  if (!io::is_gzip(start->start()) && io::recognise(*start) != nullptr) return std::nullopt;
+  const io::SharedFile file = io::Loader(loader.options()).open(input, files.front());
+  if (io::recognise(*file) != nullptr) return std::nullopt;
+  return TextSplit{
+      files.front(), Array<char>::view_of(file, file->text()), {}, loader.options().layout_of(files.front())};
 }
 
 bool is_worth_storing_as_graph(const io::Matrix& table) {

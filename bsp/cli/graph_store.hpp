@@ -3,6 +3,7 @@
 
 #include <bsp/config.hpp>
 #include <bsp/io/matrix.hpp>
+#include <bsp/records.hpp>
 
 #include "io/loader.hpp"
 
@@ -12,6 +13,9 @@ namespace bsp::cli {
 /// input is the cause.
 std::optional<std::string> store_graph(const Config& config, const std::filesystem::path& edges,
                                        const std::filesystem::path& output, std::vector<std::string> flags);
+
+/// Returns the first file of `input` if that is text that can be read again, which a pipe cannot.
+std::optional<TextSplit> first_text(io::Loader& loader, const io::FileSet& input);
 
 /// Returns true for a long table whose rows may be edges. A short one loads quickly as it is.
 bool is_worth_storing_as_graph(const io::Matrix& table);

@@ -1,8 +1,6 @@
 // bsp convert and bsp generate.
 #include <fmt/ranges.h>
 
-#include <atomic>
-
 #include <bsp/core/convert.hpp>
 #include <bsp/io/generate.hpp>
 #include <bsp/io/location.hpp>
@@ -10,7 +8,8 @@
 
 #include "bsp/cli/command.hpp"
 #include "bsp/cli/graph_store.hpp"
-#include "io/input_files.hpp"
+#include "bsp/console.hpp"
+#include "bsp/graph/evidence.hpp"
 #include "io/loader.hpp"
 
 namespace bsp::cli {
@@ -45,29 +44,26 @@ class Convert final : public Command {
 
   void run(const Config& config) override {
     io::format_for(output_);  // A bad name is refused before the work of reading.
+    if (graph_ && (transpose_ || dtype_ != "f64"))
+      throw InputError("--transpose and --dtype apply to a matrix, and not to a graph");
     if (graph_) return convert_graph(config);
     if (!graph_flags().empty()) throw InputError("--vertices, --ids, --adjacency and --metis go with --graph");
     io::ReadOptions options = reading(config);
     const std::optional<ElementType> wanted = element_type_named(dtype_);
     options.refuse_rounded_integers = wanted && is_integer(*wanted);
-    std::atomic<bool> has_notes = false;
-    options.note = [&has_notes, show = options.note](const std::string& note) {
-      has_notes = true;
-      show(note);
-    };
     io::Loader loader(options);
     const io::SharedFileSet input = loader.find(input_);
     if (!input->listing().array.empty() && io::is_same_file(input_, output_) && output_ != input_)
       throw InputError(output_, "is the input, and all but the one array would be lost");
-    // Text that is to become a .rows file may be a list of edges.
-    const bool may_be_graph = !transpose_ && io::extension_of(output_) == ".rows" && is_text(*input);
+    const std::optional<TextSplit> text =
+        !transpose_ && io::extension_of(output_) == ".rows" ? first_text(loader, *input) : std::nullopt;
+    const bool is_graph = text && graph::is_evidently_graph(*text);
     io::Matrix matrix;
     try {
       matrix = loader.matrix_of(loader.load_matrix(input, transpose_));
     } catch (const InputError&) {
-      // Among numbers, the fault may be one that a list of edges overlooks, as in a fourth column.
-      if (!may_be_graph || store_graph(config, input_, output_, {"--only-names"})) throw;
-      return;
+      if (!is_graph) throw;
+      return convert_graph(config);
     }
     const ConstMatrixRef entries = matrix.entries({{0, matrix.shape().rows}, {0, matrix.shape().cols}});
     const ElementType type = wanted.value_or(entries.type);
@@ -76,25 +72,15 @@ class Convert final : public Command {
       if (loss->kind == Loss::Kind::does_not_fit) throw InputError(input_, loss->describe());
       io::report_rounded_integer(options, input_, loss->describe() + "; --dtype auto keeps it exact");
     }
-    // Edges between names read as one column of weights, with a note on the labels that were left out.
-    const bool may_have_names = has_notes && matrix.shape().cols == 1;
-    if (may_be_graph && (may_have_names || is_worth_storing_as_graph(matrix))) {
-      std::vector flags{fmt::format("--with-matrix={}", name_of(type))};
-      if (may_have_names) flags.emplace_back("--only-names");
-      if (!store_graph(config, input_, output_, flags)) return;
+    if (is_graph || (text && is_worth_storing_as_graph(matrix))) {
+      const auto cause = store_graph(config, input_, output_, {fmt::format("--with-matrix={}", name_of(type))});
+      if (!cause) return;
+      if (is_graph) console::warn("stored it as a matrix, and not as a graph: " + *cause);
     }
     io::write_matrix(output_, entries, type, writing(config));
   }
 
  private:
-  /// A pipe could not be read a second time.
-  static bool is_text(const io::FileSet& input) {
-    if (input.is_zarr() || !input.listing().array.empty()) return false;
-    const auto files = io::input_files(input);
-    return !files.empty() && std::filesystem::is_regular_file(files.front()) &&
-           io::recognise(*input.open(files.front())) == nullptr;
-  }
-
   [[nodiscard]] std::vector<std::string> graph_flags() const {
     std::vector<std::string> flags;
     for (const auto& path : vertices_) flags.push_back("--vertices=" + path.string());
@@ -105,8 +91,6 @@ class Convert final : public Command {
   }
 
   void convert_graph(const Config& config) const {
-    if (transpose_ || dtype_ != "f64")
-      throw InputError("--transpose and --dtype apply to a matrix, and not to a graph");
     if (io::extension_of(output_) != ".rows") throw InputError(output_, "the name of a stored graph must end in .rows");
     if (io::is_same_file(input_, output_)) throw InputError(output_, "is the input, whose matrix would be lost");
     if (const auto cause = store_graph(config, input_, output_, graph_flags())) throw InputError(*cause);

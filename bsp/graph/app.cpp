@@ -62,7 +62,11 @@ std::vector<double> read_vertex_values(const Graph& graph, const LineInput& inpu
   rules.weighted = true;
   detail::NameTable table;
   ValueTotals read;
-  detail::read_vertices(peer, input, Holds::values, rules, {.kind = IdKind::text, .names = &table}, read);
+  const auto has_blank = [&](VertexId id) { return graph.ids().text(id).find(' ') != std::string_view::npos; };
+  const bool has_blanks = peer.all_reduce(
+      graph.ids().kind() == IdKind::text && std::ranges::any_of(graph.ids().own(), has_blank), std::logical_or{});
+  detail::read_vertices(peer, input, Holds::values, rules,
+                        {.kind = IdKind::text, .names = &table, .names_may_have_blanks = has_blanks}, read);
   std::vector<std::string> names;
   for (std::size_t at = 0; at < table.names().size(); ++at) names.emplace_back(table.names()[at]);
   const std::vector<std::optional<VertexId>> ids = graph.ids().ids_of(names);
@@ -77,7 +81,11 @@ std::vector<double> read_vertex_values(const Graph& graph, const LineInput& inpu
   });
   for (std::size_t at = 0; at < ids.size(); ++at) {
     const std::optional<VertexId> id = ids[at];
-    if (!id) throw InputError(peer.texts(input).front().name, fmt::format("the graph has no vertex {:?}", names[at]));
+    if (!id) {
+      throw InputError(peer.texts(input).front().name,
+                       fmt::format("the graph has no vertex {:?}{}", names[at],
+                                   has_blanks ? "; its names have blanks, so a weight needs a comma before it" : ""));
+    }
     shuffle.add(graph.ids().owner(*id), {*id, read.totals[at]});
   }
   shuffle.finish();

@@ -1,7 +1,10 @@
 // What the name of a column in a list of edges says of its meaning.
 #pragma once
 
+#include <strings.h>
+
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <string>
 
@@ -24,6 +27,13 @@ inline Role role_named(std::string_view name) {
   if (is_one_of({"source", "src", "from", "origin", "sourceid", "srcid"})) return Role::source;
   if (is_one_of({"target", "tgt", "to", "dst", "dest", "destination", "targetid", "dstid"})) return Role::target;
   return is_one_of({"weight", "weights", "cost", "distance", "dist", "length"}) ? Role::weight : Role::unknown;
+}
+
+/// Returns true for the name of a first column that is more likely to number or to date the edges than to be one end.
+inline bool may_number_edges(std::string_view name) {
+  constexpr std::array names{"id", "idx", "index", "edge", "edge_id", "eid", "Unnamed: 0", "time", "timestamp", "date"};
+  return std::ranges::any_of(names,
+                             [&](const char* known) { return ::strcasecmp(std::string(name).c_str(), known) == 0; });
 }
 
 /// Returns true for a name such as "Source", and false for one such as "source_type", which may be about something

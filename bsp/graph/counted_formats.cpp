@@ -31,8 +31,8 @@ EdgeLayout market_layout(const GraphText& file) {
           .is_symmetric = market.symmetry != Symmetry::general};
 }
 
-std::optional<EdgeLayout> dimacs_layout(const GraphText& file, const io::TextLayout& given) {
-  io::LineCursor lines(file.text, {0, file.text.size()}, given.skipped_lines);
+std::optional<EdgeLayout> dimacs_layout(const GraphText& file, std::size_t skipped_lines) {
+  io::LineCursor lines(file.text, {0, file.text.size()}, skipped_lines);
   std::optional<std::string_view> line = lines.next();
   while (line && (!has_content(*line) || is_dimacs_comment(*line))) line = lines.next();
   if (!line) return std::nullopt;

@@ -18,23 +18,6 @@ namespace {
 using io::delimited::Field;
 using Kind = Field::Kind;
 
-/// Returns the first lines that are not comments, without their attributes, and passes on the comments above them.
-template <class ReadComment>
-std::vector<std::string_view> sample_of(const GraphText& file, const io::TextLayout& given, ReadComment read_comment) {
-  constexpr std::size_t most_lines = 50;
-  std::vector<std::string_view> sample;
-  io::LineCursor lines(file.text, {0, file.text.size()}, given.skipped_lines);
-  for (std::optional<std::string_view> line; sample.size() < most_lines && (line = lines.next());) {
-    if (has_content(*line)) {
-      refuse_other_formats(file, *line);
-      sample.push_back(line->substr(0, line->find('{', 1)));
-    } else if (sample.empty()) {
-      read_comment(*line);
-    }
-  }
-  return sample;
-}
-
 io::TextLayout as_typed(io::TextLayout given, const Reading& reading) {
   if (!reading.is_typed) return given;
   return {.separator = ',', .decimal = '.', .header_row = true, .label_column = false, .columns = given.columns};
@@ -52,7 +35,7 @@ class Finder {
     if (lines_.empty() && reading.kind == IdKind::text) sample_hashtags();
     layout_.start = file.text.size();
     if (lines_.empty()) return;
-    layout_.dialect = has_names() ? find_dialect_of_names(lines_, given_, holds, reading)
+    layout_.dialect = has_names() ? find_dialect_of_names(file, lines_, given_, holds, reading)
                                   : io::delimited::find_dialect(lines_, given_, file.name);
     layout_.dialect.single_blanks = false;
     if (!find_first_edge()) return;
@@ -65,6 +48,8 @@ class Finder {
       }
     }
     find_columns();
+    if (holds == Holds::edges) note_doubts();
+    if (holds == Holds::vertices && has_names() && !reading.is_text_by_flag) question_numbered_vertices();
   }
 
   EdgeLayout take() { return std::move(layout_); }
@@ -82,7 +67,7 @@ class Finder {
 
   /// KONECT and SNAP say in a comment what kind of graph a file holds.
   void read_comment(std::string_view line) {
-    if (line == "% bip" || line.starts_with("% bip ")) {
+    if (says_bipartite(line)) {
       if (reading_.kind != IdKind::text) {
         file_.refuse(line, fmt::format("\"% bip\" says that the two columns number their vertices apart, so its ids "
                                        "must be text; --skip-lines {} takes equal numbers for one vertex",
@@ -123,7 +108,7 @@ class Finder {
     if (reading_.is_typed) {
       first = 1;
     } else if (has_names()) {
-      first = count_titles_among_names(file_, lines_, given_, holds_, layout_);
+      first = count_titles_among_names(file_, lines_, given_, holds_, reading_, layout_);
     } else {
       while (given_.header_row != false && first < lines_.size() && is_title(lines_[first])) ++first;
       if (given_.header_row == true && first == 0) ++first;
@@ -179,7 +164,7 @@ class Finder {
     if (given_.label_column || names_.empty()) return given_.label_column == true;
     if (names_.front().kind == Kind::empty || names_.front().text == "Unnamed: 0") return true;
     if (layout_.width < 3 || names_.size() + 1 != layout_.width) return false;
-    if (first_edge_[0].quoted && !first_edge_[1].quoted) return true;
+    if (first_edge_[0].quoted && (!first_edge_[1].quoted || (has_names() && first_edge_[0].text == "1"))) return true;
     if (first_edge_[0].text != "0" && first_edge_[0].text != "1") return false;
     file_.refuse(titles_.back(),
                  "the header has one field fewer than the edges, whose first may be the row's number; give "
@@ -207,7 +192,8 @@ class Finder {
     if (holds_ == Holds::values && columns.size() > 1 && columns[1] < layout_.width) layout_.weight = columns[1];
     if (holds_ != Holds::edges) return;
     layout_.target = columns[1];
-    if (has_names() && given_.columns.empty()) question_further_words(std::span(columns).subspan(2));
+    if (has_names() && given_.columns.empty() && !file_.has_attributes(lines_[titles_.size()]))
+      question_further_words(std::span(columns).subspan(2));
     if (columns.size() > 2) set_weight(columns[2]);
   }
 
@@ -268,6 +254,10 @@ class Finder {
             "the header names no source and target; name the source, the target and any weight with --columns");
       question_further_words(columns);
     }
+    if (!are_named && !columns.empty() && layout_.source == 0 && may_number_edges(names_.front().text)) {
+      layout_.warnings.push_back(
+          fmt::format("took the column {:?} as the sources; --columns chooses others", names_.front().text));
+    }
     if (weight) return set_weight(*weight);
     if (columns.size() > 1) std::erase_if(columns, [&](std::size_t column) { return !holds_a_number(column); });
     if (columns.empty() || !rules_.weighted) return;
@@ -275,6 +265,37 @@ class Finder {
     layout_.notes.push_back(
         fmt::format("took column {} as the weights; --columns chooses others", columns.front() + 1));
     set_weight(columns.front());
+  }
+
+  /// Warns of what the file says, but bsp does not act on.
+  void note_doubts() {
+    if (has_names() && !given_.separator && titles_.empty() &&
+        may_have_another_separator(file_, lines_, layout_.dialect)) {
+      layout_.warnings.push_back(
+          fmt::format("took {:?} and {:?} as the first two names; --separator chooses where they part",
+                      first_edge_[0].text, first_edge_[1].text));
+    }
+    for (std::size_t column = 0; column < std::min(names_.size(), first_edge_.size()); ++column) {
+      if (names_[column].text == "Type" && first_edge_[column].text == "Undirected" && !rules_.undirected)
+        layout_.warnings.emplace_back(
+            "its column Type says Undirected, but only --undirected makes edges go both ways");
+    }
+  }
+
+  /// A table of vertices may number them in its first column, while the edges use the names beside that.
+  void question_numbered_vertices() const {
+    const auto is_word = [](const Field& field) { return field.kind == Kind::text; };
+    const auto starts_with_number = [&](std::string_view line) {
+      const std::vector<Field> fields = fields_of(line);
+      return layout_.source < fields.size() && fields[layout_.source].kind == Kind::number &&
+             !fields[layout_.source].quoted;
+    };
+    if (!given_.columns.empty() || std::ranges::none_of(first_edge_, is_word) ||
+        !std::ranges::all_of(std::span(lines_).subspan(titles_.size()), starts_with_number))
+      return;
+    file_.refuse(lines_[titles_.size()],
+                 "the edges have names, and this file starts with numbers; give --columns FILE=N for the column that "
+                 "the edges use");
   }
 
   void set_weight(std::size_t column) {
@@ -328,7 +349,8 @@ EdgeLayout find_edge_layout(const GraphText& file, const io::TextLayout& given, 
     if (reading.is_metis || file.name.ends_with(".metis") || file.name.ends_with(".metis.gz")) {
       counted = metis_layout(file, given);
     } else {
-      counted = io::MarketHeader::starts(file.text) ? market_layout(file) : dimacs_layout(file, given);
+      counted = io::MarketHeader::starts(file.text) ? market_layout(file) : dimacs_layout(file, 0);
+      if (!counted) counted = dimacs_layout(file, given.skipped_lines);
     }
   }
   EdgeLayout layout = counted ? std::move(*counted) : Finder(file, given, rules, holds, reading).take();
@@ -337,46 +359,26 @@ EdgeLayout find_edge_layout(const GraphText& file, const io::TextLayout& given, 
   return layout;
 }
 
-bool has_named_vertices(const GraphText& file, const io::TextLayout& given, const EdgeRules& rules, Holds holds,
-                        Reading reading) {
-  const auto layout_as = [&](IdKind kind) -> std::optional<EdgeLayout> {
-    reading.kind = kind;
-    try {
-      return find_edge_layout(file, given, rules, holds, reading);
-    } catch (const InputError&) {
-      return std::nullopt;  // The reading that is chosen gives the same refusal again.
+std::vector<std::string_view> sample_of(const GraphText& file, const io::TextLayout& given,
+                                        const std::function<void(std::string_view)>& read_comment) {
+  constexpr std::size_t most_lines = 50;
+  std::vector<std::string_view> sample;
+  io::LineCursor lines(file.text, {0, file.text.size()}, given.skipped_lines);
+  for (std::optional<std::string_view> line; sample.size() < most_lines && (line = lines.next());) {
+    if (has_content(*line)) {
+      refuse_other_formats(file, *line);
+      sample.push_back(line->substr(0, line->find('{', 1)));
+    } else if (sample.empty()) {
+      read_comment(*line);
     }
-  };
-  const std::optional<EdgeLayout> as_numbers = layout_as(IdKind::numbers);
-  if (as_numbers && as_numbers->counts) return false;
-  bool has_two_sides = false;
-  bool has_hashtags = false;
-  std::vector<std::string_view> lines = sample_of(file, as_typed(given, reading), [&](std::string_view line) {
-    has_two_sides = has_two_sides || line == "% bip" || line.starts_with("% bip ");
-    has_hashtags = has_hashtags || may_start_with_name(line, {}, Holds::neighbours);
-  });
-  if (has_two_sides || lines.empty()) return has_two_sides || has_hashtags;
+  }
+  return sample;
+}
 
-  // Lines that all pass for titles above no numbers are edges too, unless one alone names the columns.
-  const bool has_numbers = as_numbers && as_numbers->start != file.text.size();
-  const std::optional<EdgeLayout> known = has_numbers ? as_numbers : layout_as(IdKind::text);
-  EdgeLayout layout =
-      known.value_or(EdgeLayout{find_dialect_of_names(lines, as_typed(given, reading), holds, reading)});
-  std::erase_if(lines, [&](std::string_view line) { return line.data() < file.text.data() + layout.start; });
-  const auto has_name = [&](std::string_view line) {
-    EdgeFields split;
-    split.read(line, layout.dialect);
-    return std::ranges::any_of(std::array{layout.source, layout.target}, [&](std::size_t column) {
-      if (column >= split.fields.size()) return false;
-      const Field& end = split.fields[column];
-      // A list of neighbours may have several numbers in one field.
-      const bool has_letters = end.text.find_first_not_of(holds == Holds::edges ? "" : "0123456789 :") != end.text.npos;
-      return (end.kind == Kind::text && has_letters) || (reading.is_typed && end.quoted);
-    });
-  };
-  if (!has_numbers && std::ranges::is_partitioned(lines, has_name) && !lines.empty() && !has_name(lines.back()))
-    return false;  // The words may be titles above numbers.
-  return 2 * static_cast<std::size_t>(std::ranges::count_if(lines, has_name)) > lines.size();
+Holds holds_of(const TextSplit& split, const EdgeRules& rules) {
+  std::string_view name = split.name;
+  if (name.ends_with(".gz")) name.remove_suffix(3);
+  return rules.adjacency || name.ends_with(".adj") || name.ends_with(".adjlist") ? Holds::neighbours : Holds::edges;
 }
 
 }  // namespace bsp::graph

@@ -25,6 +25,8 @@ struct Reading {
   bool may_turn_signed = false;
   /// The edges have another separator than blanks, so a line in a list of vertices is one name.
   bool names_may_have_blanks = false;
+  /// The edges have a header, so a list of vertices is likely to have one.
+  bool expects_header = false;
   /// The text was made from Parquet, so it has a header, and what stands in quotes is not a number.
   bool is_typed = false;
   bool is_metis = false;
@@ -46,6 +48,11 @@ struct GraphText {
     throw InputError(fmt::format("{}:{}: {}", name, io::line_number(text, part), cause));
   }
 
+  /// Returns true if a dictionary of NetworkX's follows a line of sample_of().
+  [[nodiscard]] bool has_attributes(std::string_view line) const {
+    return text.substr(static_cast<std::size_t>(line.data() - text.data()) + line.size()).starts_with('{');
+  }
+
   std::string_view name;
   std::string_view text;
 };
@@ -56,6 +63,8 @@ inline bool has_content(std::string_view line) {
   const std::size_t first = line.find_first_not_of(" \t,;|");
   return first != std::string_view::npos && line[first] != '#' && line[first] != '%';
 }
+
+inline bool says_bipartite(std::string_view line) { return line == "% bip" || line.starts_with("% bip "); }
 
 inline bool is_dimacs_comment(std::string_view line) {
   return line == "c" || line.starts_with("c ") || line.starts_with("c\t");
@@ -112,8 +121,11 @@ struct EdgeLayout {
 EdgeLayout find_edge_layout(const GraphText& file, const io::TextLayout& given, const EdgeRules& rules, Holds holds,
                             const Reading& reading);
 
-/// Returns true if the top of the file shows that its vertices have names. A few among numbers are taken for mistakes.
-bool has_named_vertices(const GraphText& file, const io::TextLayout& given, const EdgeRules& rules, Holds holds,
-                        Reading reading);
+/// Returns the first lines that are not comments, without their attributes, and passes on the comments above them.
+std::vector<std::string_view> sample_of(const GraphText& file, const io::TextLayout& given,
+                                        const std::function<void(std::string_view)>& read_comment);
+
+/// Goes by the rules and by the file's extension.
+Holds holds_of(const TextSplit& split, const EdgeRules& rules);
 
 }  // namespace bsp::graph

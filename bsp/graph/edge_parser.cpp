@@ -161,7 +161,8 @@ std::size_t EdgeParser::parse_metis(EdgeSink& sink) {
 void EdgeParser::read_fields(std::string_view line) {
   line_.read(line, layout_.dialect);
   if (reading_.kind != IdKind::text) return;
-  if (line == layout_.header) file_.refuse(line, "the header stands here again, as if two files had been joined");
+  if (holds_ == Holds::edges && line == layout_.header)
+    file_.refuse(line, "the header stands here again, as if two files had been joined");
   const bool is_cut = holds_ == Holds::neighbours ? reading_.is_text_by_flag : line_.fields.size() < layout_.width;
   if (!is_cut || line.find('#') == std::string_view::npos) return;
   std::string masked(line);
@@ -190,14 +191,14 @@ void EdgeParser::parse_edge(std::string_view line, EdgeSink& sink) {
   // A column that is not read may be empty in some lines, but among blanks another width means another format.
   const bool has_blanks = layout_.dialect.separator == ' ';
   const std::size_t width = line_.fields.size();
+  if (reading_.kind == IdKind::text && has_blanks && width > 2 && !line_.attributes.empty() &&
+      split_->layout.columns.empty())
+    file_.refuse(line, "a name seems to have a blank in it; save the edges with commas or tabs between the names");
   if (width != layout_.width && (has_blanks || width > layout_.most_fields)) {
     file_.refuse(line,
                  fmt::format("it has {} fields, and not {}{}", width, layout_.width,
                              layout_.counts ? "" : " like the first edge; for adjacency lists, give --adjacency"));
   }
-  if (reading_.kind == IdKind::text && has_blanks && width > 2 && !line_.attributes.empty() &&
-      split_->layout.columns.empty())
-    file_.refuse(line, "a name seems to have a blank in it; save the edges with commas or tabs between the names");
   double weight = 1;
   if (const auto attribute = weight_attribute(line_.attributes)) {
     has_weight_attributes_ = true;
@@ -263,6 +264,8 @@ VertexId EdgeParser::id_in(std::string_view line, std::size_t column) {
 }
 
 VertexId EdgeParser::id_of_name(const Field& field, std::string_view side) {
+  if (field.kind == Kind::missing && !field.quoted && warning_.empty())
+    warning_ = fmt::format("took {:?} as the name of a vertex, and not as a missing value", field.text);
   if (side.empty() && !field.quoted) return reading_.names->intern(field.text);
   // The tokenizer trims a field even within its quotes, but there blanks belong to the name.
   const auto start = static_cast<std::size_t>(field.text.data() - file_.text.data());
@@ -298,7 +301,15 @@ VertexId EdgeParser::id_of(const Field& field, std::string_view side) {
   }
   if (is_rounded(text, id))
     file_.refuse(text, fmt::format("{:?} has lost digits, as a long id does in a spreadsheet", text));
-  if (padded_id_.empty() && text.size() > 1 && text.front() == '0' && field.is_whole()) padded_id_ = text;
+  // A postcode, a telephone number and a hash may each have another spelling of the same number beside it.
+  const bool has_exponent = text.find_first_of("eE") != std::string_view::npos &&
+                            text.find_first_of(".,") == std::string_view::npos &&
+                            text.find('+') == std::string_view::npos;
+  if (warning_.empty() &&
+      (text.front() == '+' || has_exponent || (text.size() > 1 && text.front() == '0' && field.is_whole()))) {
+    warning_ = fmt::format("ids are numbers, so {:?} is the same vertex as \"{}{}\"{}", text, number < 0 ? "-" : "", id,
+                           reading_.has_flags ? "; --ids text keeps them apart" : "");
+  }
   return is_signed ? id_of_signed(number) : id;
 }
 

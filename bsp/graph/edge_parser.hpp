@@ -15,8 +15,8 @@ class EdgeParser {
   /// Returns the number of lines that it took, or for METIS the number of neighbours.
   std::size_t parse(EdgeSink& sink);
 
-  /// After parse(): the first id of this split that has zeros in front, or nothing.
-  [[nodiscard]] std::string_view padded_id() const { return padded_id_; }
+  /// After parse(): what the user should know of the first id in this split that may not be what it seems, or nothing.
+  [[nodiscard]] const std::string& warning() const { return warning_; }
   /// After parse(): whether the edges of this split have weights, be they read or not.
   [[nodiscard]] bool has_weights() const {
     return (layout_.weight && !layout_.has_empty_weights) || has_weight_attributes_;
@@ -55,7 +55,7 @@ class EdgeParser {
   EdgeFields line_;
   /// Room for a name that cannot be used as it stands in the file.
   std::string name_;
-  std::string_view padded_id_;
+  std::string warning_;
   bool has_weight_attributes_ = false;
 };
 

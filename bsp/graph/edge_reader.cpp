@@ -4,6 +4,7 @@
 
 #include "edge_parser.hpp"
 #include "edge_table.hpp"
+#include "evidence.hpp"
 
 namespace bsp::graph {
 
@@ -21,11 +22,7 @@ std::size_t parse(const Peer& peer, const TextSplit& split, EdgeParser& parser, 
     for (const std::string& warning : parser.layout().warnings) warn(split, warning);
   }
   const std::size_t lines = parser.parse(sink);
-  if (const std::string_view padded = parser.padded_id(); !padded.empty()) {
-    warn(split, fmt::format("ids are numbers, so {:?} is the same vertex as {:?}{}", padded,
-                            padded.substr(std::min(padded.find_first_not_of('0'), padded.size() - 1)),
-                            reading.has_flags ? "; --ids text keeps them apart" : ""));
-  }
+  if (!parser.warning().empty()) warn(split, parser.warning());
   return lines;
 }
 
@@ -64,12 +61,6 @@ void add_vertices(const Peer& peer, const TextSplit& split, Shape shape, EdgeSin
                                  static_cast<double>(count));
   };
   for (VertexId id = scaled(split.bytes.begin); id < scaled(split.bytes.end); ++id) sink.vertex(id + 1);
-}
-
-Holds holds_of(const TextSplit& split, const EdgeRules& rules) {
-  std::string_view name = split.name;
-  if (name.ends_with(".gz")) name.remove_suffix(3);
-  return rules.adjacency || name.ends_with(".adj") || name.ends_with(".adjlist") ? Holds::neighbours : Holds::edges;
 }
 
 /// What the peers have found in a file whose header counts its edges.
@@ -115,18 +106,22 @@ void detail::agree_on_negative_ids(Peer& peer, const std::function<void()>& read
 
 void detail::settle_ids(Peer& peer, const LineInput& input, const EdgeRules& rules, Reading& reading) {
   const std::vector<TextSplit> splits = peer.texts(input);
-  const auto any_peer_has = [&](auto has) {
-    return peer.all_reduce(std::ranges::any_of(splits, has), std::logical_or{});
-  };
-  const auto has_names = [&](const TextSplit& split) {
-    return has_named_vertices(GraphText(split), split.layout, rules, holds_of(split, rules), reading);
-  };
-  if (reading.kind != IdKind::text && !any_peer_has(has_names)) return;
+  Naming naming = reading.kind == IdKind::text ? Naming::names : Naming::unknown;
+  for (const TextSplit& split : splits)
+    naming = std::max(naming, find_naming(GraphText(split), split.layout, rules, holds_of(split, rules), reading));
+  naming = peer.all_reduce(naming, Max{});
+  if (naming != Naming::names && naming != Naming::perhaps_names) return;
   reading.kind = IdKind::text;
-  reading.names_may_have_blanks = any_peer_has([&](const TextSplit& split) {
-    return find_edge_layout(GraphText(split), split.layout, rules, holds_of(split, rules), reading).dialect.separator !=
-           ' ';
-  });
+  std::vector<EdgeLayout> layouts;
+  layouts.reserve(splits.size());
+  for (const TextSplit& split : splits)
+    layouts.push_back(find_edge_layout(GraphText(split), split.layout, rules, holds_of(split, rules), reading));
+  const auto any_peer_has = [&](auto has) {
+    return peer.all_reduce(std::ranges::any_of(layouts, has), std::logical_or{});
+  };
+  reading.names_may_have_blanks =
+      any_peer_has([](const EdgeLayout& layout) { return layout.dialect.separator != ' '; });
+  reading.expects_header = any_peer_has([](const EdgeLayout& layout) { return !layout.header.empty(); });
 }
 
 void detail::read_edges(Peer& peer, const LineInput& input, const EdgeRules& rules, const Reading& reading,

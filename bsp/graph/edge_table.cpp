@@ -1,7 +1,6 @@
 #include "edge_table.hpp"
 
 #include <fmt/ranges.h>
-#include <strings.h>
 
 #include <cmath>
 
@@ -82,12 +81,6 @@ void for_each_run_of_rows(Range rows, Visit visit) {
     visit(Range{first, std::min(rows.end, first + rows_at_a_time)});
 }
 
-bool starts_with_id_of_edge(const std::vector<std::string>& names) {
-  const auto is_first = [&](const char* name) { return ::strcasecmp(names.front().c_str(), name) == 0; };
-  return names.size() > 2 &&
-         std::ranges::any_of(std::array{"id", "idx", "index", "edge", "edge_id", "eid", "Unnamed: 0"}, is_first);
-}
-
 /// Returns nothing if the names say nothing, so that the order of the columns must.
 std::optional<EdgeColumns> columns_by_name(const std::filesystem::path& file, const MatrixDetails& details) {
   if (details.has_chosen_columns) return std::nullopt;
@@ -101,7 +94,8 @@ std::optional<EdgeColumns> columns_by_name(const std::filesystem::path& file, co
   const std::vector<std::size_t>& weights = named[named[Role::weight].empty() ? Role::unknown : Role::weight];
   if (ends == 2 && named[Role::source].size() == 1 && weights.size() <= 1)
     return EdgeColumns{named[Role::source][0], named[Role::target][0], weights.empty() ? SIZE_MAX : weights[0]};
-  const bool is_in_order = ends == 0 && !starts_with_id_of_edge(details.column_names) &&
+  const bool is_in_order = ends == 0 &&
+                           (details.column_names.size() <= 2 || !may_number_edges(details.column_names.front())) &&
                            std::ranges::all_of(named[Role::weight], [](std::size_t column) { return column == 2; });
   // The ends may be among the columns of text, or in an index, and then any numbers would pass for them.
   if (is_in_order && !details.leaves_out_columns && details.column_names.size() <= 3) return std::nullopt;
@@ -113,7 +107,10 @@ std::optional<EdgeColumns> columns_by_name(const std::filesystem::path& file, co
 EdgeColumns columns_by_order(const io::Matrix& edges, const MatrixDetails& details, const io::Matrix* weights) {
   const auto [rows, cols] = edges.shape();
   if (cols != 2 && (cols != 3 || weights != nullptr)) {
-    const char* advice = rows == cols ? "; an adjacency matrix must be sparse" : rows == 2 ? "; transpose it" : "";
+    const char* advice = rows == cols                          ? "; an adjacency matrix must be sparse"
+                         : rows == 2                           ? "; transpose it"
+                         : edges.name().extension() == ".rows" ? "; `bsp convert --graph` stores edges with their names"
+                                                               : "";
     throw InputError(edges.name(),
                      fmt::format("is {} x {}, but edges have a source, a target and perhaps a weight in each row{}",
                                  rows, cols, advice));

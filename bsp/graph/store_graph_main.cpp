@@ -22,7 +22,6 @@ class StoreGraph final : public bsp::App {
     options.add("with-matrix", matrix_type_, "also store the edges as a matrix of this type")
         .choices(bsp::element_type_names())
         .value_name("TYPE");
-    options.add("only-names", only_names_, "refuse a graph whose ids are numbers");
   }
 
   void prepare(bsp::Job& job) override {
@@ -37,10 +36,6 @@ class StoreGraph final : public bsp::App {
       return input_.load(peer, {.rules = {.weighted = true}, .direction = direction}, direction != Direction::out);
     };
     const Graph out = load(Direction::out);
-    if (only_names_ && out.ids().kind() != bsp::graph::IdKind::text) throw bsp::InputError("the ids are numbers");
-    // A column of numbers with one label each would pass for edges from the labels to the numbers.
-    if (only_names_ && matrix_type_ && out.out().weights.are_ones())
-      throw bsp::InputError("the numbers are not weights");
     const Graph in = load(Direction::in);
     const bsp::io::Matrix matrix = matrix_type_ ? peer.matrix(table) : bsp::io::Matrix();
     const auto [rows, cols] = matrix.shape();
@@ -56,7 +51,6 @@ class StoreGraph final : public bsp::App {
   bsp::graph::detail::GraphInput input_;
   std::filesystem::path output_;
   std::optional<std::string> matrix_type_;
-  bool only_names_ = false;
 };
 
 }  // namespace

@@ -31,6 +31,13 @@ class Edges:
         if hasattr(graph, "is_directed") and hasattr(graph, "nodes"):
             self._take_networkx(graph, needs_weights)
             return
+        if hasattr(graph, "to_networkx"):  # A graph of igraph's.
+            self._take_networkx(graph.to_networkx(vertex_attr_hashable="name"), needs_weights)
+            return
+        if type(graph).__module__.startswith("networkx."):  # A view of the edges of a graph.
+            graph = [*graph]
+        if isinstance(graph, list) and graph and isinstance(graph[0], tuple) and isinstance(graph[0][-1], dict):
+            graph = [(source, target, data.get("weight", 1)) for source, target, data in graph]
         if is_sparse(graph):
             sources, targets = self._take_sparse(graph)
         elif (columns := named_columns(graph)) is not None:

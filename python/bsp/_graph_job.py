@@ -14,7 +14,7 @@ from bsp._errors import InputError
 from bsp._files import read_records
 from bsp._job import run_job
 from bsp._loans import Loans, existing, is_path, stored_at
-from bsp._options import JobOptions, PathLike
+from bsp._options import TEXT_KEYWORDS, JobOptions, PathLike
 from bsp._results import Stored
 
 
@@ -23,7 +23,14 @@ def _frame_of(**columns: Any) -> Any:
 
     if any(map(is_path, columns.values())):
         raise ValueError("this result went to the file that `out` named")
-    return pd.DataFrame(columns, copy=False)
+    try:
+        return pd.DataFrame(columns, copy=False)
+    except UnicodeEncodeError:  # pandas' own strings hold only UTF-8.
+        return pd.DataFrame({name: pd.Series(values, dtype=values.dtype) for name, values in columns.items()})
+
+
+def _spelling(vertex: object) -> str:
+    return os.fsdecode(vertex) if isinstance(vertex, bytes) else str(vertex)
 
 
 class VertexValues(NamedTuple):
@@ -93,6 +100,8 @@ class GraphJob(Loans):
         self._graph, self._weights = graph, weights
         self._words: list[str] = []
         self._folder: Path | None = None
+        self._files_of_caller: list[str] = []
+        self._own_tables: list[Path] = []
         # They are kept only if the job gets the positions of names, and not the names themselves.
         self._numbered: Edges | None = None
         self.figures: dict[str, Any] = {}
@@ -101,14 +110,16 @@ class GraphJob(Loans):
         vertices = self.keywords.pop("vertices", None)
         paths = [self._graph] if is_path(self._graph) else self._graph
         if isinstance(paths, list | tuple) and paths and all(map(is_path, paths)):
-            self._words = [f"--edges={existing(path)}" for path in paths]
+            self._words = [f"--edges={self._file(path)}" for path in paths]
         else:
             edges = Edges(self._graph, None if is_path(vertices) else vertices, self._weights == "needed")
             self.keywords["undirected"] = self.keywords.get("undirected") or edges.is_undirected
             vertices = self._add_edges(edges, vertices)
-        if vertices is not None and not is_path(vertices) and np.asarray(vertices).dtype.kind in "OUT":
-            vertices = self._table("vertices", ["id"], ([vertex] for vertex in vertices))
-        if vertices is not None:
+        if is_path(vertices):
+            self.keywords["vertices"] = self._file(vertices)
+        elif vertices is not None and np.asarray(vertices).dtype.kind in "OSUT":
+            self.keywords["vertices"] = self._table("vertices", ["id"], ([_spelling(vertex)] for vertex in vertices))
+        elif vertices is not None:
             self.keywords["vertices"] = self.matrix(vertices, "vertices")
 
     def _add_edges(self, edges: Edges, vertices: Any) -> Any:
@@ -119,8 +130,13 @@ class GraphJob(Loans):
             self._numbered = edges
         elif edges.names is not None:
             # A file has the names themselves, so the job must see those.
-            ends = edges.names[ends]
-            own_vertices = None if own_vertices is None else edges.names[own_vertices]
+            names = edges.names
+            if names.dtype.kind not in "iu":
+                names = np.array([*map(_spelling, names)], dtype=object)
+                if len({*names}) != len(names):
+                    raise InputError("two vertices, such as 1 and '1', would have the same name in a file")
+            ends = names[ends]
+            own_vertices = None if own_vertices is None else names[own_vertices]
         if edges.names is not None and ends.dtype.kind not in "iu":
             rows = zip(
                 ends[:, 0], ends[:, 1], *([] if weights is None else [weights.astype(float).tolist()]), strict=True
@@ -144,8 +160,25 @@ class GraphJob(Loans):
         with path.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
             writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
             writer.writerow(header)
-            writer.writerows([os.fsdecode(cell) if isinstance(cell, bytes) else cell for cell in row] for row in rows)
+            writer.writerows(rows)
+        self._own_tables.append(path)
         return path
+
+    def _file(self, path: PathLike) -> str:
+        self._files_of_caller.append(existing(path))
+        return self._files_of_caller[-1]
+
+    def _start(self) -> Any:
+        """The keywords for text are about the caller's files, and must not reach the job's own tables."""
+        if self._own_tables:
+            for keyword in TEXT_KEYWORDS & self.keywords.keys():
+                if (value := self.keywords[keyword]) is not None and not isinstance(value, Mapping):
+                    self.keywords[keyword] = dict.fromkeys(self._files_of_caller, value)
+            self.keywords["header_row"] = {
+                **(self.keywords.get("header_row") or {}),
+                **dict.fromkeys(self._own_tables, True),
+            }
+        return run_job(f"bsp/{self._app}", self.keywords, self, self._words)
 
     def vertex(self, vertex: Any, role: str) -> Any:
         """Returns what the job calls one of the caller's vertices."""
@@ -153,7 +186,7 @@ class GraphJob(Loans):
             return self._numbered.number_of(vertex, role)
         if vertex is None or (np.ndim(vertex) != 0 and not isinstance(vertex, tuple)):
             raise InputError(f"{role} must be one vertex, and not {vertex!r}")
-        return str(vertex)
+        return _spelling(vertex)
 
     def vertex_weights(self, given: Any, name: str) -> str:
         """Takes a path, a dict or a series from vertices to weights, or a list of vertices. Returns a path."""
@@ -162,7 +195,9 @@ class GraphJob(Loans):
                 raise InputError(
                     f"with ids that are text or negative, `{name}` must be a dict or a list, and not a path"
                 )
-            return existing(given)
+            return self._file(given)
+        if isinstance(given, np.ndarray) and given.dtype.kind in "fb":
+            raise InputError(f"an array in `{name}` lists vertices; give their weights as a dict or a series")
         pairs = given.items() if isinstance(given, Mapping) or is_frame(given) else ((vertex, 1) for vertex in given)
         rows = [(str(self.vertex(vertex, f"in `{name}`,")), float(weight)) for vertex, weight in pairs]
         return str(self._table(name, ["id", "weight"], rows))
@@ -170,7 +205,7 @@ class GraphJob(Loans):
     def run(self) -> tuple[Any, Any]:
         """Returns the keys, with the caller's ids, and the values. With `out`, both are that path."""
         output = self.keywords["output"] = self.output(self._out, "values", ".rows")
-        self.figures = run_job(f"bsp/{self._app}", self.keywords, self, self._words).figures
+        self.figures = self._start().figures
         if self._out is not None:
             return stored_at(output), stored_at(output)
         keys, values = read_records(self.path_of(output))
@@ -178,7 +213,7 @@ class GraphJob(Loans):
 
     def store(self) -> Stored:
         output = self.keywords["output"] = self.output(self._out, "graph")
-        run_job(f"bsp/{self._app}", self.keywords, self, self._words)
+        self._start()
         return stored_at(output)
 
     def named(self, ids: Any) -> Any:

@@ -66,7 +66,7 @@ class DeviceOptions(JobOptions, total=False):
 
 _SWITCHES = {"resume", "debug", "quiet", "lock_memory", "transpose_a", "transpose_b", "output_parts", "undirected"}
 _SWITCHES |= {"adjacency", "intercept", "like_numpy", "integer_labels", "triples", "metis", "weighted"}
-_TEXT_KEYWORDS = {"separator", "decimal", "header_row", "label_column", "columns", "empty_cells", "skip_lines"}
+TEXT_KEYWORDS = {"separator", "decimal", "header_row", "label_column", "columns", "empty_cells", "skip_lines"}
 
 
 def require_known(options: Mapping[str, object], known: type, function: str) -> None:
@@ -117,7 +117,7 @@ def flags_for(keywords: Mapping[str, Any]) -> Iterator[str]:
             yield f"-Dbsp.checkpoint.interval={value}"
         elif keyword == "conf":
             yield from (f"{flag}={existing(path)}" for path in (value if isinstance(value, list | tuple) else [value]))
-        elif keyword in _TEXT_KEYWORDS and isinstance(value, Mapping):
+        elif keyword in TEXT_KEYWORDS and isinstance(value, Mapping):
             yield from (f"{flag}={existing(path)}={_text_of(keyword, setting)}" for path, setting in value.items())
         else:
             yield f"{flag}={_text_of(keyword, value)}"

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bsp._arrays import is_frame
-from bsp._errors import InputError
+from bsp._errors import InputError, warn
 from bsp._frames import values_of
 
 Column = Callable[[], NDArray[Any]]
@@ -73,5 +73,7 @@ def columns_by_role(columns: list[tuple[object, Column]], needs_weights: bool) -
     if not is_clear:
         labels = [label for label, _ in columns]
         raise InputError(f"name the columns of the edges source, target and weight, once each; they are {labels}")
+    if spare and ends and str(columns[0][0]).lower() in ("id", "index", "edge_id", "time", "timestamp", "date"):
+        warn(f"took the column {columns[0][0]!r} as one end of the edges; name the right ones source and target")
     roles = [*ends, *(["weight"] if needs_weights and "weight" not in found else [])]
     return found | dict(zip(roles, unnamed, strict=False))

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "bsp/graph/edge_parser.hpp"
+#include "bsp/graph/evidence.hpp"
 #include "bsp/graph/name_table.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
@@ -49,7 +50,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   };
   try {
     const bsp::TextSplit top{"input", text, {}};
-    has_named_vertices(GraphText(top), {}, rules, holds, reading);
+    find_naming(GraphText(top), {}, rules, holds, reading);
+    is_evidently_graph(top);
     Recorder whole;
     Recorder halves;
     read({0, size}, whole);

@@ -77,8 +77,8 @@ TEST(Rows, EveryCutAndEveryChangedByteIsFound) {
 
 TEST(Rows, ANewerVersionIsNamed) {
   std::string bytes = read_file(FIXTURES "/dense-v1.rows");
-  bytes[8] = 3;
-  EXPECT_THAT([&] { read_whole(write_file("new.rows", bytes)); }, refuses("has .rows version 3"));
+  bytes[8] = 4;
+  EXPECT_THAT([&] { read_whole(write_file("new.rows", bytes)); }, refuses("has .rows version 4"));
 }
 
 TEST(Rows, AShapeThatWrapsIsRefusedThoughItsChecksumsAreRight) {

@@ -31,6 +31,7 @@ def distances(flags, source="Ulm"):
         "target_type,target,weight,source,source_type\ncity,Kiel,0.5,Ulm,town\ncity,Jena,2,Kiel,city\n",
         "#source,target,weight\nUlm,Kiel,0.5\nKiel,Jena,2\n",
         "Ulm Kiel {'weight': 0.5}\nKiel Jena {'weight': 2}\n",
+        '"V1" "V2" "V3"\n"1" "Ulm" "Kiel" 0.5\n"2" "Kiel" "Jena" 2\n',
         "Ulm|Kiel|0.5\nKiel|Jena|2\n",
     ],
 )
@@ -48,6 +49,8 @@ def test_names_as_people_save_them(text):
         ("1 2\n2 3\n3 x\n", '"x" is not a vertex id', "--ids text", "1 2 3 x"),
         ("a b\nb c\n#d a\n", "may be a comment", "--ids text", "#d a b c"),
         ("#a #b\n#b #c\n", "may be a comment", "--ids text", "#a #b #c"),
+        ("TP53 MYC\nSRC DST\nTP53 SRC\n", "may be a header or an edge", "--header-row no", "DST MYC SRC TP53"),
+        ("from to\nto be\n", "may be a header or an edge", "--header-row no", "be from to"),
         ("3 3\n2 3\n1 3\n1 2\n", "may be METIS", "--metis", "1 2 3"),
     ],
 )
@@ -64,7 +67,7 @@ def test_a_doubt_is_refused_with_a_way_out(text, cause, advice, vertices):
         ("from,to\na,b\nfrom,to\nb,c\n", "g.txt:3: the header stands here again"),
         ("from,to\na,b\n,c\n", "g.txt:3: a field is empty"),
         ("a,b\nb,c\nc\nc,d\nd,a\n", "g.txt:3: a vertex is missing"),
-        ("New York Boston {}\nBoston New York {}\n", "more than two columns hold text"),
+        ("New York Boston {}\nBoston New York {}\n", "a name seems to have a blank"),
         ("Ann Room 7 {}\nBob Room 7 {}\n", "a name seems to have a blank"),
         ("a b\nb c\nSan Jose c\n", "g.txt:3: it has 3 fields"),
         ("-1 2\n3 18446744073709551615\n", "beside negative ones"),
@@ -80,9 +83,61 @@ def test_a_bad_file_is_refused(text, cause):
     refused("bsp-submit wcc --edges g.txt --quiet -o out.txt --peers 2", saying=cause)
 
 
-def test_a_first_line_among_blanks_that_may_be_a_header_draws_a_warning():
-    Path("g.txt").write_text("one other\na b\n")
-    assert "--header-row yes" in run("bsp-submit wcc --edges g.txt --quiet -o out.txt").stderr
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("one other\na b\n", "--header-row yes"),
+        ("u,v\n", "--header-row yes"),
+        ("water 1,2-diol\nwater 1,3-diol\nwine 1,2-diol\n", "--separator"),
+        ("edge_id,node1,node2\n1,5,6\n2,6,7\n", 'took the column "edge_id" as the sources'),
+        ("Source,Target,Type,Weight\n1,2,Undirected,2.0\n", "only --undirected"),
+        ("+4420 4420\n", '"+4420" is the same vertex as "4420"'),
+        ("12e4 7\n", '"12e4" is the same vertex as "120000"'),
+        ('"from","to"\n"a",NA\n', "not as a missing value"),
+    ],
+)
+def test_a_guess_draws_a_warning(text, warning):
+    Path("g.txt").write_text(text)
+    assert warning in run("bsp-submit bfs --edges g.txt --quiet -o out.txt --source 0", status=None).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "vertices"),
+    [
+        ("source,target\na?q;x,b\nb?q;y,b\n", ["a?q;x", "b", "b?q;y"]),
+        ('"a;x","b"\n"c;y","b"\n', ["a;x", "b", "c;y"]),
+        ("Paris,_Texas Texas {}\nAustin,_Texas Texas {}\n", ["Austin,_Texas", "Paris,_Texas", "Texas"]),
+    ],
+)
+def test_a_name_may_hold_another_separator(text, vertices):
+    Path("g.txt").write_text(text)
+    assert list(values("wcc --edges g.txt", key=str, kind=str)) == vertices
+
+
+@pytest.mark.parametrize("empty", ["u,v\n", "u v\n", "#comment\n", "%comment here\n"])
+def test_an_empty_part_does_not_turn_numbers_into_names(empty):
+    Path("a.txt").write_text(empty)
+    Path("b.txt").write_text("u,v\n9,10\n")
+    assert values("wcc --edges a.txt --edges b.txt") == {9: 9, 10: 9}
+
+
+def test_a_doubtful_list_of_vertices_is_not_taken_in_silence():
+    Path("g.csv").write_text("source,target\nAnn Lee,Bob\n")
+    command = "bsp-submit pagerank --edges g.csv --quiet -o out.txt"
+    Path("v.csv").write_text("person\nCy\n")
+    assert 'read "person" as a vertex' in run(f"{command} --vertices v.csv").stderr
+    Path("v.csv").write_text("id,name\n1,Bob\n2,Cy\n")
+    refused(f"{command} --vertices v.csv", saying="--columns FILE=N")
+    assert list(values("wcc --edges g.csv --vertices v.csv --columns v.csv=2", key=str, kind=str)) == [
+        "Ann Lee",
+        "Bob",
+        "Cy",
+    ]
+    Path("p.txt").write_text("Ann Lee\n")
+    assert values("pagerank --edges g.csv --personalize p.txt --damping 0", key=str, kind=float) == {
+        "Ann Lee": 1,
+        "Bob": 0,
+    }
 
 
 @pytest.mark.parametrize("app", ["wcc", "pagerank", "triangles", "cdlp", "louvain", "msf", "wcc --iterations 99"])

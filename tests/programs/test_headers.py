@@ -75,7 +75,7 @@ MAY_INCLUDE = {
     "bsp/peer": UNDER_THE_ROLES | {"bsp/collective"},
     "bsp/master": UNDER_THE_ROLES | {"bsp/registry"},
     "bsp/run": UNDER_THE_ROLES | {"bsp/master", "bsp/peer"},
-    "bsp/cli": UNDER_THE_ROLES | {"bsp/master", "bsp/peer", "bsp/registry", "<kernels>"},
+    "bsp/cli": UNDER_THE_ROLES | {"bsp/master", "bsp/peer", "bsp/registry", "bsp/graph", "<kernels>"},
     "<bsp/testing>": PUBLIC,
     "bsp/testing": BELOW_BSP | PUBLIC | {"<bsp/testing>", "bsp/launch", "bsp/os"},
     "<bsp/graph>": PUBLIC,
@@ -137,7 +137,8 @@ def test_one_folder_wraps_a_library(library, folder):
 
 def test_the_libraries_above_the_runtime_and_the_apps_use_only_the_public_api():
     own_detail = "".join(path.read_text() for path in sources() if "graph" in part_of(path))
-    own_names = set(re.findall(r"(?:class|struct|using|void) (\w+)", own_detail))
+    own_names = set(re.findall(r"(?:class|concept|struct|using) (\w+)", own_detail))
+    own_names |= set(re.findall(r"^\w[^(=\n]* (\w+)\(", own_detail, re.MULTILINE))  # Its free functions.
     for path in sources():
         if part_of(path) in {"apps", "bsp/graph", "<bsp/graph>", "linalg", "<linalg>", "python"}:
             text = path.read_text()

@@ -79,20 +79,23 @@ def test_the_tutorial(installed, monkeypatch):
     assert checked >= 2
 
 
-def test_the_vertex_program_of_the_docs(installed, monkeypatch):
+@pytest.mark.parametrize(
+    ("block", "flags", "expected"),
+    [(0, "", "a g\nb g\nc c\ng g\ni i\n"), (-1, "--source g", "a 1\nb 1\nc 0\ng 1\ni 0\n")],
+    ids=["vertex program", "traversal"],
+)
+def test_the_graph_programs_of_the_docs(installed, monkeypatch, block, flags, expected):
     monkeypatch.setenv("CMAKE_PREFIX_PATH", str(installed))
-    run("bsp new largest")
-    source = re.findall(r"^```cpp\n(.*?)^```", (ROOT / "docs/graph-programs.md").read_text(), re.MULTILINE | re.DOTALL)[
-        0
-    ]
-    Path("largest/largest.cpp").write_text(source)
-    lists = Path("largest/CMakeLists.txt")
+    run("bsp new mine")
+    sources = re.findall(r"^```cpp\n(.*?)^```", (ROOT / "docs/graph-programs.md").read_text(), re.MULTILINE | re.DOTALL)
+    Path("mine/mine.cpp").write_text(sources[block])
+    lists = Path("mine/CMakeLists.txt")
     lists.write_text(lists.read_text().replace("bsp::bsp", "bsp::graph"))
-    run("cmake -S largest -B build")
-    run("cmake --build build --target largest")
-    Path("edges.txt").write_text("7 1\n1 2\n3 2\n2 9\n")
-    run("build/largest --edges edges.txt -o values.txt --peers 2")
-    assert Path("values.txt").read_text() == "1 7\n2 7\n3 3\n7 7\n9 9\n"
+    run("cmake -S mine -B build")
+    run("cmake --build build --target mine")
+    Path("edges.txt").write_text("g a\na b\nc b\nb i\n")
+    run(f"build/mine --edges edges.txt -o values.txt --peers 2 {flags}")
+    assert Path("values.txt").read_text() == expected
 
 
 def test_the_caller_of_the_docs(installed, monkeypatch):

@@ -1,5 +1,8 @@
 """The graph jobs from Python. test_python_jobs.py has the forms that a table of edges may take."""
 
+from pathlib import Path
+
+import igraph
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -79,3 +82,30 @@ def test_numbers_stay_numbers():
     )
     with pytest.raises(ValueError, match="no vertex"):
         bsp.pagerank([(1, 2)], personalize=[3])
+
+
+def test_other_objects_that_hold_edges():
+    graph = nx.DiGraph([("a", "b", {"weight": 4}), ("b", "c")])
+    for form in [
+        graph.edges(data=True),
+        list(graph.edges(data=True)),
+        igraph.Graph.TupleList([("a", "b", 4), ("b", "c", 1)], weights=True),
+    ]:
+        assert as_dict(bsp.sssp(form, "a")) == {"a": 0, "b": 4, "c": 5}
+    assert as_dict(bsp.sssp(graph.edges, "a")) == {"a": 0, "b": 1, "c": 2}
+
+
+def test_keywords_for_text_apply_only_to_the_files_of_the_caller():
+    Path("g.txt").write_bytes(b"Title\na;b\nb;Zo\xeb\n")
+    text = {"header_row": False, "separator": ";", "skip_lines": 1}
+    ranks = bsp.pagerank("g.txt", vertices=["id"], personalize=["id"], damping=0, **text)
+    assert as_dict(ranks) == {"Zo\udceb": 0, "a": 0, "b": 0, "id": 1}
+
+
+def test_what_would_be_misread_is_refused_or_warned_of():
+    with pytest.raises(ValueError, match="the same name"):
+        bsp.wcc(nx.Graph([(1, 2), ("1", 3)]), out="out.csv")
+    with pytest.raises(ValueError, match="lists vertices"):
+        bsp.pagerank(nx.path_graph(3), personalize=np.array([0, 0, 1.0]))
+    with pytest.warns(bsp.JobWarning, match="took the column 'id'"):
+        bsp.wcc(pd.DataFrame({"id": [1, 2], "user": [5, 7], "friend": [6, 8]}))

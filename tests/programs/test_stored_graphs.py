@@ -1,5 +1,6 @@
 """Graphs that `bsp convert` has stored."""
 
+import gzip
 from pathlib import Path
 
 import numpy as np
@@ -39,11 +40,31 @@ def test_a_long_list_of_edges_is_stored_as_both_a_matrix_and_a_graph():
     assert table("wcc --edges g.rows --vertices v.txt")[-1] == ["99999", "99999"]
 
 
-@pytest.mark.parametrize("text", ["a b\nb c\n", "from,to,km\na,b,2\nb,c,3\n", "a b 2\nb c 3\n"])
-def test_names_need_no_flag(text):
-    Path("g.txt").write_text(text)
-    run("bsp convert g.txt g.rows")
-    assert values("bfs --edges g.rows --source a", key=str) == {"a": 0, "b": 1, "c": 2}
+@pytest.mark.parametrize("name", ["g.txt", "g.txt.gz"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a b\nb c\n",
+        "a b 2\nb c 3\n",
+        "source,target,weight\nAnn,1,5\nBob,2,3\n",
+        "weight,target,source\n5,1,2\n7,2,3\n",
+        "# Undirected graph\n1 2\n2 3\n",
+        "% sym positive\n% 2 3 3\n1 2 3 1000\n2 3 4 1001\n",
+        "1 2 {'weight': 3}\n",
+        "p sp 3 1\na 1 2 5\n",
+    ],
+)
+def test_text_that_says_it_is_a_graph_needs_no_flag(name, text):
+    Path(name).write_bytes(gzip.compress(text.encode()) if name.endswith(".gz") else text.encode())
+    run(f"bsp convert {name} g.rows")
+    assert table("pagerank --weighted --edges g.rows --peers 1") == table(
+        f"pagerank --weighted --edges {name} --peers 1"
+    )
+
+
+def test_a_matrix_with_a_bad_cell_does_not_become_a_graph():
+    Path("m.csv").write_text("r1,1.5,2\nr2,2.5,4\nr3,oops,6\n")
+    refused("bsp convert m.csv m.rows", saying='"oops" is not a number')
 
 
 @pytest.mark.parametrize("text", ["1 2\n3 4\n", "name,age\nann,30\nbob,40\n"])

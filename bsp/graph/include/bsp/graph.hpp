@@ -104,7 +104,8 @@ class App : public GraphApp {
   /// Runs the program, which may replace `graph`, and returns the values of this peer's vertices. It stops after
   /// superstep `last`, unless the user has given `--iterations`.
   std::vector<Value> run_program(Graph& graph, int last = INT_MAX - 1) {
-    if constexpr (requires { program_.setup(Partition(graph)); }) program_.setup(Partition(graph));
+    [[maybe_unused]] const Partition partition(graph);
+    if constexpr (requires { program_.setup(partition); }) program_.setup(partition);
     return typename Program::Vertex::Engine(graph, program_).run(program_, iterations_.value_or(last));
   }
 
