@@ -70,7 +70,7 @@ void PullMatrix::copy_rows() {
   for (std::size_t row = 0; row < places_.size(); ++row)
     starts_[row + 1] = starts_[row] + static_cast<std::uint32_t>(in[places_[row]].size());
   const auto reordered = [&]<class T>(const bsp::Array<T>& values, auto convert) {
-    const auto copy = graph_->store().allocate<T>(values.empty() ? 0 : values.size() + lookahead);
+    auto copy = graph_->store().allocate<T>(values.empty() ? 0 : values.size() + lookahead);
     for (std::size_t row = 0; row < places_.size() && !values.empty(); ++row) {
       if (row + 8 < places_.size()) in.prefetch(places_[row + 8]);
       const T* const from = values.data() + in.starts[places_[row]];

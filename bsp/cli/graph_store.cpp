@@ -25,7 +25,7 @@ std::optional<std::string> store_graph(const Config& config, const std::filesyst
   request.args.emplace_back("--quiet");  // Its notes on a matrix would repeat ours.
   const JobResult result = start(request).wait();
   constexpr int bad_input = 2;
-  const std::string cause = result.failure ? result.failure->message : result.err;
+  std::string cause = result.failure ? result.failure->message : result.err;
   if (result.status == bad_input) return cause;
   if (result.status != 0) throw std::runtime_error(cause);
   console::err(fmt::format("{}Stored a graph of {} vertices and {} edges in {}\n", result.err,

@@ -83,7 +83,8 @@ class Convert final : public Command {
  private:
   [[nodiscard]] std::vector<std::string> graph_flags() const {
     std::vector<std::string> flags;
-    for (const auto& path : vertices_) flags.push_back("--vertices=" + path.string());
+    std::ranges::transform(vertices_, std::back_inserter(flags),
+                           [](const auto& path) { return "--vertices=" + path.string(); });
     if (ids_ != "auto") flags.push_back("--ids=" + ids_);
     if (adjacency_) flags.emplace_back("--adjacency");
     if (metis_) flags.emplace_back("--metis");

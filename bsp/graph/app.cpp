@@ -67,8 +67,8 @@ std::vector<double> read_vertex_values(const Graph& graph, const LineInput& inpu
       graph.ids().kind() == IdKind::text && std::ranges::any_of(graph.ids().own(), has_blank), std::logical_or{});
   detail::read_vertices(peer, input, Holds::values, rules,
                         {.kind = IdKind::text, .names = &table, .names_may_have_blanks = has_blanks}, read);
-  std::vector<std::string> names;
-  for (std::size_t at = 0; at < table.names().size(); ++at) names.emplace_back(table.names()[at]);
+  std::vector<std::string> names(table.names().size());
+  for (std::size_t at = 0; at < names.size(); ++at) names[at] = table.names()[at];
   const std::vector<std::optional<VertexId>> ids = graph.ids().ids_of(names);
 
   struct Addressed {
@@ -82,9 +82,12 @@ std::vector<double> read_vertex_values(const Graph& graph, const LineInput& inpu
   for (std::size_t at = 0; at < ids.size(); ++at) {
     const std::optional<VertexId> id = ids[at];
     if (!id) {
-      throw InputError(peer.texts(input).front().name,
-                       fmt::format("the graph has no vertex {:?}{}", names[at],
-                                   has_blanks ? "; its names have blanks, so a weight needs a comma before it" : ""));
+      const bool may_have_weight = has_blanks && names[at].find(' ') != std::string::npos &&
+                                   std::isdigit(static_cast<unsigned char>(names[at].back())) != 0;
+      throw InputError(
+          peer.texts(input).front().name,
+          fmt::format("the graph has no vertex {:?}{}", names[at],
+                      may_have_weight ? "; its names have blanks, so a weight needs a comma before it" : ""));
     }
     shuffle.add(graph.ids().owner(*id), {*id, read.totals[at]});
   }

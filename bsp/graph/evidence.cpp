@@ -18,6 +18,16 @@ std::optional<EdgeLayout> layout_as(IdKind kind, const GraphText& file, const io
   }
 }
 
+/// A negative number may be typed with a minus of Unicode's, or with one behind it. That is a mistake, and not a name.
+bool is_misspelt_negative(std::string_view text) {
+  constexpr std::string_view minus = "\u2212";
+  const auto are_digits = [](std::string_view rest) {
+    return !rest.empty() && rest.find_first_not_of("0123456789") == std::string_view::npos;
+  };
+  return (text.starts_with(minus) && are_digits(text.substr(minus.size()))) ||
+         (text.ends_with('-') && are_digits(text.substr(0, text.size() - 1)));
+}
+
 /// Returns how many of the two ends in `line` are names.
 std::ptrdiff_t count_names(std::string_view line, const EdgeLayout& layout, Holds holds, const Reading& reading) {
   EdgeFields split;
@@ -28,7 +38,8 @@ std::ptrdiff_t count_names(std::string_view line, const EdgeLayout& layout, Hold
     // A list of neighbours may have several numbers in one field.
     const bool has_letters =
         holds == Holds::edges || end.text.find_first_not_of("0123456789 :") != std::string_view::npos;
-    return (end.kind == Field::Kind::text && has_letters) || (reading.is_typed && end.quoted);
+    return (end.kind == Field::Kind::text && has_letters && !is_misspelt_negative(end.text)) ||
+           (reading.is_typed && end.quoted);
   });
 }
 

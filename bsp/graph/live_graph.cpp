@@ -46,11 +46,12 @@ Array<T> copy_into(EdgeStore& store, const Array<T>& values) {
 /// Applies one superstep's changes. Each public function is a collective, and they are called in order.
 class LiveGraph::Rebuild {
  public:
-  Rebuild(const LiveGraph& live, const std::vector<Change>& requests) : live_(live), old_(live.graph()) {
+  Rebuild(const LiveGraph& live, std::vector<Change> requests) : live_(live), old_(live.graph()) {
     std::vector<std::vector<Change>> outgoing(static_cast<std::size_t>(old_.peer().count()));
     for (const Change& change : requests) outgoing[old_.ids().owner(change.vertex)].push_back(change);
-    for (const std::vector<Change>& some : old_.peer().all_to_all(std::move(outgoing))) {
-      for (const Change& change : some) changes_[change.kind].push_back(change);
+    requests = std::vector<Change>();
+    for (std::vector<Change>& some : old_.peer().all_to_all(std::move(outgoing))) {
+      for (const Change& change : std::exchange(some, {})) changes_[change.kind].push_back(change);
     }
     for (const Change& change : changes_[ChangeKind::remove_edges]) {
       if (const auto place = old_.ids().find(change.vertex)) removed_edges_.emplace_back(*place, change.other);
@@ -74,7 +75,9 @@ class LiveGraph::Rebuild {
     for (std::uint32_t place = 0; place < old_.size(); ++place) {
       if (!is_removed[place] && leaders[place] == first + place) kept.emplace_back(old_.ids().own()[place], place);
     }
-    for (const Change& change : changes_[ChangeKind::add_vertex]) kept.emplace_back(change.vertex, no_vertex);
+    for (const ChangeKind kind : {ChangeKind::add_vertex, ChangeKind::add_edge}) {
+      for (const Change& change : changes_[kind]) kept.emplace_back(change.vertex, no_vertex);
+    }
     std::ranges::stable_sort(kept);
     kept.erase(std::ranges::unique(kept, {}, &std::pair<VertexId, std::uint32_t>::first).begin(), kept.end());
 
@@ -219,10 +222,13 @@ void LiveGraph::replace(VertexIds ids, Numbering numbering, const NumberedRows& 
 void LiveGraph::request(const Change& change) {
   requests_.push_back(change);
   if (change.kind != ChangeKind::add_edge && change.kind != ChangeKind::remove_edges) return;
-  if (graph_->is_symmetric() && change.vertex != change.other)
+  if (change.vertex == change.other) return;
+  // An edge that is added brings its source with it.
+  if (graph_->is_symmetric()) {
     requests_.push_back({change.kind, change.other, change.vertex, change.weight});
-  if (change.kind != ChangeKind::add_edge) return;
-  for (const VertexId end : {change.vertex, change.other}) requests_.push_back({ChangeKind::add_vertex, end});
+  } else if (change.kind == ChangeKind::add_edge) {
+    requests_.push_back({ChangeKind::add_vertex, change.other});
+  }
 }
 
 Fates LiveGraph::apply() {

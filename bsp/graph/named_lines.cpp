@@ -111,10 +111,17 @@ bool lacks_corner(std::span<const std::string_view> lines, const Dialect& dialec
 
 std::size_t count_titles_of_vertices(std::span<const std::string_view> lines, const io::TextLayout& given,
                                      const Reading& reading, EdgeLayout& layout) {
-  const std::vector<Field> first = cells_of(lines.front(), layout.dialect);
-  if (given.header_row || first.empty() || is_word_for_vertex(first[0].text) ||
-      has_word_over_numbers(lines, layout.dialect, 1))
-    return 1;
+  // A title has fewer fields than a table's header.
+  const auto is_short = [&](std::string_view line) {
+    return cells_of(line, layout.dialect).size() < cells_of(lines.back(), layout.dialect).size();
+  };
+  const auto titles = static_cast<std::size_t>(std::ranges::find_if_not(lines, is_short) - lines.begin());
+  for (const std::size_t top : {std::size_t{0}, titles}) {
+    const std::vector<Field> first = cells_of(lines[top], layout.dialect);
+    if (given.header_row || first.empty() || is_word_for_vertex(first[0].text) ||
+        has_word_over_numbers(lines.subspan(top), layout.dialect, 1))
+      return top + 1;
+  }
   if (reading.expects_header) {
     layout.warnings.push_back(
         fmt::format("read {:?} as a vertex; if it is a header, give --header-row yes", lines.front().substr(0, 80)));

@@ -26,8 +26,8 @@ class PlainLines {
   bool take(std::size_t& position, Edge& edge) const {
     if (text_.size() - position < longest_line) return false;
     const char* at = text_.data() + position;
-    if (!take_number(at, edge.source) || *at++ != separator_ || !take_number(at, edge.target)) return false;
-    if (has_weights_ && (*at++ != separator_ || !take_weight(at, edge.weight))) return false;
+    if (!take_number(at, edge.source) || !take_separator(at) || !take_number(at, edge.target)) return false;
+    if (has_weights_ && (!take_separator(at) || !take_weight(at, edge.weight))) return false;
     if (*at != '\n' && *at != '\r') return false;
     position = static_cast<std::size_t>(at - text_.data()) + (at[0] == '\r' && at[1] == '\n' ? 2 : 1);
     return true;
@@ -37,6 +37,8 @@ class PlainLines {
   static constexpr std::size_t longest_weight = 40;
   /// The functions below look this far without asking where the text ends.
   static constexpr std::size_t longest_line = 128;
+
+  bool take_separator(const char*& at) const { return *at++ == separator_; }
 
   /// Takes up to 19 digits with no zero in front, and the first seven of them at once.
   [[gnu::always_inline]] static bool take_number(const char*& at, std::uint64_t& number) {

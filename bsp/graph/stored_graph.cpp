@@ -168,6 +168,7 @@ Graph load_stored_graph(Peer& peer, const io::Matrix& bytes, const Needs& needs)
   const std::size_t ends = arrays.pass(kind == IdKind::text ? vertices : 0, sizeof(std::uint64_t));
   const std::size_t letters = arrays.pass(header.letters, 1);
   std::vector<StoredRows> sets;
+  sets.reserve(header.rows.size());
   for (const StoredHeader::RowSizes sizes : header.rows) sets.emplace_back(arrays, vertices, sizes);
 
   const bool is_symmetric = needs.direction == Direction::both_ways;

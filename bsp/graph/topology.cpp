@@ -22,7 +22,7 @@ Rows in_slots(const detail::NumberedRows& numbered, const Slots& slots, EdgeStor
   std::span<std::uint32_t> turned = numbered.changeable;
   if (turned.empty()) {
     const EdgeArray<std::uint32_t> copy = store.allocate<std::uint32_t>(rows.slots.size());
-    turned = copy;
+    turned = copy.first(copy.size());
     rows.slots = copy.frozen();
   }
   std::ranges::transform(numbered.rows.slots, turned.begin(), [&](std::uint32_t number) { return slots.find(number); });

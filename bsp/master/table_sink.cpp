@@ -1,5 +1,7 @@
 #include "bsp/master/table_sink.hpp"
 
+#include <bsp/error.hpp>
+
 namespace bsp::master {
 namespace {
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import boto3
 import numpy as np
+import pandas as pd
 import pytest
 from cluster import CLUSTER, SAME, computing, filter_packets, finished, last_job, logged, submitted
 from containers import SAVERS
@@ -209,3 +210,13 @@ def test_arrays_in_memory_reach_hosts_that_share_no_folder():
     with hidden(NODES, ["/tmp"]), submitted("ssh", "sums.py") as job:
         assert "shipped" in finished(job)
     assert not Path("output").exists()
+
+
+@pytest.mark.parametrize("name", ["g.parquet", "g.rows"])
+def test_bare_hosts_get_a_graph_with_names(name, bare_hosts):
+    pd.DataFrame({"src": ["a", "b", "x"], "dst": ["b", "c", "y"]}).to_parquet("g.parquet")
+    run("bsp convert g.parquet g.rows --graph")
+    words = ["wcc", "--edges", name, "-o", "out.txt"]
+    with submitted("ssh", *words, hosts="node1\nnode2\nnode3\n", common=["--peers=3"]) as job:
+        finished(job)
+    assert Path("out.txt").read_text() == "a a\nb a\nc a\nx x\ny x\n"

@@ -72,6 +72,7 @@ def test_a_doubt_is_refused_with_a_way_out(text, cause, advice, vertices):
         ("a b\nb c\nSan Jose c\n", "g.txt:3: it has 3 fields"),
         ("-1 2\n3 18446744073709551615\n", "beside negative ones"),
         ("-1 2\n2 3\n3 x\n", 'g.txt:3: "x" is not a vertex id'),
+        ("1 \u22122\n\u22122 3\n", "is not a vertex id"),
         ("p sp 2 2\na 1 2 5\n", "1 entries fewer"),
         ("p sp 2 1\na 1 3 5\n", "g.txt:2: the edge leaves the vertices 1 to 2"),
         ("p sp 2 1\ne 1 2 5\n", 'an edge starts with "a"'),
@@ -185,7 +186,7 @@ def test_a_name_does_not_become_a_formula_or_steer_the_terminal():
     assert "\x1b" not in result.stdout
 
 
-@pytest.mark.parametrize("listed", ["Ulm\nBad Ems\n", "name\nBad Ems\n", "id,people\nBad Ems,9\nUlm,120\n"])
+@pytest.mark.parametrize("listed", ["Ulm\nBad Ems\n", "name\nBad Ems\n", "Towns\nid,people\nBad Ems,9\nUlm,120\n"])
 def test_vertices_may_have_names(listed):
     Path("g.csv").write_text("Ulm,Kiel,0.5\nKiel,Jena,2\n")
     Path("v.txt").write_text(listed)

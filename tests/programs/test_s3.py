@@ -14,6 +14,7 @@ from pathlib import Path
 
 import boto3
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -497,3 +498,12 @@ def test_a_pass_needs_no_room_for_its_input(name, bucket):
 
 def test_an_address_without_a_bucket_is_refused(bucket):
     refused("bsp cat s3://", saying="names no bucket")
+
+
+def test_a_graph_is_read_stored_and_answered_in_a_store(bucket):
+    pd.DataFrame({"src": ["a", "b", "x"], "dst": ["b", "c", "y"]}).to_parquet("g.parquet")
+    edges = bucket.upload("g.parquet")
+    run(f"bsp convert {edges} {bucket.url}/g.rows --graph")
+    for number, graph in enumerate([edges, f"{bucket.url}/g.rows"]):
+        run(f"bsp-submit wcc --edges {graph} -o {bucket.url}/{number}.csv --peers 3 -Dbsp.test.hosts=3")
+        assert bucket.get(f"{number}.csv") == b"vertex,component\na,a\nb,a\nc,a\nx,x\ny,x\n"

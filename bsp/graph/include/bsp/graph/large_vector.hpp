@@ -49,7 +49,7 @@ using LargeVector = std::vector<T, detail::HugePageAllocator<T>>;
 /// \cond
 template <bsp::Plain T>
 struct bsp::Codec<bsp::graph::LargeVector<T>> {
-  static std::string name() { return "large<" + bsp::detail::stored_name<T>() + ">"; }
+  static std::string name() { return "large<" + Codec<T>::name() + ">"; }
   static void encode(Writer& out, const graph::LargeVector<T>& values) {
     out.write_size(values.size());
     out.write_bytes(values.data(), values.size() * sizeof(T));

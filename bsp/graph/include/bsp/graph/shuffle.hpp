@@ -31,7 +31,8 @@ class Shuffle {
   void add(int to, std::span<const T> items) {
     auto& waiting = waiting_[static_cast<std::size_t>(to)];
     waiting.insert(waiting.end(), items.begin(), items.end());
-    if ((count_ += items.size()) >= batch_items) exchange(true);
+    count_ += items.size();
+    if (count_ >= batch_items) exchange(true);
   }
 
   /// Blocks until every peer has called it and this one has received all its items.

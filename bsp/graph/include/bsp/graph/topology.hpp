@@ -13,8 +13,8 @@ namespace bsp::graph {
 [[gnu::always_inline]] inline void read_ahead(const void* entry) {
   constexpr std::uintptr_t bytes_ahead = 2048;
   // The address may lie past the array, so it is not reached by arithmetic on pointers.
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(entry) + bytes_ahead), 0,
-                     0);  // NOLINT(performance-no-int-to-ptr)
+  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(entry) + bytes_ahead;
+  __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 0);  // NOLINT(performance-no-int-to-ptr)
 }
 
 /// The weight of each edge. They take no memory if all are 1, and they are floats if that loses nothing.
