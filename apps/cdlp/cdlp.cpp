@@ -10,6 +10,7 @@ class Poll {
  public:
   std::uint32_t winner(std::span<const std::uint32_t> neighbours, const std::uint32_t* labels,
                        std::uint32_t favourite) {
+    if (neighbours.size() <= few) return neighbours.empty() ? favourite : winner_of_few(neighbours, labels);
     // Most vertices keep their label, or follow the one before them, with a majority that needs no table.
     std::size_t for_favourite = 0;
     std::size_t for_last = 0;
@@ -18,7 +19,7 @@ class Poll {
       for_favourite += labels[slot] == favourite ? 1 : 0;
       for_last += labels[slot] == last_ ? 1 : 0;
     }
-    if (2 * for_favourite > neighbours.size() || neighbours.empty()) return favourite;
+    if (2 * for_favourite > neighbours.size()) return favourite;
     if (2 * for_last > neighbours.size()) return last_;
 
     const std::size_t size = std::bit_ceil(2 * neighbours.size());
@@ -42,6 +43,19 @@ class Poll {
 
     [[nodiscard]] std::uint64_t rank() const { return std::uint64_t{votes} << 32 | ~label; }
   };
+
+  static constexpr std::size_t few = 6;
+
+  /// Compares each label with every other.
+  static std::uint32_t winner_of_few(std::span<const std::uint32_t> neighbours, const std::uint32_t* labels) {
+    std::uint64_t best = 0;
+    for (const std::uint32_t slot : neighbours) {
+      Tally tally{labels[slot], 0};
+      for (const std::uint32_t other : neighbours) tally.votes += labels[other] == tally.label ? 1 : 0;
+      best = std::max(best, tally.rank());
+    }
+    return ~static_cast<std::uint32_t>(best);
+  }
 
   std::vector<Tally> tallies_;
   std::uint32_t last_ = 0;

@@ -20,7 +20,7 @@ struct Chosen {
 };
 
 struct Boruvka {
-  using Vertex = bsp::graph::Vertex<bsp::Nothing, Chosen, void, double>;
+  using Vertex = bsp::graph::Vertex<bsp::Nothing, std::vector<Chosen>, void, double>;
   enum class Phase : std::uint8_t { contracting, rebuilding };
 
   static constexpr bool changes_graph = true;
@@ -35,7 +35,9 @@ struct Boruvka {
   }
 
   /// The chosen edges travel as messages, since those follow a vertex when it merges.
-  void compute(Vertex& vertex, std::span<const Chosen> tree) const {
+  void compute(Vertex& vertex, std::span<const std::vector<Chosen>> branches) const {
+    std::vector<Chosen> tree;
+    for (const std::vector<Chosen>& branch : branches) tree.insert(tree.end(), branch.begin(), branch.end());
     if (state == Phase::rebuilding) {
       for (const Chosen& edge : tree) vertex.add_edge({edge.lesser, edge.greater}, edge.weight);
       return;
@@ -48,13 +50,13 @@ struct Boruvka {
       if (!lightest || offer < lightest->first) lightest.emplace(offer, edge);
     }
     if (!lightest) {
-      for (const Chosen& edge : tree) vertex.send(vertex.id(), edge);
+      if (!tree.empty()) vertex.send(vertex.id(), tree);
       return;
     }
     // Two vertices may choose the same edge, but the graph keeps only one of parallel edges.
     const auto& [chosen, way] = *lightest;
-    vertex.send(way, chosen);
-    for (const Chosen& edge : tree) vertex.send(way, edge);
+    tree.push_back(chosen);
+    vertex.send(way, tree);
     vertex.merge_with(way.target());
     vertex.aggregate(merges, 1);
   }

@@ -25,6 +25,9 @@ int VertexIds::owner(VertexId id) const {
 }
 
 std::optional<std::uint32_t> VertexIds::find(VertexId id) const {
+  // Where ids have no gaps, an id tells its place.
+  if (const VertexId place = own_.empty() ? 0 : id - own_[0]; place < own_.size() && own_[place] == id)
+    return static_cast<std::uint32_t>(place);
   const VertexId* const found = std::ranges::lower_bound(own_, id);
   if (found == own_.end() || *found != id) return std::nullopt;
   return static_cast<std::uint32_t>(found - own_.begin());

@@ -31,7 +31,7 @@ bool Frontier::advance() {
 /// A pull costs a look at every vertex, so it pays once the frontier has a good share of all edges. It goes on paying
 /// while the frontier is large, because few vertices are left by then.
 bool Frontier::should_pull() {
-  constexpr std::uint64_t share_of_edges = 32;
+  constexpr std::uint64_t share_of_edges = 14;
   constexpr std::uint64_t share_of_vertices = 32;
   if (!graph_->has_in()) return false;
   // This spares a narrow frontier, as in a road network, the second barrier of each level.

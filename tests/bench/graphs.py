@@ -139,13 +139,14 @@ def loading(folder: Path, runs: int) -> Iterator[Row]:
     run(BSP, "convert", edges, stored)
     times = alternate(phase("load", "pagerank", stored), phase("load", "pagerank", edges), min(runs, 5))
     yield Row("loading a stored graph", "loading its text", *times)
-    quarter = max(peer["peak_memory"] for peer in report("pagerank", edges)["by_peer"]) // 4
+    # A job samples its memory, and so may miss its peak.
+    quarter = max(peer["peak_memory"] for _ in range(5) for peer in report("pagerank", edges)["by_peer"]) // 4
     times = alternate(
         whole_process(*job("pagerank", edges, "--memory", quarter)),
         whole_process(*job("pagerank", edges)),
         min(runs, 5),
     )
-    yield Row("`pagerank` with a quarter of its memory", "all of it", *times)
+    yield Row(f"`pagerank` with a quarter of its memory, {quarter >> 20} MiB", "all of it", *times)
 
 
 def libraries(folder: Path, runs: int) -> Iterator[Row]:
