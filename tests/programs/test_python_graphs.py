@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import igraph
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -86,13 +85,14 @@ def test_numbers_stay_numbers():
 
 def test_other_objects_that_hold_edges():
     graph = nx.DiGraph([("a", "b", {"weight": 4}), ("b", "c")])
-    for form in [
-        graph.edges(data=True),
-        list(graph.edges(data=True)),
-        igraph.Graph.TupleList([("a", "b", 4), ("b", "c", 1)], weights=True),
-    ]:
+    for form in [graph.edges(data=True), list(graph.edges(data=True))]:
         assert as_dict(bsp.sssp(form, "a")) == {"a": 0, "b": 4, "c": 5}
     assert as_dict(bsp.sssp(graph.edges, "a")) == {"a": 0, "b": 1, "c": 2}
+
+
+def test_a_graph_of_igraph():
+    graph = pytest.importorskip("igraph").Graph.TupleList([("a", "b", 4), ("b", "c", 1)], weights=True)
+    assert as_dict(bsp.sssp(graph, "c")) == {"a": 5, "b": 1, "c": 0}
 
 
 def test_keywords_for_text_apply_only_to_the_files_of_the_caller():

@@ -71,6 +71,7 @@ def in_isolation(env, script):
 def test_the_wheel_works_by_itself(wheel, version):
     oldest = [re.sub(r">=(.*)", r"==\1.*", need) for need in PROJECT["dependencies"]] if version == CLAIMED[0] else []
     others = ["scipy<1.19", "pyarrow==27.*", "pyzmq==27.*", "pandas==3.1.*", "pytest==9.*", "threadpoolctl==3.*"]
+    others.append("networkx==3.*")
     env = environment(interpreter(version), "--only-binary=:all:", wheel, *oldest, *others)
     package = env / f"lib/python{version}/site-packages/bsp"
     assert (package / "py.typed").exists()
