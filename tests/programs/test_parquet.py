@@ -196,7 +196,8 @@ def test_a_list_is_not_stacked_on_columns():
 def test_edges_are_not_guessed_beside_a_named_index(sources):
     frame = pd.DataFrame({"u": sources, "v": TARGETS, "n": [9, 9, 9]})
     frame.set_index("u").to_parquet("t.parquet")
-    assert "with --columns" in run("bsp-submit wcc --edges t.parquet -o out.txt", status=2).stderr
+    refusal = run("bsp-submit wcc --edges t.parquet -o out.txt", status=2).stderr
+    assert "the header names no source and target; name the source, the target and any weight with --columns" in refusal
     frame.iloc[[2, 0, 1]].to_parquet("t.parquet")
     run("bsp-submit wcc --edges t.parquet -o out.txt")
 
