@@ -196,6 +196,9 @@ class RemotePeers final : public PeerProcesses {
                       std::filesystem::current_path(), plan.config().entries(), io::random_number()};
     // Anyone on a host can read a command line. The peers take their inputs from the job's description.
     for (std::string& word : order.program.command) word = io::without_secrets(word);
+    // The kernels decide how sums are rounded, and only some launchers pass the environment on.
+    if (const char* kernels = std::getenv("OPENBLAS_CORETYPE"))
+      order.program.environment.try_emplace("OPENBLAS_CORETYPE", kernels);
     // Credentials never cross a link that is not encrypted. Each host then needs its own.
     if (!context_.invitation.key.empty()) order.store_environment = io::environment_for_stores();
     for (int peer = 0; peer < arrived_; ++peer) {

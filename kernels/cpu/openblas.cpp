@@ -41,6 +41,8 @@ void correct_kernel_choice() {
   ::setenv(variable, best_kernels(), 1);
   gotoblas_dynamic_quit();
   gotoblas_dynamic_init();
+  // The choice suits this processor only, so it must not pass for the user's and travel to other hosts.
+  ::unsetenv(variable);
 }
 
 void set_threads(int threads) { openblas_set_num_threads(threads); }

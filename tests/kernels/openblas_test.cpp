@@ -31,6 +31,7 @@ TEST(OpenBlas, Sse3KernelsAreReplacedUnlessTheUserChoseThem) {
   ::unsetenv("OPENBLAS_CORETYPE");
   correct_kernel_choice();
   EXPECT_THAT(describe_openblas(), ::testing::ContainsRegex("(Haswell|SkylakeX) kernels"));
+  EXPECT_EQ(std::getenv("OPENBLAS_CORETYPE"), nullptr);
   EXPECT_TRUE(
       gemm_cases::multiplies<double>(gemm_cases::cases[2], [](auto a, auto b, auto c) { gemm(a, b, c, false); }));
 #else

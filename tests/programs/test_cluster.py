@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import platform
 import re
 import shlex
 import shutil
@@ -78,6 +79,21 @@ def test_outputs_equal_those_of_a_local_run(launcher):
             finished(job)
         assert (folder / "c.rows").read_bytes() == Path("local.rows").read_bytes()
         assert [peer["host"] for peer in last_job()["peers"]] == ["node1", "node2", "node3"]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the kernels are named for x86 processors")
+@pytest.mark.parametrize("launcher", ["ssh", "mpirun"])
+def test_the_users_choice_of_openblas_kernels_reaches_every_host(launcher, monkeypatch):
+    run("bsp generate --rows 500 --cols 7 a.npy")
+    run("bsp generate --rows 500 --cols 2 b.npy")
+    words = ["lstsq", "-a", "a.npy", "-b", "b.npy"]
+    monkeypatch.delenv("OPENBLAS_CORETYPE", raising=False)
+    run("bsp-submit", *words, *SAME, "-o", "usual.rows")
+    monkeypatch.setenv("OPENBLAS_CORETYPE", "Prescott")
+    run("bsp-submit", *words, *SAME, "-o", "chosen.rows")
+    with submitted(launcher, *words, "-o", "x.rows") as job:
+        finished(job)
+    assert Path("x.rows").read_bytes() == Path("chosen.rows").read_bytes() != Path("usual.rows").read_bytes()
 
 
 @pytest.mark.parametrize("launcher", LAUNCHERS)
