@@ -5,7 +5,7 @@
 #include <bsp/start.hpp>
 
 #include "bsp/console.hpp"
-#include "bsp/graph/stored_graph.hpp"
+#include "bsp/graph/stored_arrays.hpp"
 #include "io/compression/gunzip.hpp"
 #include "io/input_files.hpp"
 #include "io/rows/dense.hpp"

@@ -12,8 +12,6 @@
 namespace bsp::graph {
 namespace {
 
-constexpr std::size_t rows_at_a_time = std::size_t{1} << 14;
-
 /// Three edges with weights have the same shape as the adjacency matrix of three vertices.
 bool may_be_adjacency_matrix(const io::Matrix& table) {
   if (table.shape() != Shape{3, 3}) return false;
@@ -73,12 +71,6 @@ io::BlockView<VertexId> ids_in(const io::Matrix& table, Block block, const Readi
     add_all(whole_numbers_in<std::int64_t>(table, block));
   }
   return {ids->data(), block.rows.size(), block.cols.size(), block.cols.size(), ids};
-}
-
-template <class Visit>
-void for_each_run_of_rows(Range rows, Visit visit) {
-  for (std::size_t first = rows.begin; first < rows.end; first += rows_at_a_time)
-    visit(Range{first, std::min(rows.end, first + rows_at_a_time)});
 }
 
 /// Returns nothing if the names say nothing, so that the order of the columns must.

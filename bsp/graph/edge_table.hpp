@@ -13,6 +13,14 @@ struct EdgeColumns {
   std::size_t weight = SIZE_MAX;
 };
 
+/// Cuts `rows` into runs that are small enough to convert at once.
+template <class Visit>
+void for_each_run_of_rows(Range rows, Visit visit) {
+  constexpr std::size_t rows_at_a_time = std::size_t{1} << 14;
+  for (std::size_t first = rows.begin; first < rows.end; first += rows_at_a_time)
+    visit(Range{first, std::min(rows.end, first + rows_at_a_time)});
+}
+
 /// Goes by the names of the columns if they tell, and otherwise by their order. Throws InputError unless `edges` has a
 /// source and a target in each row, and `weights` is null or has a weight for each edge.
 EdgeColumns find_edge_columns(const io::Matrix& edges, const MatrixDetails& details, const io::Matrix* weights);

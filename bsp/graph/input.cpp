@@ -32,6 +32,7 @@ using Form = detail::InputForms::Form;
 constexpr LineInput edge_lines{"edges"};
 constexpr LineInput vertex_lines{"vertices"};
 constexpr MatrixInput edge_table{"edges"};
+constexpr MatrixInput stored_bytes{"graph"};
 constexpr MatrixInput vertex_table{"vertices"};
 constexpr MatrixInput weight_table{"weights"};
 
@@ -50,6 +51,14 @@ bool is_one_table(const Job& job, const Paths& paths) {
       throw InputError(path, "is not text, so it must be the only file; give a directory for several parts");
   }
   return false;
+}
+
+/// Tells the peers which columns of `edges`, the matrix at `path`, they are to read. `weight_path` may be empty.
+void declare_table(Job& job, const io::Matrix& edges, const std::filesystem::path& path,
+                   const std::filesystem::path& weight_path, detail::InputForms& forms) {
+  const io::Matrix weights = weight_path.empty() ? io::Matrix() : job.add_input(weight_table, weight_path);
+  forms.columns = find_edge_columns(edges, job.details(path), weight_path.empty() ? nullptr : &weights);
+  forms.edges = Form::table;
 }
 
 /// Passes everything on with ids that are one lower.
@@ -104,22 +113,25 @@ void GraphInput::prepare_edges(Job& job, InputForms& forms) const {
   const bool is_binary = is_one_table(job, edges_) || job.holds_graph(path) || job.is_typed_table(path);
   if (is_binary && (adjacency_ || metis_)) throw InputError(path, "is not text, so it cannot hold adjacency lists");
   if (is_binary && job.holds_graph(path)) {
-    if (vertices_.empty() && weights_.empty() && ids_ != "text") {
-      job.add_input(edge_table, fmt::format("{}:{}", path.string(), io::stored_graph_name));
+    const io::Matrix bytes = job.add_input(stored_bytes, fmt::format("{}:{}", path.string(), io::stored_graph_name));
+    if (vertices_.empty() && weights_.empty() && (ids_ != "text" || StoredArrays(bytes).id_kind() == IdKind::text)) {
       forms.edges = Form::stored;
       return;
     }
-    if (!job.is_binary_matrix(path))
-      throw InputError(path, "is a stored graph, so give --vertices and --ids when you store it");
+    // The flags cannot change a stored graph, but a matrix of the same edges can take its place.
+    const io::Matrix edges = job.is_binary_matrix(path) ? job.add_input(edge_table, path) : io::Matrix();
+    if (!lists_the_stored_edges(edges, StoredArrays(bytes))) {
+      throw InputError(path,
+                       "is a stored graph, which keeps the vertices, ids and weights that it was stored with; store it "
+                       "again with `bsp convert --graph`, which takes --vertices and --ids, or give the text");
+    }
+    return declare_table(job, edges, path, weights_, forms);
   }
   if (is_binary && weights_.empty() && ids_ != "numbers" && may_have_ends_among_text(job, path)) {
     job.add_table_as_text(edge_lines, path);
     forms.edges = Form::typed;
   } else if (is_binary) {
-    const io::Matrix edges = job.add_input(edge_table, path);
-    const io::Matrix weights = weights_.empty() ? io::Matrix() : job.add_input(weight_table, weights_);
-    forms.columns = find_edge_columns(edges, job.details(path), weights_.empty() ? nullptr : &weights);
-    forms.edges = Form::table;
+    declare_table(job, job.add_input(edge_table, path), path, weights_, forms);
   } else {
     if (!weights_.empty()) throw InputError("--edge-weights goes with edges in an array; text has them in its lines");
     job.add_input(edge_lines, edges_);
@@ -170,7 +182,7 @@ Graph GraphInput::load(Peer& peer, Needs needs, bool is_silent) const {
   if (needs.direction != Direction::either_way && (undirected_ || needs.rules.undirected))
     needs.direction = Direction::both_ways;
   const InputForms forms = peer.shared(input_forms);
-  if (forms.edges == Form::stored) return load_stored_graph(peer, peer.matrix(edge_table), needs);
+  if (forms.edges == Form::stored) return load_stored_graph(peer, peer.matrix(stored_bytes), needs);
 
   needs.rules.undirected = needs.direction == Direction::both_ways || needs.direction == Direction::either_way;
   needs.rules.adjacency = adjacency_;

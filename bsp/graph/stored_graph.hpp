@@ -1,30 +1,11 @@
-// A graph that `bsp convert` has stored, ready to be mapped. docs/rows-format.md describes its bytes.
+// Stores a graph for `bsp convert`, and maps it for a job.
 #pragma once
 
 #include <bsp/graph/needs.hpp>
 
+#include "stored_arrays.hpp"
+
 namespace bsp::graph::detail {
-
-/// The start of the bytes. The arrays follow it, each padded to a multiple of 8.
-struct StoredHeader {
-  /// The rows of the edges that leave each vertex, of those that reach it, and of both.
-  enum RowSet : std::uint8_t { out, in, both_ways };
-
-  struct RowSizes {
-    std::uint64_t edges = 0;
-    /// For each weight. It is 0 if all are 1.
-    std::uint64_t weight_bytes = 0;
-  };
-
-  std::uint64_t version = 1;
-  std::uint64_t id_kind = 0;
-  std::uint64_t vertices = 0;
-  /// Of all names together.
-  std::uint64_t letters = 0;
-  std::array<RowSizes, 3> rows{};
-  /// The least and the greatest weight, and one that is not a whole number if there is any. NaN stands in all three.
-  std::array<double, 3> telling_weights{1, 1, 1};
-};
 
 /// Writes one peer's whole graph, loaded in each of the three ways, and `table` if that is not empty.
 void write_stored_graph(const std::filesystem::path& path, const Graph& out, const Graph& in, const Graph& both_ways,
@@ -32,5 +13,9 @@ void write_stored_graph(const std::filesystem::path& path, const Graph& out, con
 
 /// A collective that maps each peer's part. Throws InputError if the bytes are damaged or break the rules of `needs`.
 Graph load_stored_graph(Peer& peer, const io::Matrix& bytes, const Needs& needs);
+
+/// Returns true if the rows of `table`, taken as a source, a target and perhaps a weight, are the edges of the stored
+/// graph. They are not if the text had a header that put its columns in another order, or said that it was undirected.
+bool lists_the_stored_edges(const io::Matrix& table, const StoredArrays& stored);
 
 }  // namespace bsp::graph::detail

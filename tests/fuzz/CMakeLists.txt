@@ -1,7 +1,7 @@
 # libFuzzer targets, for Clang and the fuzz preset. scripts/fuzz runs them.
 if(NOT BSP_SANITIZE MATCHES fuzzer)
   # Other builds only compile them, so that they stay in step with the code and the lint sees them.
-  add_library(fuzzers OBJECT checkpoint.cpp edges.cpp files.cpp hosts.cpp zarr.cpp)
+  add_library(fuzzers OBJECT checkpoint.cpp edges.cpp files.cpp hosts.cpp stored_graph.cpp zarr.cpp)
   find_path(BSP_CLANG_HEADERS fuzzer/FuzzedDataProvider.h PATHS /usr/lib/llvm-19/lib/clang/19/include)
   if(BSP_CLANG_HEADERS)
     target_sources(fuzzers PRIVATE wire.cpp)
@@ -32,3 +32,4 @@ bsp_add_fuzzer(checkpoint checkpoint.cpp bsp::bsp)
 bsp_add_fuzzer(hosts hosts.cpp bsp::bsp)
 bsp_add_fuzzer(wire wire.cpp bsp::bsp)
 bsp_add_fuzzer(edges edges.cpp bsp::graph)
+bsp_add_fuzzer(stored_graph stored_graph.cpp bsp::graph)

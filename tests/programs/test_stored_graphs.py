@@ -62,6 +62,30 @@ def test_text_that_says_it_is_a_graph_needs_no_flag(name, text):
     )
 
 
+@pytest.mark.parametrize("flags", ["--vertices v.txt", "--ids text", "--edge-weights w.npy"])
+@pytest.mark.parametrize("text", ["target,source\n1,2\n2,3\n", "# Undirected graph\n1 2\n2 3\n"])
+def test_a_matrix_does_not_stand_in_for_a_graph_with_other_edges(text, flags):
+    Path("g.txt").write_text(text)
+    Path("v.txt").write_text("9\n")
+    np.save("w.npy", [5.0, 7.0])
+    run("bsp convert g.txt g.rows")
+    refused(f"bsp-submit bfs --source 3 --edges g.rows {flags} -o out.txt", saying="store it again")
+
+
+def test_a_matrix_stands_in_for_a_graph_with_the_same_edges():
+    Path("g.txt").write_text("source,target,weight\n2,3,0.1\n-1,2,4\n")
+    Path("v.txt").write_text("9\n")
+    run("bsp convert g.txt g.rows")
+    found = values("sssp --source -1 --edges g.rows --vertices v.txt", kind=float)
+    assert found == {-1: 0, 2: 4, 3: 4.1, 9: np.inf}
+
+
+def test_stored_names_may_be_called_text():
+    Path("g.txt").write_text("a b\nb c\n")
+    run("bsp convert g.txt g.rows")
+    assert table("bfs --source b --edges g.rows --ids text")[1:] == [["b", "0"], ["c", "1"]]
+
+
 def test_a_matrix_with_a_bad_cell_does_not_become_a_graph():
     Path("m.csv").write_text("r1,1.5,2\nr2,2.5,4\nr3,oops,6\n")
     refused("bsp convert m.csv m.rows", saying='"oops" is not a number')
