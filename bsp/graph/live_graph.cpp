@@ -96,9 +96,7 @@ class LiveGraph::Rebuild {
   }
 
   RecordRows<LiveEdge> settle_edges() {
-    slot_fates_.resize(old_.slots().size());
-    std::ranges::copy(fates.numbers, slot_fates_.begin() + static_cast<std::ptrdiff_t>(old_.slots().own().begin));
-    old_.slots().share(std::span(slot_fates_));
+    slot_fates_ = old_.slots().spread<std::uint32_t>(fates.numbers);
     const std::vector<Change>& added = changes_[ChangeKind::add_edge];
     std::vector<VertexId> others;
     std::ranges::transform(added, std::back_inserter(others), &Change::other);
@@ -208,9 +206,7 @@ void LiveGraph::index_graph() {
   if (has_in_edges_) *graph_ = graph_->with_in_edges();
   out_ = graph_->out();
   in_ = graph_->has_in() ? graph_->in() : Rows();
-  slot_ids_.resize(graph_->slots().size());
-  std::ranges::copy(graph_->ids().own(), slot_ids_.begin() + static_cast<std::ptrdiff_t>(graph_->slots().own().begin));
-  graph_->slots().share(std::span(slot_ids_));
+  slot_ids_ = graph_->slots().spread(graph_->ids().own());
 }
 
 void LiveGraph::replace(VertexIds ids, Numbering numbering, const NumberedRows& rows) {

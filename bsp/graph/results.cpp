@@ -104,9 +104,7 @@ void Results::write_edges(const TableOutput& table) {
   const Graph& graph = *graph_;
   const Rows& out = graph.out();
   const std::size_t first = graph.slots().own().begin;
-  LargeVector<VertexId> ids(graph.slots().size());
-  std::ranges::copy(graph.ids().own(), ids.begin() + static_cast<std::ptrdiff_t>(first));
-  graph.slots().share(std::span(ids));
+  const LargeVector<VertexId> ids = graph.slots().spread(graph.ids().own());
   const auto for_each_edge = [&](auto visit) {
     for (std::size_t place = 0; place < graph.size(); ++place) {
       for (std::uint32_t edge = out.starts[place]; edge < out.starts[place + 1]; ++edge) {

@@ -30,10 +30,10 @@ Rows in_slots(const detail::NumberedRows& numbered, const Slots& slots, EdgeStor
 }
 
 template <class Weight>
-detail::NumberedRows rows_as(const Graph& graph, const std::function<void(const Graph::Emit&)>& produce,
-                             const Joining& joining) {
+detail::NumberedRows rows_as(const Numbering& numbering, EdgeStore& store,
+                             const std::function<void(const Graph::Emit&)>& produce, const Joining& joining) {
   using Edge = RowEdge<Weight>;
-  auto rows = detail::regroup<Edge>(graph.numbering(), graph.store(), [&](auto emit) {
+  auto rows = detail::regroup<Edge>(numbering, store, [&](auto emit) {
     produce([&](std::uint32_t one, std::uint32_t other, double weight) {
       emit(one, Edge{other, static_cast<Weight>(weight)});
       if (joining.both_ways && one != other) emit(other, Edge{one, static_cast<Weight>(weight)});
@@ -44,12 +44,13 @@ detail::NumberedRows rows_as(const Graph& graph, const std::function<void(const 
       return Edge{first.target, static_cast<Weight>(joining.merge(first.weight, next.weight))};
     });
   }
-  return rows.split(graph.store());
+  return rows.split(store);
 }
 
-detail::NumberedRows rows_of(const Graph& graph, const std::function<void(const Graph::Emit&)>& produce,
-                             const Joining& joining) {
-  return joining.as_floats ? rows_as<float>(graph, produce, joining) : rows_as<double>(graph, produce, joining);
+detail::NumberedRows rows_of(const Numbering& numbering, EdgeStore& store,
+                             const std::function<void(const Graph::Emit&)>& produce, const Joining& joining) {
+  return joining.as_floats ? rows_as<float>(numbering, store, produce, joining)
+                           : rows_as<double>(numbering, store, produce, joining);
 }
 
 }  // namespace
@@ -75,7 +76,18 @@ const Rows& Graph::in() const {
 }
 
 Graph Graph::with_edges(const std::function<void(const Emit&)>& produce, const Joining& joining) const {
-  return {ids_, numbering_, store_, rows_of(*this, produce, joining), {}, joining.both_ways};
+  return {ids_, numbering_, store_, rows_of(numbering_, *store_, produce, joining), {}, joining.both_ways};
+}
+
+Graph Graph::with_new_vertices(std::size_t own_count, const std::function<void(const Emit&)>& produce,
+                               const Joining& joining) const {
+  const Numbering numbering(peer(), own_count);
+  std::vector<VertexId> boundaries;
+  for (int next = 1; next < peer().count(); ++next) boundaries.push_back(numbering.of(next).begin);
+  std::vector<VertexId> own(own_count);
+  std::iota(own.begin(), own.end(), numbering.own().begin);
+  VertexIds ids(peer(), IdKind::numbers, std::move(boundaries), std::move(own), {});
+  return {std::move(ids), numbering, store_, rows_of(numbering, *store_, produce, joining), {}, joining.both_ways};
 }
 
 Graph Graph::with_in_edges() const {
@@ -88,7 +100,7 @@ Graph Graph::with_in_edges() const {
     }
   };
   const bool are_floats = peer().all_reduce(out_.weights.wide.empty(), std::logical_and{});
-  const detail::NumberedRows in = rows_of(*this, reversed, {.as_floats = are_floats});
+  const detail::NumberedRows in = rows_of(numbering_, *store_, reversed, {.as_floats = are_floats});
   detail::NumberedRows out{out_};
   if (!slots_->are_numbers()) {
     const EdgeArray<std::uint32_t> numbers = store_->allocate<std::uint32_t>(out_.slots.size());

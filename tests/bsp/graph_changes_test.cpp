@@ -1,5 +1,5 @@
 // Programs that change their graph, read in-edges, have a master step or traverse. tests/programs checks msf, which
-// does most of that, against NetworkX.
+// contracts edges and keeps findings, against NetworkX.
 #include <fmt/ranges.h>
 
 #include <bsp/graph.hpp>

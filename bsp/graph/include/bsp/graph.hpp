@@ -38,6 +38,7 @@ namespace bsp::graph {
 ///     static constexpr bool reads_in_edges = true;       // It may call Vertex::in_edges().
 ///     static constexpr bool changes_graph = true;        // It may add, remove and merge, and gets --output-graph.
 ///     static constexpr bool keeps_lightest_edge = true;  // A change leaves one edge from a vertex to another.
+///     static constexpr bool keeps_findings = true;       // Checkpoints hold each peer's own member `findings`.
 ///     void options(bsp::Options&);                       // Declares flags of its own.
 ///     void setup(const bsp::graph::Partition&);          // Runs in each peer, once the graph is loaded.
 ///     void master(bsp::graph::Master&);                  // Runs between supersteps, and may set a member `state`.
@@ -98,7 +99,7 @@ class App : public GraphApp {
                    "must declare `values_are_ids = true`\n");
       }
     }
-    write_changed_graph(results);
+    if (!graph_output_.empty()) results.write_edges(changed_graph);
   }
 
   /// Runs the program, which may replace `graph`, and returns the values of this peer's vertices. It stops after
@@ -109,18 +110,13 @@ class App : public GraphApp {
     return typename Program::Vertex::Engine(graph, program_).run(program_, iterations_.value_or(last));
   }
 
-  /// Writes the file of `--output-graph`, if the user has asked for one.
-  void write_changed_graph(Results& results) const {
-    if (!graph_output_.empty()) results.write_edges(changed_graph);
-  }
-
-  /// Returns true if the job is going on from a checkpoint that run_program() took, of a program that has no state and
-  /// does not change its graph.
+  /// Returns true if the job is going on from a checkpoint that run_program() took, of a program that has no state or
+  /// findings and does not change its graph.
   [[nodiscard]] static bool resumes_program(const Peer& peer) {
     return peer.resumes_with<std::vector<Value>, std::vector<std::uint32_t>>();
   }
 
-  /// Returns the program, with the values of its flags.
+  /// Returns the program, with the values of its flags and whatever it has found.
   [[nodiscard]] const Program& program() const { return program_; }
   /// Returns the value of `--iterations`, or else the program's default.
   [[nodiscard]] std::optional<int> iterations() const { return iterations_; }

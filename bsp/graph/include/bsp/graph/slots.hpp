@@ -39,7 +39,17 @@ class Slots {
     share(values, std::identity{});
   }
 
-  /// The same for values in an order of the caller's own, in which that of a slot lies at `position(slot)`.
+  /// A collective that takes a value for each of this peer's vertices, by place, and returns one for each slot.
+  template <Plain T>
+  [[nodiscard]] LargeVector<T> spread(std::span<const T> own_values) const {
+    LargeVector<T> values(size());
+    std::ranges::copy(own_values, values.begin() + static_cast<std::ptrdiff_t>(own().begin));
+    share(std::span(values));
+    return values;
+  }
+
+  /// Does what share() does, for values in an order of the caller's own, in which that of a slot lies at
+  /// `position(slot)`.
   template <Plain T, class Position>
   void share(std::span<T> values, Position position) const {
     Peer& peer = numbering_.peer();

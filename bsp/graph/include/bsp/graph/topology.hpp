@@ -141,6 +141,10 @@ class Graph {
   /// `produce` is called twice and must emit the same both times. It must not call a collective. Each row of the result
   /// is in the order of its targets.
   [[nodiscard]] Graph with_edges(const std::function<void(const Emit&)>& produce, const Joining& joining = {}) const;
+  /// The same for a graph of new vertices, such as one for each group of the present ones. This peer owns `own_count`
+  /// of them, whose numbers follow those of the peers before it. Their ids are their numbers.
+  [[nodiscard]] Graph with_new_vertices(std::size_t own_count, const std::function<void(const Emit&)>& produce,
+                                        const Joining& joining = {}) const;
   /// A collective that returns this graph with its in-edges too.
   [[nodiscard]] Graph with_in_edges() const;
 

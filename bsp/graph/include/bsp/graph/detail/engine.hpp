@@ -18,6 +18,8 @@ concept HasMaster = requires(Program& program, Master& master) { program.master(
 /// Only a master step can set it, so a program without one may use the name for anything.
 template <class Program>
 concept HasState = HasMaster<Program> && requires(Program& program) { program.state; };
+template <class Program>
+concept KeepsFindings = Program::keeps_findings;
 
 }  // namespace detail
 
@@ -65,20 +67,28 @@ class Vertex<V, M, Combiner, W>::Engine {
 
   static constexpr Channel<Nothing> activity{"graph activity"};
 
-  /// A program that neither changes the graph nor has a state keeps the checkpoints of the first release.
+  /// A program that has no state, keeps no findings and leaves its graph alone has the checkpoints of the first
+  /// release.
   template <class Program>
   Rounds rounds(Program& program, int limit) {
-    const auto with = [&](auto&... more) {
+    const auto with_state = [&](auto&... more) {
       if constexpr (detail::HasState<Program>) {
         return peer_.rounds(limit, values_, awake_, more..., program.state);
       } else {
         return peer_.rounds(limit, values_, awake_, more...);
       }
     };
+    const auto with_findings = [&](auto&... more) {
+      if constexpr (detail::KeepsFindings<Program>) {
+        return with_state(more..., program.findings);
+      } else {
+        return with_state(more...);
+      }
+    };
     if constexpr (detail::ChangesGraph<Program>) {
-      return with(live_);
+      return with_findings(live_);
     } else {
-      return with();
+      return with_findings();
     }
   }
 
