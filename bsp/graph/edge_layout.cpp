@@ -267,8 +267,26 @@ class Finder {
     set_weight(columns.front());
   }
 
+  /// Without its header, a table of pandas or R looks like edges with weights that leave each vertex in turn.
+  [[nodiscard]] bool may_start_with_row_numbers() const {
+    constexpr std::size_t least_lines = 3;
+    if (!titles_.empty() || given_.label_column || !given_.columns.empty() || layout_.dialect.separator == ' ' ||
+        lines_.size() < least_lines) {
+      return false;
+    }
+    std::size_t number = first_edge_[0].text == "0" ? 0 : 1;
+    return std::ranges::all_of(lines_, [&](std::string_view line) {
+      const std::vector<Field> fields = fields_of(line);
+      return fields.size() > 2 && fields[0].text == fmt::to_string(number++) && fields[2].is_whole();
+    });
+  }
+
   /// Warns of what the file says, but bsp does not act on.
   void note_doubts() {
+    if (may_start_with_row_numbers()) {
+      layout_.warnings.emplace_back(
+          "took its first column as the sources, though it may only number the rows; give --label-column yes or no");
+    }
     if (has_names() && !given_.separator && titles_.empty() &&
         may_have_another_separator(file_, lines_, layout_.dialect)) {
       layout_.warnings.push_back(

@@ -266,3 +266,11 @@ def test_dimacs(problem):
     assert (
         values("sssp --edges g.gr --source 1 --peers 3", kind=float) == dict.fromkeys(range(1, 201), np.inf) | expected
     )
+
+
+def test_row_numbers_without_a_header_draw_a_warning():
+    pd.DataFrame({"source": [7, 8, 9], "target": [8, 9, 5]}).to_csv("g.csv", header=False)
+    job = "wcc --edges g.csv"
+    assert "may only number the rows" in run(f"bsp-submit {job} --quiet -o out.txt").stderr
+    assert run(f"bsp-submit {job} --quiet -o out.txt --label-column no").stderr == ""
+    assert values(f"{job} --label-column yes") == dict.fromkeys([5, 7, 8, 9], 5)
