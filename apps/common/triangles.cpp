@@ -1,9 +1,11 @@
-// Each pair of neighbours is kept once, at the vertex of lesser degree, so that even a hub has a short list. A triangle
-// is then found once, from its least corner, which sends its list to the owners of the vertices in it.
+// In rows that are oriented by degree, a triangle is found once, from its least corner. That corner sends its row to
+// the owners of the vertices in it, and they look for their own rows' vertices in it.
 #include "triangles.hpp"
 
 #include <bsp/folds.hpp>
 #include <bsp/graph/shuffle.hpp>
+
+#include "orientation.hpp"
 
 namespace apps {
 namespace {
@@ -15,35 +17,6 @@ using bsp::graph::no_vertex;
 using bsp::graph::Rows;
 using bsp::graph::Slots;
 
-/// The weight of an edge in the oriented graph has these bits for the edges of the files that it stands for.
-constexpr int upwards = 1;
-constexpr int downwards = 2;
-
-Graph orient_by_degree(const Graph& graph, bool is_directed) {
-  const Slots& slots = graph.slots();
-  const Rows& out = graph.out();
-  const auto first_slot = static_cast<std::uint32_t>(slots.own().begin);
-  // Repeated edges count here, since any order is right as long as all peers agree on it.
-  LargeVector<std::uint32_t> degrees(slots.size());
-  for (const std::uint32_t slot : out.slots) ++degrees[slot];
-  for (std::uint32_t place = 0; place < graph.size(); ++place)
-    degrees[first_slot + place] += static_cast<std::uint32_t>(out[place].size());
-  slots.fold(std::span(degrees), bsp::Sum{});
-  slots.share(std::span(degrees));
-  const auto produce = [&](const Graph::Emit& emit) {
-    for (std::uint32_t source = first_slot; source < first_slot + graph.size(); ++source) {
-      for (const std::uint32_t target : out[source - first_slot]) {
-        if (source == target) continue;
-        const bool rises = std::pair(degrees[source], source) < std::pair(degrees[target], target);
-        emit(slots.number(rises ? source : target), slots.number(rises ? target : source),
-             rises || !is_directed ? upwards : downwards);
-      }
-    }
-  };
-  const auto either = [](double one, double other) { return static_cast<int>(one) | static_cast<int>(other); };
-  return graph.with_edges(produce, {.merge = either, .as_floats = true});
-}
-
 /// A vertex by its number, and a count that belongs to it.
 struct Counted {
   std::uint32_t number;
@@ -52,97 +25,92 @@ struct Counted {
 
 class TriangleCounter {
  public:
-  explicit TriangleCounter(const Graph& oriented)
-      : graph_(oriented),
-        rows_(oriented.out()),
-        first_slot_(static_cast<std::uint32_t>(oriented.slots().own().begin)),
-        ways_(oriented.store().allocate<std::uint8_t>(rows_.slots.size())),
-        links_of_edges_(oriented.store().allocate<std::uint32_t>(rows_.slots.size())),
-        marks_(oriented.slots().size()),
-        links_(marks_.size()) {
-    for (std::size_t edge = 0; edge < ways_.size(); ++edge)
-      ways_[edge] = rows_.weights[edge] == (upwards | downwards) ? 2 : 1;
-    has_two_ways_ = graph_.peer().all_reduce(std::ranges::count(ways_, 2) != 0, std::logical_or{});
-  }
+  TriangleCounter(const Graph& graph, const OrientedRows& oriented)
+      : graph_(graph),
+        rows_(oriented.rows),
+        first_slot_(static_cast<std::uint32_t>(graph.slots().own().begin)),
+        ways_(oriented.ways.first(rows_.slots.size())),
+        links_of_edges_(graph.store().allocate<std::uint32_t>(rows_.slots.size())),
+        has_two_ways_(graph.peer().all_reduce(std::ranges::find(ways_, 2) != ways_.end(), std::logical_or{})),
+        marks_(graph.slots().size()),
+        links_(marks_.size()) {}
 
   Neighbourhoods run() && {
-    exchange_lists();
+    pass_rows();
     const Slots& slots = graph_.slots();
-    LargeVector<std::int64_t> neighbours(slots.size());
+    LargeVector<std::uint32_t> neighbours(slots.size());
     for (std::size_t edge = 0; edge < rows_.slots.size(); ++edge) {
       links_[rows_.slots[edge]] += links_of_edges_[edge];
       ++neighbours[rows_.slots[edge]];
     }
     for (std::uint32_t place = 0; place < graph_.size(); ++place)
-      neighbours[first_slot_ + place] += static_cast<std::int64_t>(rows_[place].size());
+      neighbours[first_slot_ + place] += static_cast<std::uint32_t>(rows_[place].size());
     slots.fold(std::span(links_), bsp::Sum{});
     slots.fold(std::span(neighbours), bsp::Sum{});
-    bsp::graph::Shuffle<Credit> credits(graph_.peer(), [&](std::span<const Credit> some) {
-      for (const auto [number, links] : some) links_[slots.find(number)] += links;
-    });
-    for (const Credit credit : credits_) credits.add(graph_.numbering().owner(credit.number), credit);
-    credits.finish();
-    const auto own = [&](const LargeVector<std::int64_t>& counts) {
-      return std::vector(counts.begin() + first_slot_, counts.begin() + first_slot_ + graph_.size());
+    const auto own_part = [&]<class T>(LargeVector<T>& counts) {
+      const auto kept = std::make_shared<LargeVector<T>>(std::move(counts));
+      return bsp::Array<T>::view_of(kept, std::span(*kept).subspan(first_slot_, graph_.size()));
     };
-    return {own(neighbours), own(links_)};
+    return {own_part(neighbours), own_part(links_)};
   }
 
  private:
-  /// The links that this peer has found for a least corner that it has no slot for.
-  struct Credit {
-    std::uint32_t number;
-    std::int64_t links;
-  };
-
-  /// A list is its vertex with its length, and then each neighbour with the number of ways between the two.
-  void exchange_lists() {
+  /// On its way, a row is its vertex with its length, and then each neighbour with the number of ways between the two.
+  void pass_rows() {
     const Slots& slots = graph_.slots();
     bsp::graph::Shuffle<Counted> lists(graph_.peer(), [&](std::span<const Counted> some) {
       for (; !some.empty(); some = some.subspan(1 + some[0].count))
-        close_triangles(some[0].number, some.subspan(1, some[0].count));
+        take_row(some[0].number, some.subspan(1, some[0].count));
     });
     std::vector<Counted> list;
     for (std::uint32_t place = 0; place < graph_.size(); ++place) {
-      if (rows_[place].size() < 2) continue;
-      list = {{slots.number(first_slot_ + place), static_cast<std::uint32_t>(rows_[place].size())}};
-      for (std::uint32_t edge = rows_.starts[place]; edge < rows_.starts[place + 1]; ++edge)
-        list.push_back({slots.number(rows_.slots[edge]), ways_[edge]});
-      for (int last = -1; const std::uint32_t slot : rows_[place]) {
-        if (slots.owner(slot) != last) lists.add(last = slots.owner(slot), list);
+      constexpr std::uint32_t places_between_reports = 1024;
+      if (place % places_between_reports == 0) graph_.peer().progress(place, graph_.size());
+      const std::span<const std::uint32_t> row = rows_[place];
+      if (row.size() < 2) continue;
+      const std::uint8_t* const ways = ways_.data() + rows_.starts[place];
+      close_triangles(first_slot_ + place, row, ways);
+      if (is_own(row.front()) && is_own(row.back())) continue;
+      list = {{slots.number(first_slot_ + place), static_cast<std::uint32_t>(row.size())}};
+      for (std::size_t at = 0; at < row.size(); ++at) list.push_back({slots.number(row[at]), ways[at]});
+      for (int last = -1; const std::uint32_t slot : row) {
+        if (!is_own(slot) && slots.owner(slot) != last) lists.add(last = slots.owner(slot), list);
       }
-      graph_.peer().progress(place + 1, graph_.size());
     }
     lists.finish();
   }
 
-  void close_triangles(std::uint32_t corner, std::span<const Counted> list) {
-    const Slots& slots = graph_.slots();
-    const auto mark = [&](bool is_on) {
-      for (const auto [number, ways] : list) {
-        if (const std::uint32_t slot = slots.find(number); slot != no_vertex)
-          marks_[slot] = static_cast<std::uint8_t>(is_on ? ways : 0);
-      }
-    };
-    mark(true);
-    const bsp::Range own = graph_.numbering().own();
-    const auto* middle = std::to_address(std::ranges::lower_bound(list, own.begin, {}, &Counted::number));
-    const auto* const end = std::to_address(std::ranges::lower_bound(list, own.end, {}, &Counted::number));
-    std::int64_t found = 0;
-    for (; middle != end; ++middle) {
-      if (end - middle > 1) rows_.prefetch(middle[1].number - own.begin);
-      const std::size_t place = middle->number - own.begin;
-      found += has_two_ways_ ? scan<true>(place, middle->count) : scan<false>(place, 1);
+  [[nodiscard]] bool is_own(std::uint32_t slot) const { return slot - first_slot_ < graph_.size(); }
+
+  /// Its corner is a neighbour of one of this peer's vertices, so it has a slot. A vertex without one closes nothing.
+  void take_row(std::uint32_t corner, std::span<const Counted> list) {
+    taken_slots_.clear();
+    taken_ways_.clear();
+    for (const auto [number, ways] : list) {
+      const std::uint32_t slot = graph_.slots().find(number);
+      if (slot == no_vertex) continue;
+      taken_slots_.push_back(slot);
+      taken_ways_.push_back(static_cast<std::uint8_t>(ways));
     }
-    mark(false);
-    if (const std::uint32_t slot = slots.find(corner); slot != no_vertex) {
-      links_[slot] += found;
-    } else if (found != 0) {
-      credits_.push_back({corner, found});
-    }
+    close_triangles(graph_.slots().find(corner), taken_slots_, taken_ways_.data());
   }
 
-  /// Finds the marked vertices in the list of the middle corner at `place`. Each corner gets the ways of the opposite
+  /// Counts the triangles of the least corner with that `row` whose middle corner is one of this peer's vertices.
+  void close_triangles(std::uint32_t corner, std::span<const std::uint32_t> row, const std::uint8_t* ways) {
+    std::uint8_t* const marks = marks_.data();
+    for (std::size_t at = 0; at < row.size(); ++at) marks[row[at]] = ways[at];
+    std::int64_t found = 0;
+    for (std::size_t at = 0; at < row.size(); ++at) {
+      if (!is_own(row[at])) continue;
+      if (row.size() - at > least_worth_a_prefetch && is_own(row[at + 1])) rows_.prefetch(row[at + 1] - first_slot_);
+      const std::size_t place = row[at] - first_slot_;
+      found += has_two_ways_ ? scan<true>(place, ways[at]) : scan<false>(place, 1);
+    }
+    for (const std::uint32_t slot : row) marks[slot] = 0;
+    links_[corner] += found;
+  }
+
+  /// Finds the marked vertices in the row of the middle corner at `place`. Each corner gets the ways of the opposite
   /// side, and those of the least corner are returned. The third corner's are kept by edge, where the stores are in
   /// order.
   template <bool counts_ways>
@@ -168,23 +136,28 @@ class TriangleCounter {
     return counts_ways ? for_least : for_middle;
   }
 
+  static constexpr std::size_t least_worth_a_prefetch = 2;
+
   const Graph& graph_;
   const Rows& rows_;
   std::uint32_t first_slot_;
   /// By edge.
-  EdgeArray<std::uint8_t> ways_;
+  std::span<const std::uint8_t> ways_;
   EdgeArray<std::uint32_t> links_of_edges_;
-  bool has_two_ways_ = false;
+  bool has_two_ways_;
   /// By slot.
   LargeVector<std::uint8_t> marks_;
   LargeVector<std::int64_t> links_;
-  std::vector<Credit> credits_;
+  /// The row that has last come from another peer.
+  std::vector<std::uint32_t> taken_slots_;
+  std::vector<std::uint8_t> taken_ways_;
 };
 
 }  // namespace
 
 Neighbourhoods count_neighbourhoods(const Graph& graph, bool is_directed) {
-  return TriangleCounter(orient_by_degree(graph, is_directed)).run();
+  const OrientedRows oriented = orient_by_degree(graph, is_directed);
+  return TriangleCounter(graph, oriented).run();
 }
 
 }  // namespace apps

@@ -15,9 +15,7 @@ class LocalClustering final : public GraphApp {
   }
 
   [[nodiscard]] Needs needs(const bsp::Peer& /*peer*/) const override {
-    return {.rules = {.notes_unread_weights = true},
-            .direction = is_undirected() ? Direction::either_way : Direction::out,
-            .bytes_for_a_slot = 48};
+    return {.rules = {.notes_unread_weights = true}, .direction = Direction::out_and_in, .bytes_for_a_slot = 48};
   }
 
   void run(Graph& graph, Results& results) override {

@@ -7,6 +7,8 @@
 
 #include <bsp/folds.hpp>
 
+#include "link_totals.hpp"
+
 namespace louvain {
 namespace {
 
@@ -45,7 +47,7 @@ class Mover {
     for (std::uint32_t slot = 0; slot < of_slots_.size(); ++slot) of_slots_[slot] = graph.slots().number(slot);
   }
 
-  Level run(std::uint64_t seed) && {
+  Communities run(std::uint64_t seed) && {
     constexpr int most_passes = 100;
     // A pass that adds less than this share of the level's gain leaves the rest to the next level.
     constexpr double least_share = 1e-3;
@@ -55,10 +57,19 @@ class Mover {
       if (gain_ - before <= least_share * gain_) break;
       graph_.slots().fold(std::span(is_unsettled_), bsp::Max{});
     }
-    return {std::move(communities_), gain_};
+    return {std::move(*this).membership(), gain_};
   }
 
  private:
+  /// Numbers the communities that have any vertices from 0, in their order.
+  Membership membership() && {
+    LargeVector<std::uint32_t> numbers = std::move(sizes_);
+    for (std::uint32_t count = 0; std::uint32_t& number : numbers) count += std::exchange(number, count) == 0 ? 0 : 1;
+    Membership own(graph_.size());
+    for (std::uint32_t place = 0; place < own.size(); ++place) own[place] = numbers[of_slots_[first_slot_ + place]];
+    return own;
+  }
+
   /// Only a vertex whose neighbour has moved since its last turn gets another.
   std::vector<std::vector<std::uint32_t>> deal_turns(std::uint64_t seed) {
     constexpr std::size_t turn_count = 16;
@@ -150,8 +161,8 @@ class Mover {
 
 }  // namespace
 
-Level move_vertices(const Graph& graph, std::span<const double> strengths, double resolution, std::uint64_t seed) {
-  return Mover(graph, strengths, resolution).run(seed);
+Communities move_vertices(const Level& level, double resolution, std::uint64_t seed) {
+  return Mover(level.graph, level.strengths, resolution).run(seed);
 }
 
 }  // namespace louvain

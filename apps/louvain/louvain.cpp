@@ -1,5 +1,4 @@
 // Communities by the Louvain method: move vertices between communities, make a vertex of each community, and repeat.
-#include <climits>
 #include <numeric>
 
 #include <bsp/graph/app.hpp>
@@ -10,8 +9,7 @@ namespace {
 
 using namespace bsp::graph;
 
-/// The community of each slot of the graph that was loaded.
-using Membership = LargeVector<std::uint32_t>;
+using louvain::Membership;
 
 /// What modularity needs to know of the communities.
 struct Totals {
@@ -21,7 +19,8 @@ struct Totals {
   double inside = 0;
 
   /// A collective.
-  Totals(const Graph& graph, const Membership& membership) : strengths(graph.vertex_count()) {
+  Totals(const Graph& graph, const Membership& own_membership) : strengths(graph.vertex_count()) {
+    const LargeVector<std::uint32_t> membership = graph.slots().spread<std::uint32_t>(own_membership);
     const Rows& rows = graph.out();
     for (std::uint32_t place = 0; place < graph.size(); ++place) {
       const std::size_t own = graph.slots().own().begin + place;
@@ -47,37 +46,14 @@ struct Totals {
   }
 };
 
-/// Returns a graph with an edge between each two communities that touch. It is always made from the graph that was
-/// loaded, so that a checkpoint needs to hold no edges.
-Graph graph_of_communities(const Graph& graph, const Membership& membership) {
-  const std::uint32_t* const own = membership.data() + graph.slots().own().begin;
-  std::vector<std::uint32_t> places(graph.size());
-  std::iota(places.begin(), places.end(), 0);
-  std::ranges::stable_sort(places, {}, [&](std::uint32_t place) { return own[place]; });
-  louvain::LinkTotals links(graph.vertex_count());
-  const auto produce = [&](const Graph::Emit& emit) {
-    for (std::size_t at = 0; at < places.size(); ++at) {
-      const std::uint32_t community = own[places[at]];
-      if (at + 4 < places.size()) graph.out().prefetch(places[at + 4]);
-      links.add_row(graph.out(), places[at], no_vertex, membership.data());
-      if (at + 1 < places.size() && own[places[at + 1]] == community) continue;
-      links.drain([&](std::uint32_t other, double weight) {
-        if (other != community) emit(community, other, weight);
-      });
-    }
-  };
-  return graph.with_edges(produce, {.merge = std::plus{}});
-}
-
 /// Returns, by place, the least number in each vertex's community.
 std::vector<std::uint32_t> least_members(const Graph& graph, const Membership& membership) {
-  const auto own = std::span(membership).subspan(graph.slots().own().begin, graph.size());
   LargeVector<std::uint32_t> least(graph.vertex_count(), no_vertex);
   auto number = static_cast<std::uint32_t>(graph.numbering().own().begin);
-  for (const std::uint32_t community : own) least[community] = std::min(least[community], number++);
+  for (const std::uint32_t community : membership) least[community] = std::min(least[community], number++);
   graph.peer().all_reduce(std::span(least), bsp::Min{});
   std::vector<std::uint32_t> leaders;
-  for (const std::uint32_t community : own) leaders.push_back(least[community]);
+  for (const std::uint32_t community : membership) leaders.push_back(least[community]);
   return leaders;
 }
 
@@ -98,18 +74,26 @@ class Louvain final : public GraphApp {
             .bytes_for_every_vertex = 32};
   }
 
-  void run(Graph& graph, Results& results) override {
-    Membership membership(graph.slots().size());
-    for (std::uint32_t slot = 0; slot < membership.size(); ++slot) membership[slot] = graph.slots().number(slot);
+  /// A checkpoint holds only the communities of each level, from which the graphs are built again.
+  [[nodiscard]] Membership find_communities(const Graph& graph) const {
     constexpr double least_gain = 1e-7;
     constexpr int most_levels = 64;
-    for (const int level : graph.peer().rounds(most_levels, membership)) {
-      const louvain::Level found =
-          louvain::move_vertices(level == 0 ? graph : graph_of_communities(graph, membership),
-                                 Totals(graph, membership).strengths, resolution_, seed_ * most_levels + level);
-      for (std::uint32_t& community : membership) community = found.communities[community];
-      if (found.gain < least_gain) break;
+    Membership alone(graph.size());
+    std::iota(alone.begin(), alone.end(), static_cast<std::uint32_t>(graph.numbering().own().begin));
+    louvain::Level level{graph, Totals(graph, std::exchange(alone, {})).strengths};
+    std::size_t height = 0;
+    std::vector<Membership> memberships;
+    for (const int round : graph.peer().rounds(most_levels, memberships)) {
+      while (height < memberships.size()) level = level_above(level, memberships[height++]);
+      auto [membership, gain] = move_vertices(level, resolution_, seed_ * most_levels + round);
+      memberships.push_back(std::move(membership));
+      if (gain < least_gain) break;
     }
+    return louvain::followed_through(graph.peer(), memberships);
+  }
+
+  void run(Graph& graph, Results& results) override {
+    const Membership membership = find_communities(graph);
     const double modularity = Totals(graph, membership).modularity(resolution_);
     results.write_groups("community", "communities", least_members(graph, membership));
     results.say("The modularity is {:.9f}", modularity);

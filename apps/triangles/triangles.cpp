@@ -12,7 +12,7 @@ class Triangles final : public GraphApp {
   }
 
   [[nodiscard]] Needs needs(const bsp::Peer& /*peer*/) const override {
-    return {.direction = Direction::either_way, .bytes_for_a_slot = 40};
+    return {.direction = Direction::both_ways, .bytes_for_a_slot = 40};
   }
 
   void run(Graph& graph, Results& results) override {
@@ -22,7 +22,7 @@ class Triangles final : public GraphApp {
     double angles = 0;
     for (std::size_t place = 0; place < triangles.size(); ++place) {
       corners += triangles[place];
-      angles += static_cast<double>(neighbours[place]) * static_cast<double>(neighbours[place] - 1) / 2;
+      angles += static_cast<double>(neighbours[place]) * (static_cast<double>(neighbours[place]) - 1) / 2;
     }
     corners = graph.peer().all_reduce(corners, bsp::Sum{});
     angles = graph.peer().all_reduce(angles, bsp::Sum{});
