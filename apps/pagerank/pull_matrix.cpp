@@ -48,14 +48,32 @@ PullMatrix::PullMatrix(const bsp::graph::Graph& graph)
     for (std::size_t edge = 0; edge < in.slots.size(); ++edge) shares_[in.slots[edge]] += in.weights[edge];
   }
   graph.slots().fold(std::span(shares_), bsp::Sum{});
+  copy_rows();
   const std::size_t first_slot = graph.slots().own().begin;
+  // A rank divided by less than this could overflow.
+  const auto is_tiny = [](double weight) { return weight > 0 && weight < 1e-290; };
+  const bool has_tiny = std::ranges::any_of(std::span(shares_).subspan(first_slot, graph.size()), is_tiny);
+  if (graph.peer().all_reduce(has_tiny, std::logical_or{})) turn_weights_into_chances();
   own_positions_.reserve(places_.size());
   out_weights_.reserve(places_.size());
   for (const std::uint32_t place : places_) {
     own_positions_.push_back(positions_[first_slot + place]);
     out_weights_.push_back(shares_[first_slot + place]);
   }
-  copy_rows();
+}
+
+void PullMatrix::turn_weights_into_chances() {
+  graph_->slots().share(std::span(shares_));
+  const Rows& in = graph_->in();
+  const auto chances = graph_->store().allocate<double>(in.slots.size() + lookahead);
+  for (std::size_t row = 0, edge = 0; row < places_.size(); ++row) {
+    for (const std::uint32_t slot : in[places_[row]]) {
+      if (shares_[slot] != 0) chances[edge] = weights_[edge] / shares_[slot];
+      ++edge;
+    }
+  }
+  weights_ = {{}, chances.frozen()};
+  for (double& total : shares_) total = total == 0 ? 0 : 1;
 }
 
 void PullMatrix::place_sources(std::span<const std::uint32_t> uses) {

@@ -29,6 +29,8 @@ class PullMatrix {
  private:
   void place_sources(std::span<const std::uint32_t> uses);
   void copy_rows();
+  /// A collective that scales the edges that leave each vertex so that they weigh 1 together.
+  void turn_weights_into_chances();
   template <class Weights>
   void add_up_rows(Weights weights, std::span<double> sums) const;
 
