@@ -1,7 +1,7 @@
 // A minimum spanning forest by Boruvka's method. It shows a vertex program that changes its graph.
 //
-// In each superstep every vertex merges with the neighbour across its lightest edge, which at least halves those that
-// have one. When no edges are left, the edges that were chosen are added again, and so the graph becomes the forest.
+// In each superstep every vertex merges with the neighbour across its lightest edge, or leaves if it has none. That
+// at least halves the vertices. When none are left, the edges that were chosen are the forest.
 #include <bsp/graph.hpp>
 
 #include "local_forest.hpp"
@@ -10,55 +10,29 @@ namespace {
 
 using namespace bsp::graph;
 
-/// An edge as it was read. Equal weights are told apart by their ends, so that the chosen edges make no cycle.
-struct Chosen {
-  double weight;
-  VertexId lesser;
-  VertexId greater;
-
-  auto operator<=>(const Chosen&) const = default;
-};
-
+/// It runs on a graph whose ids are the numbers of the vertices.
 struct Boruvka {
-  using Vertex = bsp::graph::Vertex<bsp::Nothing, std::vector<Chosen>, void, double>;
-  enum class Phase : std::uint8_t { contracting, rebuilding };
+  using Vertex = bsp::graph::Vertex<bsp::Nothing, bsp::Nothing, void, double>;
 
   static constexpr bool changes_graph = true;
   static constexpr bool keeps_lightest_edge = true;
-  static constexpr Aggregator<std::int64_t, bsp::Sum> merges{"merges"};
+  static constexpr bool keeps_findings = true;
 
-  Phase state = Phase::contracting;
+  /// An edge that both its ends have chosen is here twice, or in two peers.
+  LargeVector<msf::Edge> findings;
 
-  void master(Master& master) {
-    if (state == Phase::rebuilding) return master.halt();
-    if (!master.aggregated(merges)) state = Phase::rebuilding;
-  }
-
-  /// The chosen edges travel as messages, since those follow a vertex when it merges.
-  void compute(Vertex& vertex, std::span<const std::vector<Chosen>> branches) const {
-    std::vector<Chosen> tree;
-    for (const std::vector<Chosen>& branch : branches) tree.insert(tree.end(), branch.begin(), branch.end());
-    if (state == Phase::rebuilding) {
-      for (const Chosen& edge : tree) vertex.add_edge({edge.lesser, edge.greater}, edge.weight);
-      return;
-    }
-    std::optional<std::pair<Chosen, Vertex::Edge>> lightest;
+  void compute(Vertex& vertex, std::span<const bsp::Nothing> /*messages*/) {
+    std::optional<std::pair<msf::Edge, VertexId>> lightest;
     for (const auto edge : vertex.edges()) {
       if (lightest && edge.weight() > lightest->first.weight) continue;
       const auto [source, target] = edge.original_ends();
-      const Chosen offer{edge.weight(), std::min(source, target), std::max(source, target)};
-      if (!lightest || offer < lightest->first) lightest.emplace(offer, edge);
+      const msf::Edge offer{edge.weight(), static_cast<std::uint32_t>(std::min(source, target)),
+                            static_cast<std::uint32_t>(std::max(source, target))};
+      if (!lightest || offer < lightest->first) lightest.emplace(offer, edge.target());
     }
-    if (!lightest) {
-      if (!tree.empty()) vertex.send(vertex.id(), tree);
-      return;
-    }
-    // Two vertices may choose the same edge, but the graph keeps only one of parallel edges.
-    const auto& [chosen, way] = *lightest;
-    tree.push_back(chosen);
-    vertex.send(way, tree);
-    vertex.merge_with(way.target());
-    vertex.aggregate(merges, 1);
+    if (!lightest) return vertex.remove_vertex(vertex.id());
+    findings.push_back(lightest->first);
+    vertex.merge_with(lightest->second);
   }
 };
 
@@ -81,14 +55,20 @@ class SpanningForest final : public App<Boruvka> {
   }
 
   void run(Graph& graph, Results& results) override {
-    graph = msf::keep_local_forests(graph);
-    run_program(graph);
+    msf::LocalForests local = msf::local_forests(graph);
+    graph = graph.with_edges([](const Graph::Emit& /*emit*/) {});  // This frees the edges that were loaded.
+    run_program(local.open);
+    const auto produce = [&](const Graph::Emit& emit) {
+      for (const auto [weight, lesser, greater] : local.settled) emit(lesser, greater, weight);
+      for (const auto [weight, lesser, greater] : program().findings) emit(lesser, greater, weight);
+    };
+    graph = graph.with_edges(produce, {.merge = [](double weight, double /*same*/) { return weight; }});
     results.write_edges();
     const Rows& forest = graph.out();
     double weight = 0;
-    for (std::size_t edge = 0; edge < forest.slots.size(); ++edge) weight += forest.weights[edge] / 2;
+    for (std::size_t edge = 0; edge < forest.slots.size(); ++edge) weight += forest.weights[edge];
     weight = graph.peer().all_reduce(weight, bsp::Sum{});
-    const std::uint64_t edges = graph.peer().all_reduce(forest.slots.size(), bsp::Sum{}) / 2;
+    const std::uint64_t edges = graph.peer().all_reduce(forest.slots.size(), bsp::Sum{});
     const std::uint64_t trees = graph.vertex_count() - edges;
     results.say("{} edges of total weight {} join {} vertices in {} tree{}", edges, weight, graph.vertex_count(), trees,
                 trees == 1 ? "" : "s");

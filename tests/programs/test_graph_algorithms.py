@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import networkx as nx
+import numpy as np
 import pytest
 from graph_support import figures, groups, multigraph, random_edges, simple, table, values, write_edges
 from support import BUILD, counters, refused, run
@@ -100,6 +101,14 @@ def test_pagerank(case, weighted):
     )
 
 
+def test_pagerank_takes_weights_that_are_nearly_zero():
+    edges = random_edges("sparse")
+    write_edges("g.txt", ((a, b, weight * 2.0**-1060 if a < 900 else weight) for a, b, weight in edges))
+    expected = nx.pagerank(multigraph(edges, True), tol=1e-15, max_iter=1000)
+    found = values("pagerank --edges g.txt --weighted --tolerance 1e-12 --peers 3", kind=float)
+    assert found == pytest.approx(expected, abs=1e-10)
+
+
 def test_a_tolerance_ends_pagerank_at_the_first_small_change():
     write_edges("g.txt", random_edges("skewed"))
     found = figures("pagerank --edges g.txt --tolerance 1e-4")
@@ -155,6 +164,19 @@ def test_spanning_forest(case):
     expected = nx.minimum_spanning_tree(multigraph(edges, False))
     assert sorted(edge[2] for edge in found) == sorted(weight for *_, weight in expected.edges(data="weight"))
     assert table(f"msf {flags}") == table("msf --edges g.txt --peers 4")
+
+
+@pytest.mark.parametrize("weights", [[1], [1, 2, 3], [-np.inf, 0, np.inf], range(1000)])
+def test_ties_on_a_grid_go_to_the_lesser_ends_with_any_peers(weights):
+    grid = nx.convert_node_labels_to_integers(nx.grid_2d_graph(30, 30))
+    drawn = np.random.default_rng(0).choice(weights, grid.number_of_edges())
+    edges = [(min(ends), max(ends), weight) for ends, weight in zip(grid.edges, drawn.tolist(), strict=True)]
+    write_edges("g.txt", edges)
+    for rank, (a, b, _) in enumerate(sorted(edges, key=lambda edge: (edge[2], edge[:2]))):
+        grid[a][b]["rank"] = rank
+    expected = sorted(sorted(ends) for ends in nx.minimum_spanning_tree(grid, "rank").edges)
+    for peers in [1, 2, 5]:
+        assert [[int(a), int(b)] for a, b, _ in table(f"msf --edges g.txt --peers {peers}")] == expected
 
 
 @pytest.mark.parametrize(
