@@ -1,5 +1,7 @@
 #include <bsp/graph.hpp>
 
+#include "../common/reach.hpp"
+
 namespace {
 
 using namespace bsp::graph;
@@ -44,18 +46,8 @@ class BreadthFirstSearch final : public App<SearchProgram> {
 
   static void report(const Graph& graph, std::span<const std::int64_t> hops, Results& results) {
     results.write("hops", hops, Leading::least);
-    std::int64_t reached = 0;
-    std::int64_t farthest = 0;
-    for (const std::int64_t count : hops) {
-      if (count == unreached) continue;
-      ++reached;
-      farthest = std::max(farthest, count);
-    }
-    reached = graph.peer().all_reduce(reached, bsp::Sum{});
-    farthest = graph.peer().all_reduce(farthest, bsp::Max{});
-    results.say("{} of {} vertices are reached; the farthest is {} hops away", reached, graph.vertex_count(), farthest);
-    results.add_figure("reached", static_cast<double>(reached));
-    results.add_figure("farthest", static_cast<double>(farthest));
+    apps::say_reach(graph, hops, unreached, results,
+                    [](std::int64_t most) { return fmt::format("{} hops away", most); });
   }
 };
 

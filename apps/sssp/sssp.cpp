@@ -1,5 +1,6 @@
 #include <bsp/graph.hpp>
 
+#include "../common/reach.hpp"
 #include "delta_stepping.hpp"
 
 namespace {
@@ -40,18 +41,7 @@ class ShortestPaths final : public App<SpreadingOffers> {
 
   static void report(const Graph& graph, std::span<const double> distances, Results& results) {
     results.write("distance", distances, Leading::least);
-    std::int64_t reached = 0;
-    double farthest = 0;
-    for (const double distance : distances) {
-      if (distance == HUGE_VAL) continue;
-      ++reached;
-      farthest = std::max(farthest, distance);
-    }
-    reached = graph.peer().all_reduce(reached, bsp::Sum{});
-    farthest = graph.peer().all_reduce(farthest, bsp::Max{});
-    results.say("{} of {} vertices are reached; the farthest is at {}", reached, graph.vertex_count(), farthest);
-    results.add_figure("reached", static_cast<double>(reached));
-    results.add_figure("farthest", farthest);
+    apps::say_reach(graph, distances, HUGE_VAL, results, [](double most) { return fmt::format("at {}", most); });
   }
 };
 
