@@ -55,6 +55,11 @@ target_compile_options(shim_test PRIVATE -O1 -ffp-contract=off -Wno-unknown-prag
 bsp_add_suite(matmul SOURCES apps/matmul_test.cpp LIBRARIES bsp_matmul)
 bsp_add_suite(linalg SOURCES linalg/checks_test.cpp linalg/library_test.cpp LIBRARIES bsp::linalg)
 
+foreach(suite bsp io kernels linalg)
+  bsp_batch_sources(${suite}_test)
+endforeach()
+set_source_files_properties(${PROJECT_SOURCE_DIR}/kernels/cpu/openblas.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # Stands in for NVIDIA's driver, so that the choice of a back end can be tested on any machine.
 add_library(mock_driver MODULE kernels/mock_driver.cpp)
 set_target_properties(mock_driver PROPERTIES PREFIX "" OUTPUT_NAME libcuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY mock)

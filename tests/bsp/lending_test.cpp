@@ -14,18 +14,18 @@ namespace {
 using namespace support;
 
 constexpr bsp::MatrixInput source{"source"};
-constexpr bsp::MatrixOutput copy{"copy"};
+constexpr bsp::MatrixOutput lent_copy{"copy"};
 
 struct Copier : bsp::App {
-  void prepare(bsp::Job& job) override { job.add_output(copy, job.add_input(source, "lent").shape(), "lent.npy"); }
+  void prepare(bsp::Job& job) override { job.add_output(lent_copy, job.add_input(source, "lent").shape(), "lent.npy"); }
 
   void bsp(bsp::Peer& peer) override {
     const bsp::io::Matrix matrix = peer.matrix(source);
     const bsp::Range rows = peer.split(matrix.shape().rows);
-    peer.write(copy, {rows, {0, matrix.shape().cols}}, bsp::Array<double>::copy_of(matrix.rows(rows)));
+    peer.write(lent_copy, {rows, {0, matrix.shape().cols}}, bsp::Array<double>::copy_of(matrix.rows(rows)));
   }
 
-  void finish(bsp::Job& job) override { job.add_figure("first", job.read(copy).values().front()); }
+  void finish(bsp::Job& job) override { job.add_figure("first", job.read(lent_copy).values().front()); }
 };
 
 /// Lends a window on the numbers from 0 to 23.

@@ -10,8 +10,8 @@ using namespace support;
 using bsp::Peer;
 using bsp::testing::Result;
 
-constexpr bsp::Channel<std::string> words{"words"};
-constexpr bsp::Channel<bsp::Array<std::uint64_t>> arrays{"arrays"};
+constexpr bsp::Channel<std::string> spilled_words{"words"};
+constexpr bsp::Channel<bsp::Array<std::uint64_t>> spilled_arrays{"arrays"};
 
 class Spilling : public EveryTransport {};
 OVER_EVERY_TRANSPORT(Spilling);
@@ -54,12 +54,12 @@ TEST_P(Spilling, AnInboxPastTheBudget) {
                             [](Peer& peer) {
                               constexpr std::size_t rounds = 32;
                               for (std::uint64_t round = 0; round < rounds; ++round) {
-                                peer.send(0, arrays, std::vector<std::uint64_t>(100'000, round));
-                                peer.send(0, words, std::string(250'000, 'x'));
+                                peer.send(0, spilled_arrays, std::vector<std::uint64_t>(100'000, round));
+                                peer.send(0, spilled_words, std::string(250'000, 'x'));
                               }
                               peer.sync();
                               std::size_t seen = 0;
-                              for (const auto& [from, array] : peer.messages(arrays))
+                              for (const auto& [from, array] : peer.messages(spilled_arrays))
                                 EXPECT_EQ(std::count(array.begin(), array.end(), seen++ % rounds), 100'000);
                               EXPECT_EQ(seen, peer.index() == 0 ? rounds * peer.count() : 0);
                               expect_at_most(private_bytes(), 32);
@@ -71,10 +71,10 @@ TEST_P(Spilling, NothingThatFitsEvenIfASenderKeepsWhatItSentToItself) {
   const auto result = run(on(2, {{"bsp.peer.memory", "32M"}}), [](Peer& peer) {
     const bsp::Array<std::uint64_t> kept = std::vector<std::uint64_t>(1 << 17, 7);
     for (int superstep = 0; superstep < 40; ++superstep) {
-      peer.send(next(peer), words, std::string(1 << 20, 'x'));
-      peer.send(peer.index(), arrays, kept);
+      peer.send(next(peer), spilled_words, std::string(1 << 20, 'x'));
+      peer.send(peer.index(), spilled_arrays, kept);
       peer.sync();
-      EXPECT_EQ(peer.messages(arrays).begin()->value.data(), kept.data());
+      EXPECT_EQ(peer.messages(spilled_arrays).begin()->value.data(), kept.data());
     }
   });
   ASSERT_TRUE(result.succeeded());

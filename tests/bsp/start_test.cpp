@@ -21,7 +21,7 @@ using Stage = bsp::JobProgress::Stage;
 
 constexpr bsp::Value<std::string> greeting{"greeting"};
 constexpr bsp::Value<bsp::Array<double>> ramp{"ramp"};
-constexpr bsp::LineOutput lines{"lines"};
+constexpr bsp::LineOutput said_lines{"lines"};
 
 /// Reports, counts and writes something, and then behaves as its --mode says.
 struct Subject : bsp::App {
@@ -34,7 +34,7 @@ struct Subject : bsp::App {
   }
 
   void prepare(bsp::Job& job) override {
-    job.add_output(lines, "lines.txt");
+    job.add_output(said_lines, "lines.txt");
     if (mode == "crash in prepare") std::raise(SIGKILL);
     if (mode == "hang in prepare") hang();
     if (mode == "ignore signals") {
@@ -47,7 +47,7 @@ struct Subject : bsp::App {
     peer.report(greeting, fmt::format("{} from {}", word, peer.index()));
     peer.report(ramp, std::vector<double>(100'000, peer.index()));
     peer.counter("peers") += 1;
-    peer.write(lines, word);
+    peer.write(said_lines, word);
     for (const int round : peer.rounds(3)) {
       peer.progress(round + 1, 4);
       if (round == 2 && mode == "throw" && peer.index() == 1) throw std::runtime_error("no luck");

@@ -12,7 +12,7 @@ using namespace support;
 
 constexpr MatrixInput data{"data"};
 constexpr MatrixInput sides{"sides"};
-constexpr MatrixOutput result{"result"};
+constexpr MatrixOutput checked_output{"result"};
 constexpr std::size_t columns = 30;
 constexpr std::size_t wanted = 4;
 
@@ -25,7 +25,7 @@ class FaultyJob final : public App {
     job.add_input(sides, "sides.npy");
     const std::map<std::string, Shape> shapes{
         {"kmeans", {rows, 1}}, {"gram", {columns, columns}}, {"lstsq", {columns, 1}}};
-    job.add_output(result, shapes.contains(name) ? shapes.at(name) : Shape{rows, wanted}, "result.npy");
+    job.add_output(checked_output, shapes.contains(name) ? shapes.at(name) : Shape{rows, wanted}, "result.npy");
   }
 
   void bsp(Peer& peer) override {
@@ -35,7 +35,7 @@ class FaultyJob final : public App {
     faults::FaultyDevice device(fault, peer.config().get<std::size_t>("faulty.cols"));
     Context context(peer, &device);
     const io::Matrix x = peer.matrix(data);
-    OutputSink sink(peer, result);
+    OutputSink sink(peer, checked_output);
     if (name == "knn") knn(context, x, nullptr, {wanted}, sink);
     if (name == "gram") Gram(context, x, GramKind::covariance, sink).solve();
     if (name == "pca") Pca(context, x, {wanted}, &sink).solve();
@@ -61,7 +61,7 @@ class FaultyJob final : public App {
     Reader reader(state.bytes());
     honest.restore(reader);
     honest.solve();
-    if (peer.index() == 0) peer.write(result, {{0, columns}, {0, 1}}, honest.result().x.values);
+    if (peer.index() == 0) peer.write(checked_output, {{0, columns}, {0, 1}}, honest.result().x.values);
   }
 };
 
