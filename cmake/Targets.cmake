@@ -10,9 +10,8 @@ set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
 
 find_program(BSP_CCACHE ccache)
 if(BSP_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  # The first setting spares a run of the preprocessor for each file. The second lets build trees share the objects of
-  # the sources that CMake writes into them, such as batches.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_DEPEND=1 CCACHE_BASEDIR=${PROJECT_BINARY_DIR} ${BSP_CCACHE})
+  # The setting spares a run of the preprocessor for each file.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_DEPEND=1 ${BSP_CCACHE})
 endif()
 
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wconversion;-Wno-sign-conversion>"
