@@ -1,4 +1,7 @@
-"""Runs clang-tidy on every file of a finished Ninja build, but for those that passed before and have not changed."""
+"""Runs clang-tidy on every translation unit of a finished Ninja build, unless it passed before and has not changed.
+
+Sources that the build compiles as a batch are checked as one, since most of the time goes into their shared headers.
+"""
 
 import argparse
 import functools
@@ -34,19 +37,20 @@ def inputs_by_object(build: Path) -> dict[str, list[Path]]:
     return inputs
 
 
+def settings_for(entry: dict[str, str]) -> list[Path]:
+    """The .clang-tidy files above a source, or above the sources of a batch. The nearest comes first."""
+    source = Path(entry["file"])
+    if source.parent.name == "Unity":
+        source = Path(os.path.commonpath(re.findall(r'#include "(.+)"', source.read_text())))
+    folders = [folder for folder in [source, *source.parents] if folder.is_relative_to(ROOT)]
+    return [folder / ".clang-tidy" for folder in folders if (folder / ".clang-tidy").exists()]
+
+
 def stamp_for(entry: dict[str, str], inputs: list[Path], version: str) -> Path:
-    """Names everything that the verdict depends on, but for the place of the checkout."""
-    settings = [folder / ".clang-tidy" for folder in Path(entry["file"]).parents if folder.is_relative_to(ROOT)]
+    """Names everything that the verdict depends on."""
     parts = [version, entry["command"].replace(str(ROOT), "")]
-    parts += [digest(path) for path in settings + inputs if path.exists()]
+    parts += [digest(path) for path in settings_for(entry) + inputs if path.exists()]
     return CACHE / hashlib.sha256("\n".join(parts).encode()).hexdigest()
-
-
-def sources_of(entry: dict[str, str]) -> list[str]:
-    """The file that a command compiles, or the files of a batch. clang-tidy must see each of those by itself."""
-    if "/Unity/" not in entry["file"]:
-        return [entry["file"]]
-    return re.findall(r'#include "(.+)"', Path(entry["file"]).read_text())
 
 
 def database_for_clang(build: Path, entries: list[dict[str, str]]) -> Path:
@@ -57,9 +61,10 @@ def database_for_clang(build: Path, entries: list[dict[str, str]]) -> Path:
     return folder
 
 
-def check(database: Path, source: str, stamp: Path) -> bool:
+def check(database: Path, entry: dict[str, str], stamp: Path) -> bool:
     # The compiler's warnings are GCC's to give.
-    command = [TIDY, "--quiet", "-p", str(database), "--extra-arg=-w", source]
+    command = [TIDY, "--quiet", "-p", str(database), "--extra-arg=-w", f"--config-file={settings_for(entry)[0]}"]
+    command.append(entry["file"])
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode == 0:
         stamp.touch()
@@ -76,26 +81,15 @@ def main() -> int:
     CACHE.mkdir(parents=True, exist_ok=True)
     version = output_of(TIDY, "--version").splitlines()[0]
     inputs = inputs_by_object(build)
-    stamps, entries = {}, []
-    for batch in json.loads((build / "compile_commands.json").read_text()):
-        for source in sources_of(batch):
-            if source.endswith(".cpp") and source not in stamps:
-                entry = batch | {
-                    "file": source,
-                    "command": batch["command"].replace(f"-c {batch['file']}", f"-c {source}"),
-                }
-                read = inputs[batch["command"].split(" -o ")[1].split()[0]]
-                stamps[source] = stamp_for(
-                    entry, [Path(source), *(path for path in read if path.suffix not in {".cpp", ".cxx"})], version
-                )
-                entries.append(entry)
-
-    due = {source: stamp for source, stamp in stamps.items() if not stamp.exists()}
+    compiled = json.loads((build / "compile_commands.json").read_text())
+    # A file that two targets compile is checked once.
+    entries = list({entry["file"]: entry for entry in compiled if entry["file"].endswith((".cpp", ".cxx"))}.values())
+    stamps = [stamp_for(entry, inputs[entry["command"].split(" -o ")[1].split()[0]], version) for entry in entries]
+    due = [(entry, stamp) for entry, stamp in zip(entries, stamps, strict=True) if not stamp.exists()]
+    database = database_for_clang(build, entries)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        verdicts = list(
-            pool.map(functools.partial(check, database_for_clang(build, entries)), due.keys(), due.values())
-        )
-    print(f"clang-tidy: {len(stamps)} files, {len(due)} checked afresh, {verdicts.count(False)} with findings")
+        verdicts = list(pool.map(lambda unit: check(database, *unit), due))
+    print(f"clang-tidy: {len(entries)} units, {len(due)} checked afresh, {verdicts.count(False)} with findings")
     return 0 if all(verdicts) else 1
 
 
