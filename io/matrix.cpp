@@ -22,6 +22,8 @@ Matrix::Matrix(std::shared_ptr<const MatrixStorage> storage, std::shared_ptr<Wid
 
 bool Matrix::is_loaded_on_demand() const { return prefetcher_ != nullptr; }
 
+bool Matrix::exceeds_its_cache() const { return is_loaded_on_demand() && storage_->cache_limit().has_value(); }
+
 void Matrix::prefetch(Block block) const {
   if (prefetcher_) prefetcher_->add(intersection(block, {{0, entries_.rows}, {0, entries_.cols}}));
 }

@@ -98,7 +98,7 @@ SharedChunks::SharedChunks(File file, std::uint64_t bytes, std::size_t chunks, P
   // A file in anonymous memory has been counted against the job's budget as a whole.
   if (!places_ || file_.is_anonymous_memory()) return;
   if (struct statvfs disk{}; most_bytes == 0 && ::fstatvfs(file_.fd(), &disk) == 0)
-    most_bytes = (disk.f_bavail * disk.f_frsize + bytes_done()) / 3;
+    most_bytes = (disk.f_bavail * disk.f_frsize + bytes_taken()) / 3;
   if (most_bytes < size_) limit_ = most_bytes;
 }
 
@@ -141,9 +141,15 @@ void SharedChunks::fill_gaps(Range run, const std::function<void(Range)>& fill) 
     while (gap.end < run.end && !has({gap.end, gap.end + 1})) ++gap.end;
     if (gap.empty()) continue;
     const std::uint64_t bytes = bytes_in(gap);
-    make_room(bytes);
-    fill(gap);
-    bytes_done() += bytes;
+    // The bytes count from now on, so that fills which run side by side make room for each other.
+    bytes_taken() += bytes;
+    try {
+      make_room();
+      fill(gap);
+    } catch (...) {
+      bytes_taken() -= bytes;
+      throw;
+    }
     const std::uint64_t now = ++clock();
     for (std::size_t chunk = gap.begin; chunk < gap.end; ++chunk) touch(state(chunk), now, is_done, 0);
     first = gap.end - 1;
@@ -160,15 +166,15 @@ std::uint64_t SharedChunks::bytes_in(Range chunks) const {
 
 /// Finding the oldest chunks takes a pass over all, so a quarter of the limit is freed at a time. What readers hold
 /// stays, even past the limit.
-void SharedChunks::make_room(std::uint64_t bytes) const {
-  if (!limit_ || bytes_done() + bytes <= *limit_) return;
+void SharedChunks::make_room() const {
+  if (!limit_ || bytes_taken() <= *limit_) return;
   std::vector<std::pair<std::uint64_t, std::size_t>> by_age;
   for (std::size_t chunk = 0; chunk < chunks_; ++chunk) {
     if (const std::uint64_t seen = state(chunk); can_go(seen)) by_age.emplace_back(seen >> time_shift, chunk);
   }
   std::ranges::sort(by_age);
   constexpr std::size_t longest_run = 64;
-  for (auto next = by_age.begin(); next != by_age.end() && bytes_done() + bytes > *limit_ / 4 * 3;) {
+  for (auto next = by_age.begin(); next != by_age.end() && bytes_taken() > *limit_ / 4 * 3;) {
     const auto [time, first] = *next;
     Range run{first, first};
     for (; next != by_age.end() && *next == std::pair(time, run.end) && run.size() < longest_run; ++next) ++run.end;
@@ -187,14 +193,16 @@ void SharedChunks::evict(Range chunks) const {
   }
   for (const Range place : joined(std::move(freed))) {
     file_.discard(place.begin, place.size());
-    bytes_done() -= place.size();
+    bytes_taken() -= place.size();
   }
 }
 
 void SharedChunks::claim(Range bytes) const {
   constexpr std::size_t least_for_huge_pages = std::size_t{512} << 10;
   if (bytes.empty()) return;
-  if (is_in_memory_ && bytes.size() >= least_for_huge_pages) mapping_.give_huge_pages(bytes.begin, bytes.size());
+  // A huge page reaches past the ends of a chunk, where a limit would not count it.
+  if (is_in_memory_ && !limit_ && bytes.size() >= least_for_huge_pages)
+    mapping_.give_huge_pages(bytes.begin, bytes.size());
   file_.claim(bytes.begin, bytes.size());
   populate(mapping_.writable().subspan(bytes.begin, bytes.size()));
 }

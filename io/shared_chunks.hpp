@@ -57,13 +57,13 @@ class SharedChunks {
   class Hold;
 
   void fill_gaps(Range run, const std::function<void(Range)>& fill) const;
-  void make_room(std::uint64_t bytes) const;
+  void make_room() const;
   /// Frees those of `chunks` that nobody holds.
   void evict(Range chunks) const;
   [[nodiscard]] std::uint64_t bytes_in(Range chunks) const;
 
   /// The words behind the contents: these two, and then one for each chunk.
-  [[nodiscard]] std::atomic_ref<std::uint64_t> bytes_done() const { return word(0); }
+  [[nodiscard]] std::atomic_ref<std::uint64_t> bytes_taken() const { return word(0); }
   [[nodiscard]] std::atomic_ref<std::uint64_t> clock() const { return word(1); }
   [[nodiscard]] std::atomic_ref<std::uint64_t> state(std::size_t chunk) const { return word(2 + chunk); }
   [[nodiscard]] std::atomic_ref<std::uint64_t> word(std::size_t number) const;

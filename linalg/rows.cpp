@@ -109,8 +109,10 @@ ColumnSample::ColumnSample(Context& context, const io::Matrix& matrix)
     if (row >= mine.begin && row < mine.end) chosen.push_back(row);
   }
   std::vector<double> sample(chosen.size() * cols);
-  // From a store each row takes a request, so several are asked for at once.
-  io::parallel_for(matrix.is_loaded_on_demand() ? 8 : 1, {0, chosen.size()}, [&](Range some) {
+  // From a store each row takes a request, so several are asked for at once. But each may hold a whole chunk, and
+  // what is held stays in a cache even past its bound.
+  const int at_once = matrix.is_loaded_on_demand() && !matrix.exceeds_its_cache() ? 8 : 1;
+  io::parallel_for(at_once, {0, chosen.size()}, [&](Range some) {
     for (std::size_t index = some.begin; index < some.end; ++index)
       std::ranges::copy(copy_rows(matrix, {chosen[index], chosen[index] + 1}).values, &sample[index * cols]);
   });

@@ -112,6 +112,8 @@ class Matrix {
 
   /// Returns true if entries are fetched or decoded when they are first asked for.
   [[nodiscard]] bool is_loaded_on_demand() const;
+  /// Returns true if it is loaded on demand, into a cache that is too small for all of it.
+  [[nodiscard]] bool exceeds_its_cache() const;
   /// Starts to fetch and decode `block` in the background, from its top down, and returns at once. Call it with what
   /// this process is going to read. It does nothing unless is_loaded_on_demand(), and it reports no error.
   void prefetch(Block block) const;
