@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import boto3
@@ -46,9 +47,8 @@ def bare_hosts():
     names = r"lib(zmq|boost_|openblas|fmt|pugixml|snappy|hdf5|blosc)"
     libraries = {os.path.realpath(path) for path in listed if re.match(names, Path(path).name)}
     assert Path.cwd().is_relative_to("/tmp")
-    with hidden(
-        NODES, {"/tmp", *(folder for folder in [ROOT, BUILD] if not folder.parent.is_relative_to(ROOT))}, libraries
-    ):
+    folders = {Path("/tmp"), ROOT, BUILD}
+    with hidden(NODES, [folder for folder in folders if folders.isdisjoint(folder.parents)], libraries):
         yield
 
 
@@ -199,6 +199,10 @@ def test_a_hosts_own_file_is_used_only_if_it_is_a_sound_copy(view):
         np.testing.assert_allclose(np.load("c.npy"), load(original) @ load(original), atol=1e-11)
 
 
+@pytest.mark.skipif(
+    any(Path(place).is_relative_to("/tmp") for place in [sys.executable, BUILD]),
+    reason="the hosts need Python and the package, but the test hides /tmp",
+)
 def test_arrays_in_memory_reach_hosts_that_share_no_folder():
     package()
     Path("sums.py").write_text(
