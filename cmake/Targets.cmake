@@ -40,7 +40,8 @@ endfunction()
 # templates that it shares with its neighbours. Two such files must not give one name to different things, even in an
 # anonymous namespace.
 function(bsp_batch_sources target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
 endfunction()
 
 # Builds `target` into `directory` of the tree, and installs it there.

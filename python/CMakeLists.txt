@@ -34,8 +34,9 @@ nanobind_add_module(bsp_python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN bsp
   native/collectives.cpp native/files.cpp native/jobs.cpp native/memory.cpp native/messages.cpp native/module.cpp
   native/parcel.cpp native/peer_data.cpp native/session.cpp)
 target_link_libraries(bsp_python PRIVATE bsp::bsp bsp::kernels)
+bsp_batch_sources(bsp_python)
 set_target_properties(bsp_python PROPERTIES
-  OUTPUT_NAME _native UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5
+  OUTPUT_NAME _native UNITY_BUILD_BATCH_SIZE 5
   INSTALL_RPATH $ORIGIN/_tree/lib INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 
 if(SKBUILD)
