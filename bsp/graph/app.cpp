@@ -49,9 +49,11 @@ void GraphApp::bsp(Peer& peer) {
 
 void GraphApp::finish(Job& job) {
   job.publish();
-  job.log("The {} {} vertices are in {}", contents() == GraphApp::contents() ? "values of" : "edges between",
-          job.counter("graph.vertices"), output_.string());
-  for (const auto& [from, remarks] : job.reports(remarks_of_job)) {
+  const auto reports = job.reports(remarks_of_job);
+  const bool lists_edges = std::ranges::any_of(reports, [](const auto& report) { return report.value.lists_edges; });
+  job.log("The {} {} vertices are in {}", lists_edges ? "edges between" : "values of", job.counter("graph.vertices"),
+          output_.string());
+  for (const auto& [from, remarks] : reports) {
     for (const auto& [name, values] : remarks.figures) job.add_figure(name, values);
     fmt::print("{}{}", job.quiet() ? "" : remarks.summary, remarks.top);
   }

@@ -121,7 +121,9 @@ void Results::write_edges(const TableOutput& table) {
     });
     rows.finish();
   });
-  if (top_ == 0 || table.name() != output.name()) return;
+  if (table.name() != output.name()) return;
+  remarks_.lists_edges = true;
+  if (top_ == 0) return;
 
   using Heavy = std::tuple<double, VertexId, VertexId>;
   std::vector<Heavy> heaviest;

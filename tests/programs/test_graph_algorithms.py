@@ -212,7 +212,9 @@ def test_a_death_changes_nothing(app, round_):
 )
 def test_an_app_sums_up_and_prints_its_leaders(app, summary, top):
     Path("g.txt").write_text("a b 3\nb c 2\nc a 1\nc d 5\nx y 1\n")
-    assert summary in run(f"bsp-submit {app} --edges g.txt -o out.txt --peers 3").stdout
+    result = run(f"bsp-submit {app} --edges g.txt -o out.txt --peers 3")
+    assert summary in result.stdout
+    assert f"The {'edges between' if app == 'msf' else 'values of'} 6 vertices are in" in result.stderr + result.stdout
     assert run(f"bsp-submit {app} --edges g.txt -o out.txt --peers 3 --top 2 --quiet").stdout == top
 
 

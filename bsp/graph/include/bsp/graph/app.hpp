@@ -27,7 +27,7 @@ class GraphApp : public bsp::App {
   virtual std::filesystem::path add_output(Job& job, const std::filesystem::path& path) {
     return job.add_table<VertexId, double>(Results::output, path);
   }
-  /// Returns what the output holds, for `--help` and the last line of the log.
+  /// Returns what the output holds, for `--help`.
   [[nodiscard]] virtual std::string_view contents() const { return "each vertex and its value"; }
 
   /// Returns true if the user has given `--undirected`.

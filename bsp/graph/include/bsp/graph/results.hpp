@@ -17,8 +17,10 @@ struct Remarks {
   std::string summary;
   std::string top;
   std::vector<std::pair<std::string, std::vector<double>>> figures;
+  /// It is true if the app's own output lists edges, and not vertices.
+  bool lists_edges = false;
 
-  auto fields() { return std::tie(summary, top, figures); }
+  auto fields() { return std::tie(summary, top, figures, lists_edges); }
 };
 
 /// Returns a name in a form that cannot steer a terminal.
