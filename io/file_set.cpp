@@ -16,7 +16,7 @@ constexpr std::array zarr_metadata{"zarr.json", ".zarray", ".zgroup"};
 /// Returns the directory that a named array would have in a Zarr group. That alone then stands for the input, so that
 /// the group's other arrays are not listed, and may change while a job runs.
 std::optional<std::string> place_in_group(const Location& location) {
-  const std::string inside = location.array.substr(location.array.starts_with('/') ? 1 : 0);
+  const std::string inside(without_root(location.array));
   if (inside.empty() || inside.starts_with('/') || inside.find("..") != std::string::npos) return std::nullopt;
   return location.path / inside;
 }

@@ -28,7 +28,7 @@ Location locate_output(const std::filesystem::path& path) {
     return location;
   const Format& format = format_for(path);
   if (format.open_arrays == nullptr) throw InputError(path, "is written as one array, which has no name");
-  const std::string_view name = std::string_view(location.array).substr(location.array.starts_with('/') ? 1 : 0);
+  const std::string_view name = without_root(location.array);
   const std::vector<ArrayInfo> arrays = arrays_at(location.path, format);
   for (const ArrayInfo& array : arrays) {
     if (array.name == name || (location.array.empty() && arrays.size() == 1)) continue;

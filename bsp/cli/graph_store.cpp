@@ -53,7 +53,7 @@ bool is_worth_storing_as_graph(const io::Matrix& table) {
          !find_loss(table.entries({{0, rows}, {0, 2}}), ElementType::i64);
 }
 
-io::Facts graph_facts(io::Loader& loader, const io::FileSet& input, bool verifies) {
+GraphFacts graph_facts(io::Loader& loader, const io::FileSet& input, bool verifies) {
   using graph::detail::StoredHeader;
   if (input.is_zarr() || !input.listing().array.empty() || input.all_files().size() != 1) return {};
   const std::filesystem::path path = io::input_files(input).front();
@@ -69,9 +69,7 @@ io::Facts graph_facts(io::Loader& loader, const io::FileSet& input, bool verifie
                   {"edges", fmt::to_string(header.rows[StoredHeader::out].edges)},
                   {"ids", header.id_kind < kinds.size() ? kinds[header.id_kind] : "unknown"},
                   {"weights", header.rows[StoredHeader::out].weight_bytes == 0 ? "no" : "yes"}};
-  if (io::rows::holds_only_a_graph(io::rows::Container(file)))
-    facts.insert(facts.begin(), {"format", ".rows, a graph"});
-  return facts;
+  return {std::move(facts), io::rows::holds_only_a_graph(io::rows::Container(file))};
 }
 
 }  // namespace bsp::cli

@@ -20,7 +20,14 @@ std::optional<TextSplit> first_text(io::Loader& loader, const io::FileSet& input
 /// Returns true for a long table whose rows may be edges. A short one loads quickly as it is.
 bool is_worth_storing_as_graph(const io::Matrix& table);
 
-/// Describes the graph in `input`, or returns nothing if it holds none. With `verifies`, it reads all of that graph.
-io::Facts graph_facts(io::Loader& loader, const io::FileSet& input, bool verifies);
+struct GraphFacts {
+  /// It is empty if there is no graph.
+  io::Facts facts;
+  /// It is true if the file has no matrix beside its graph.
+  bool is_alone = false;
+};
+
+/// Describes the graph in `input`. With `verifies`, it reads all of that graph.
+GraphFacts graph_facts(io::Loader& loader, const io::FileSet& input, bool verifies);
 
 }  // namespace bsp::cli

@@ -50,17 +50,18 @@ class Info final : public Command {
     io::Loader loader(reading(config));
     const io::SharedFileSet input = loader.find(path_);
     const std::vector<Part> parts = open_records(loader, *input);
-    const io::Facts of_graph = graph_facts(loader, *input, !quick_);
+    const GraphFacts of_graph = graph_facts(loader, *input, !quick_);
     io::Facts facts;
     try {
-      if (of_graph.empty() || of_graph.front().first != "format")
-        facts = parts.empty() ? matrix_facts(loader, input) : record_facts(parts);
+      facts = of_graph.is_alone ? io::Facts{{"format", ".rows, a graph"}}
+              : parts.empty()   ? matrix_facts(loader, input)
+                                : record_facts(parts);
     } catch (const io::NameNeeded& several) {
       if (several.arrays().empty()) throw;
       for (const io::ArrayInfo& array : several.arrays())
         facts.emplace_back("array", fmt::format("{}: {}", array.name, array.describe()));
     }
-    facts.insert(facts.end(), of_graph.begin(), of_graph.end());
+    facts.insert(facts.end(), of_graph.facts.begin(), of_graph.facts.end());
     std::uintmax_t bytes = 0;
     for (const io::Object& file : input->all_files()) bytes += file.size;
     facts.emplace_back("bytes", fmt::to_string(bytes));

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "io/format.hpp"
+#include "io/store/location.hpp"
 #include "io/text/number.hpp"
 
 namespace bsp::io {
@@ -41,11 +42,10 @@ NameNeeded::NameNeeded(const std::filesystem::path& file, const std::vector<Arra
       arrays_(std::make_shared<std::vector<ArrayInfo>>(std::move(all))) {}
 
 ArrayInfo choose_array(const std::vector<ArrayInfo>& arrays, std::string_view name, const std::filesystem::path& file) {
-  const auto without_slash = [](std::string_view path) { return path.substr(path.starts_with('/') ? 1 : 0); };
   std::vector<ArrayInfo> fitting;
   std::ranges::copy_if(arrays, std::back_inserter(fitting), [&](const ArrayInfo& array) {
     return name.empty() ? array.holds_numbers && array.dimensions.size() == 2
-                        : without_slash(array.name) == without_slash(name);
+                        : without_root(array.name) == without_root(name);
   });
   if (name.empty() && fitting.size() != 1) throw NameNeeded(file, fitting, arrays);
   if (fitting.empty())

@@ -15,6 +15,9 @@ struct Location {
   std::string array{};
 };
 
+/// Returns the name of an array without the slash that may stand for the root of its file.
+inline std::string_view without_root(std::string_view array) { return array.substr(array.starts_with('/') ? 1 : 0); }
+
 /// Splits at a colon that follows the extension of a format with named arrays. No file is looked at.
 Location split_after_extension(const std::filesystem::path& path);
 
