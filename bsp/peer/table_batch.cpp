@@ -86,8 +86,8 @@ void TableBatch::finish() {
   send();
   if (disarmed_formulas_ == 0) return;
   console::err(
-      fmt::format("warning: {} cells start like a formula, so each has a ' in front for the sake of spreadsheets; any "
-                  "other format keeps them as they are\n",
+      fmt::format("warning: cells that start like a formula, {} in all, have a ' in front for the sake of "
+                  "spreadsheets; any other format keeps them as they are\n",
                   disarmed_formulas_));
 }
 
