@@ -8,6 +8,8 @@
 #include <bsp/folds.hpp>
 
 #include "bucket_queue.hpp"
+#include "horizon.hpp"
+#include "offer_filter.hpp"
 
 namespace sssp {
 namespace {
@@ -31,8 +33,8 @@ struct News {
   auto fields() { return std::tie(least, edges_followed, offers); }
 };
 
-/// A collective. It returns a width at which about one in two vertices has an edge that fits within a bucket.
-double choose_width(const Graph& graph) {
+/// Returns the median of a sample of this peer's weights that are above 0 and finite, or infinity if it finds none.
+double typical_weight(const Graph& graph) {
   constexpr std::size_t samples = 1000;
   const bsp::graph::Rows& out = graph.out();
   std::vector<double> weights;
@@ -40,36 +42,43 @@ double choose_width(const Graph& graph) {
     if (out.weights[edge] > 0 && std::isfinite(out.weights[edge])) weights.push_back(out.weights[edge]);
   }
   std::ranges::sort(weights);
-  const double degree = static_cast<double>(out.slots.size()) / std::max(graph.size(), 1U);
-  const double own = weights.empty() ? HUGE_VAL : weights[weights.size() / 2] / std::max(2 * degree, 1.0);
-  const double width = graph.peer().all_reduce(own, bsp::Min{});
+  return weights.empty() ? HUGE_VAL : weights[weights.size() / 2];
+}
+
+/// A collective. It returns a width at which about one in two vertices has an edge that fits within a bucket.
+double choose_width(const Graph& graph, double typical_weight) {
+  const double degree = static_cast<double>(graph.edge_count()) / std::max(graph.size(), 1U);
+  const double width = graph.peer().all_reduce(typical_weight / std::max(2 * degree, 1.0), bsp::Min{});
   return std::isnormal(width) ? width : 1;
 }
 
 class Search {
  public:
-  explicit Search(const Graph& graph)
+  Search(const Graph& graph, double typical_weight)
       : graph_(graph),
         first_slot_(static_cast<std::uint32_t>(graph.slots().own().begin)),
-        width_(choose_width(graph)),
+        width_(choose_width(graph, typical_weight)),
         distances_(graph.slots().size(), HUGE_VAL),
-        bounds_(distances_.size(), 255),
-        queue_(width_) {
-    // The small excess makes up for rounding.
-    for (std::size_t bound = 0; bound < 255; ++bound) limits_[bound] = (static_cast<double>(bound) + 1.001) * width_;
-    limits_.back() = HUGE_VAL;
-  }
+        horizon_(Horizon::plan(graph, typical_weight)),
+        filter_(graph.out(), distances_.size(), width_),
+        queue_(width_) {}
 
   LargeVector<double> run(std::optional<std::uint32_t> source) && {
     if (source) offer(*source, 0);
     double least = 0;
     double buckets = 1;
-    for ([[maybe_unused]] const int round : graph_.peer().rounds(INT_MAX, distances_, queue_, least, buckets)) {
+    for ([[maybe_unused]] const int round :
+         graph_.peer().rounds(INT_MAX, distances_, queue_, horizon_, least, buckets)) {
       std::uint64_t followed = 0;
       // A round that turns out to have much work ends early, since its span was too wide.
       while (followed < 4 * edges_for_a_round && queue_.take(least + (buckets - 0.5) * width_, visits_))
         followed += graph_.out().weights.visit([&](auto weights) { return follow_edges(weights); });
       std::tie(least, followed) = exchange_offers(followed);
+      horizon_.after_round(followed, least);
+      if (horizon_.is_reached(least)) {
+        horizon_.lift(graph_, distances_, queue_);
+        least = graph_.peer().all_reduce(queue_.least(), bsp::Min{});
+      }
       if (least == HUGE_VAL) break;
       if (followed < edges_for_a_round / 2) buckets = std::min(2 * buckets, 0x1p40);
       if (followed > 2 * edges_for_a_round) buckets = std::max(std::floor(buckets / 8), 1.0);
@@ -81,12 +90,12 @@ class Search {
   /// That many take several times as long as a barrier.
   static constexpr std::uint64_t edges_for_a_round = 1 << 14;
 
-  static constexpr std::size_t batch_size = 64;
+  static constexpr std::size_t batch_size = OfferFilter::batch_size;
 
   bool improve(std::uint32_t slot, double distance) {
     if (distance >= distances_[slot]) return false;
     distances_[slot] = distance;
-    bounds_[slot] = static_cast<std::uint8_t>(std::min(distance / width_, 255.0));
+    filter_.note(slot, distance);
     return true;
   }
 
@@ -119,38 +128,33 @@ class Search {
   std::uint64_t follow_edges(Weights weights) {
     const std::uint32_t* const starts = graph_.out().starts.data();
     const std::uint32_t* const slots = graph_.out().slots.data();
-    const double* const distances = distances_.data();
     drop_stale_visits();
     std::uint64_t followed = 0;
-    std::size_t waiting = 0;
-    const std::uint8_t* const bounds = bounds_.data();
-    Visit* const candidates = candidates_.data();
     for (std::size_t at = 0; at < visits_.size(); ++at) {
       if (at + 16 < visits_.size()) __builtin_prefetch(starts + visits_[at + 16].place);
       if (at + 6 < visits_.size()) graph_.out().prefetch(visits_[at + 6].place);
       const auto [distance, place] = visits_[at];
       followed += starts[place + 1] - starts[place];
+      const double limit = horizon_.limit_for(distance);
       for (std::size_t first = starts[place], end = starts[place + 1]; first < end; first += batch_size) {
-        // This loop has no store and no branch on the data, so nothing in it waits for a fetch.
-        std::uint64_t promising = 0;
-        for (std::size_t edge = std::min(end, first + batch_size); edge-- > first;)
-          promising = 2 * promising + (distance + weights[edge] < limits_[bounds[slots[edge]]] ? 1 : 0);
-        for (; promising != 0; promising &= promising - 1) {
-          const std::size_t edge = first + static_cast<std::size_t>(std::countr_zero(promising));
-          __builtin_prefetch(distances + slots[edge]);
-          candidates[waiting++] = {distance + weights[edge], slots[edge]};
+        const bsp::Range edges{first, std::min(end, first + batch_size)};
+        if (limit == HUGE_VAL) {
+          filter_.add(weights, distance, edges);
+        } else {
+          filter_.add_below(limit, weights, distance, edges);
         }
-        if (waiting >= batch_size) settle(std::exchange(waiting, 0));
+        if (filter_.is_full()) settle(filter_.take());
         if (first + 4 * batch_size < end) prefetch_batch(slots, weights, first + 4 * batch_size);
       }
     }
-    settle(waiting);
+    settle(filter_.take());
     return followed;
   }
 
-  /// Takes those of the first `count` candidates that are better than what their slots have.
-  void settle(std::size_t count) {
-    for (const auto [distance, slot] : std::span(candidates_).first(count)) {
+  /// Takes the candidates that are better than what their slots have.
+  void settle(std::span<const Candidate> candidates) {
+    for (const Candidate& candidate : candidates) __builtin_prefetch(&distances_[candidate.slot]);
+    for (const auto [distance, slot] : candidates) {
       if (!improve(slot, distance)) continue;
       if (slot - first_slot_ < graph_.size()) {
         queue_.push({distance, slot - first_slot_});
@@ -166,7 +170,7 @@ class Search {
     double least = queue_.least();
     std::vector<std::vector<Offer>> offers(static_cast<std::size_t>(graph_.peer().count()));
     for (std::size_t at = 0; at < for_ghosts_.size(); ++at) {
-      if (at + 32 < for_ghosts_.size()) __builtin_prefetch(&distances_[for_ghosts_[at + 32].place]);
+      if (at + 32 < for_ghosts_.size()) __builtin_prefetch(&distances_[for_ghosts_[at + 32].slot]);
       const auto [distance, slot] = for_ghosts_[at];
       if (distance > distances_[slot]) continue;
       least = std::min(least, distance);
@@ -177,11 +181,14 @@ class Search {
     outgoing.reserve(offers.size());
     for (std::vector<Offer>& some : offers) outgoing.push_back({least, followed, std::move(some)});
     const std::size_t first_number = graph_.numbering().own().begin;
+    const double* const own = distances_.data() + first_slot_;
     for (const News& news : graph_.peer().all_to_all(std::move(outgoing))) {
       least = std::min(least, news.least);
       followed = std::max(followed, news.edges_followed);
-      for (const auto [distance, number] : news.offers)
-        offer(static_cast<std::uint32_t>(number - first_number), distance);
+      for (std::size_t at = 0; at < news.offers.size(); ++at) {
+        if (at + 16 < news.offers.size()) __builtin_prefetch(own + (news.offers[at + 16].number - first_number));
+        offer(static_cast<std::uint32_t>(news.offers[at].number - first_number), news.offers[at].distance);
+      }
     }
     return {least, followed};
   }
@@ -189,22 +196,19 @@ class Search {
   const Graph& graph_;
   std::uint32_t first_slot_;
   double width_;
-  /// By slot. That of a ghost is the best that this peer has offered it.
+  /// By slot. That of a ghost is the best that this peer has offered it or heard from its owner.
   LargeVector<double> distances_;
-  /// By slot, one of the limits that this distance is below. These bytes stay in the cache, and rule out most edges.
-  LargeVector<std::uint8_t> bounds_;
-  std::array<double, 256> limits_{};
+  Horizon horizon_;
+  OfferFilter filter_;
   BucketQueue queue_;
   std::vector<Visit> visits_;
-  /// These two hold slots, and not places.
-  std::vector<Visit> candidates_{2 * batch_size};
-  std::vector<Visit> for_ghosts_;
+  std::vector<Candidate> for_ghosts_;
 };
 
 }  // namespace
 
 LargeVector<double> find_distances(const Graph& graph, bsp::graph::VertexId source) {
-  return Search(graph).run(graph.ids().find(source));
+  return Search(graph, typical_weight(graph)).run(graph.ids().find(source));
 }
 
 }  // namespace sssp

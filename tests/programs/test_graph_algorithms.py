@@ -45,6 +45,42 @@ def test_distances_over_weights_of_every_size():
     assert values(f"sssp --edges g.txt --undirected --peers 3 --source {source}", kind=float) == expected
 
 
+def core_and_fringe(weights, core_is_far):
+    """Returns a graph that is dense enough for a search from vertex 0 to set a horizon, with long edges to its fringe.
+
+    If the core is far, the search sets the horizon in a small cluster, and has most edges still before it.
+    """
+    rng = np.random.default_rng(1)
+    core = (400 * rng.random((12000, 2)) ** 2).astype(int) + 100 * core_is_far
+    cluster = rng.integers(0, 30, (600 * core_is_far, 2))
+    fringe = np.column_stack([np.arange(500, 900), rng.integers(100, 900, 400)])
+    ends = np.concatenate([core, cluster, fringe, [(2000, 2001)]])
+    drawn = {"even": rng.random(len(ends)), "equal": np.full(len(ends), 2.0), "whole": rng.integers(0, 256, len(ends))}
+    return [(*pair, weight) for pair, weight in zip(ends.tolist(), drawn[weights].tolist(), strict=True)] + [
+        (7, 107, 900)
+    ]
+
+
+@pytest.mark.parametrize(("weights", "peers"), [("even", 1), ("even", 3), ("equal", 2), ("whole", 5)])
+@pytest.mark.parametrize("core_is_far", [False, True])
+def test_distances_beyond_a_horizon(weights, peers, core_is_far):
+    write_edges("g.txt", edges := core_and_fringe(weights, core_is_far))
+    graph = multigraph(edges, False)
+    expected = dict.fromkeys(graph, float("inf")) | nx.single_source_dijkstra_path_length(graph, 0)
+    assert values(f"sssp --edges g.txt --undirected --peers {peers} --source 0", kind=float) == expected
+
+
+@pytest.mark.parametrize("round_", range(5, 12))
+def test_a_horizon_outlives_a_death(round_):
+    write_edges("g.txt", edges := core_and_fringe("even", False))
+    graph = multigraph(edges, False)
+    expected = dict.fromkeys(graph, float("inf")) | nx.single_source_dijkstra_path_length(graph, 0)
+    death = f"-Dbsp.checkpoint.interval=1 -Dbsp.test.kill.peer=1 -Dbsp.test.kill.round={round_}"
+    killed = run(f"bsp-submit sssp --edges g.txt --undirected --peers 3 --source 0 -o killed.txt {death}")
+    assert "from the checkpoint of round" in killed.stderr
+    assert dict(np.loadtxt("killed.txt").tolist()) == expected
+
+
 def test_components(case):
     edges, flags = case
     components = list(nx.connected_components(multigraph(edges, False)))
