@@ -118,16 +118,21 @@ class PageRank final : public App<RankProgram> {
     // It gives out each rank as `renew` makes it. It returns the ranks of the vertices without out-edges, which go
     // wherever a jump does, and how much all have moved.
     const auto give_out = [&](auto renew) {
-      std::array<double, 2> totals{};
+      // A table takes the place of a branch, which the processor could not foresee.
+      static constexpr std::array one_if_false{1.0, 0.0};
+      double without_edges = 0;
+      double change = 0;
       const double* const out_weights = matrix.out_weights().data();
       for (std::size_t row = 0; row < ranks.size(); ++row) {
         const double rank = renew(row);
         const double weight = out_weights[row];
-        totals = {totals[0] + rank * static_cast<double>(weight == 0), totals[1] + std::abs(rank - ranks[row])};
+        const double has_no_edges = one_if_false[static_cast<std::size_t>(weight > 0)];
+        without_edges += rank * has_no_edges;
+        change += std::abs(rank - ranks[row]);
         ranks[row] = rank;
-        matrix.give(row, rank / (weight + static_cast<double>(weight == 0)));
+        matrix.give(row, rank / (weight + has_no_edges));
       }
-      return peer.all_reduce(totals, bsp::Sum{});
+      return peer.all_reduce(std::array{without_edges, change}, bsp::Sum{});
     };
     std::optional<double> stranded;
     for (const int round : peer.rounds(limit, ranks, progress)) {
