@@ -10,7 +10,7 @@ class Poll {
  public:
   std::uint32_t winner(std::span<const std::uint32_t> neighbours, const std::uint32_t* labels,
                        std::uint32_t favourite) {
-    if (neighbours.size() <= few) return neighbours.empty() ? favourite : winner_of_few(neighbours, labels);
+    if (neighbours.size() <= few) return neighbours.empty() ? favourite : winner_of_few<few>(neighbours, labels);
     // Most vertices keep their label, or follow the one before them, with a majority that needs no table.
     std::size_t for_favourite = 0;
     std::size_t for_last = 0;
@@ -46,12 +46,20 @@ class Poll {
 
   static constexpr std::size_t few = 6;
 
-  /// Compares each label with every other.
+  /// Compares each label with every other. Each number of neighbours up to `Count` has its own code, without loops.
+  template <std::size_t Count>
   static std::uint32_t winner_of_few(std::span<const std::uint32_t> neighbours, const std::uint32_t* labels) {
+    if constexpr (Count > 1) {
+      if (neighbours.size() < Count) return winner_of_few<Count - 1>(neighbours, labels);
+    }
     std::uint64_t best = 0;
-    for (const std::uint32_t slot : neighbours) {
-      Tally tally{labels[slot], 0};
-      for (const std::uint32_t other : neighbours) tally.votes += labels[other] == tally.label ? 1 : 0;
+#pragma GCC unroll few
+    for (std::size_t one = 0; one < Count; ++one) {
+      // The first neighbour with a label counts all of its votes, so the others need not look back.
+      Tally tally{labels[neighbours[one]], 1};
+#pragma GCC unroll few
+      for (std::size_t other = one + 1; other < Count; ++other)
+        tally.votes += labels[neighbours[other]] == tally.label ? 1 : 0;
       best = std::max(best, tally.rank());
     }
     return ~static_cast<std::uint32_t>(best);
