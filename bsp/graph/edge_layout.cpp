@@ -271,7 +271,7 @@ class Finder {
   [[nodiscard]] bool may_start_with_row_numbers() const {
     constexpr std::size_t least_lines = 3;
     if (!titles_.empty() || given_.label_column || !given_.columns.empty() || layout_.dialect.separator == ' ' ||
-        lines_.size() < least_lines) {
+        lines_.size() < least_lines || first_edge_.empty()) {
       return false;
     }
     std::size_t number = first_edge_[0].text == "0" ? 0 : 1;
@@ -287,7 +287,7 @@ class Finder {
       layout_.warnings.emplace_back(
           "took its first column as the sources, though it may only number the rows; give --label-column yes or no");
     }
-    if (has_names() && !given_.separator && titles_.empty() &&
+    if (has_names() && !given_.separator && titles_.empty() && first_edge_.size() >= 2 &&
         may_have_another_separator(file_, lines_, layout_.dialect)) {
       layout_.warnings.push_back(
           fmt::format("took {:?} and {:?} as the first two names; --separator chooses where they part",

@@ -96,7 +96,8 @@ std::size_t count_down_to_roles(const GraphText& file, std::span<const std::stri
       return at + 1;
     }
     if (dialect.separator != ' ' && fields.size() >= width) break;
-    is_below_edge = is_below_edge || (fields.size() == width && (width == 2 || fields[2].kind == Kind::number));
+    const bool looks_like_edge = fields.size() == 2 || (fields.size() > 2 && fields[2].kind == Kind::number);
+    is_below_edge = is_below_edge || (fields.size() == width && looks_like_edge);
   }
   return 0;
 }

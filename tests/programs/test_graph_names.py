@@ -202,6 +202,14 @@ def test_one_file_of_names_makes_all_ids_text():
     assert values("wcc --edges a.txt --edges b.txt", key=str, kind=str) == dict.fromkeys(["02", "1", "x", "y"], "02")
 
 
+@pytest.mark.parametrize("text", ["Ulm\nKiel\nJena\n", "Ulm Kiel\na;b c\nd;e f\n", "{}\n{a}\tb\n{c}\td\n"])
+def test_a_first_line_without_two_ends_is_refused(text):
+    Path("g.txt").write_text(text)
+    result = run("bsp-submit wcc --edges g.txt --peers 1 -o values.txt", status=2)
+    assert "bsp: error: g.txt:" in result.stderr
+    assert not Path("values.txt").exists()
+
+
 @pytest.mark.parametrize("name", ["g.txt", "g.npy", "floats.npy"])
 def test_one_negative_id_anywhere_is_enough(name):
     edges = np.array([[at, at + 1] for at in range(3000)] + [[-(2**40), 0]])
