@@ -139,7 +139,7 @@ def loading(folder: Path, runs: int) -> Iterator[Row]:
     run(BSP, "convert", edges, stored)
     times = alternate(phase("load", "pagerank", stored), phase("load", "pagerank", edges), min(runs, 5))
     yield Row("loading a stored graph", "loading its text", *times)
-    # A job samples its memory ten times a second, so most runs miss the brief peak at the end of loading.
+    # A job samples its memory ten times a second, so most runs miss its brief peak.
     quarter = max(peer["peak_memory"] for _ in range(25) for peer in report("pagerank", edges)["by_peer"]) // 4
     times = alternate(
         whole_process(*job("pagerank", edges, "--memory", quarter)),

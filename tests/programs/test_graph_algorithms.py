@@ -20,6 +20,10 @@ def case(request):
     return edges, f"--edges g.txt --peers {peers}"
 
 
+def shortest_distances(graph, source):
+    return dict.fromkeys(graph, float("inf")) | nx.single_source_dijkstra_path_length(graph, source)
+
+
 @pytest.mark.parametrize("directed", [True, False])
 def test_distances(case, directed):
     edges, flags = case
@@ -29,8 +33,7 @@ def test_distances(case, directed):
     assert values(f"bfs {flags}") == dict.fromkeys(graph, 2**63 - 1) | hops
     near = {vertex: count for vertex, count in hops.items() if count <= 2}
     assert values(f"bfs {flags} --iterations 2") == dict.fromkeys(graph, 2**63 - 1) | near
-    lengths = nx.single_source_dijkstra_path_length(graph, source)
-    assert values(f"sssp {flags}", kind=float) == dict.fromkeys(graph, float("inf")) | lengths
+    assert values(f"sssp {flags}", kind=float) == shortest_distances(graph, source)
 
 
 def test_distances_over_weights_of_every_size():
@@ -41,14 +44,14 @@ def test_distances_over_weights_of_every_size():
     write_edges("g.txt", edges)
     graph = multigraph(edges, False)
     source = min(max(nx.connected_components(graph), key=len))
-    expected = dict.fromkeys(graph, float("inf")) | nx.single_source_dijkstra_path_length(graph, source)
+    expected = shortest_distances(graph, source)
     assert values(f"sssp --edges g.txt --undirected --peers 3 --source {source}", kind=float) == expected
 
 
 def core_and_fringe(weights, core_is_far):
     """Returns a graph that is dense enough for a search from vertex 0 to set a horizon, with long edges to its fringe.
 
-    If the core is far, the search sets the horizon in a small cluster, and has most edges still before it.
+    If the core is far, the search sets the horizon in a small cluster, and most edges lie beyond it.
     """
     rng = np.random.default_rng(1)
     core = (400 * rng.random((12000, 2)) ** 2).astype(int) + 100 * core_is_far
@@ -65,16 +68,14 @@ def core_and_fringe(weights, core_is_far):
 @pytest.mark.parametrize("core_is_far", [False, True])
 def test_distances_beyond_a_horizon(weights, peers, core_is_far):
     write_edges("g.txt", edges := core_and_fringe(weights, core_is_far))
-    graph = multigraph(edges, False)
-    expected = dict.fromkeys(graph, float("inf")) | nx.single_source_dijkstra_path_length(graph, 0)
+    expected = shortest_distances(multigraph(edges, False), 0)
     assert values(f"sssp --edges g.txt --undirected --peers {peers} --source 0", kind=float) == expected
 
 
 @pytest.mark.parametrize("round_", range(5, 12))
 def test_a_horizon_outlives_a_death(round_):
     write_edges("g.txt", edges := core_and_fringe("even", False))
-    graph = multigraph(edges, False)
-    expected = dict.fromkeys(graph, float("inf")) | nx.single_source_dijkstra_path_length(graph, 0)
+    expected = shortest_distances(multigraph(edges, False), 0)
     death = f"-Dbsp.checkpoint.interval=1 -Dbsp.test.kill.peer=1 -Dbsp.test.kill.round={round_}"
     killed = run(f"bsp-submit sssp --edges g.txt --undirected --peers 3 --source 0 -o killed.txt {death}")
     assert "from the checkpoint of round" in killed.stderr
